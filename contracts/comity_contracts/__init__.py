@@ -1,0 +1,1 @@
+"""What is said: deals, playbooks, commands, events and journal entries."""

@@ -1,0 +1,74 @@
+"""Faults in input: each has a place, a cause, and a form that is safe to send or log."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
+
+Path = tuple[str | int, ...]
+
+MAX_PROBLEMS = 200
+"""Checking stops here, so that a file with a million faults is refused as quickly as any other."""
+
+_QUOTED_CHARACTERS = 80
+
+
+class ComityError(Exception):
+    """The base of every error that comity raises on purpose."""
+
+
+class Problem(NamedTuple):
+    path: Path
+    cause: str
+    """Quotes nothing from a playbook but the ids of clauses and fields."""
+    private_cause: str = ""
+    """The same with the offending values, for the eyes of the playbook's owner alone."""
+    source: str = ""
+    """The file and line, where there is one."""
+
+    def describe(self, *, private: bool) -> str:
+        place = ".".join(printable(str(step)) for step in self.path)
+        cause = self.private_cause if private and self.private_cause else self.cause
+        return ": ".join(part for part in (self.source, place, cause) if part)
+
+
+class BadInput(ComityError, ValueError):
+    """Input that was refused, with everything that is wrong with it."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(problems)
+        self.problems = tuple(problems[:MAX_PROBLEMS])
+
+    @classmethod
+    def at(cls, path: Path, cause: str, private_cause: str = "") -> "BadInput":
+        return cls([Problem(path, cause, private_cause)])
+
+    def under(self, *path: str | int) -> list[Problem]:
+        """The problems, as seen from a document that holds the faulty part at `path`."""
+        return [problem._replace(path=path + problem.path) for problem in self.problems]
+
+    def __str__(self) -> str:
+        return "\n".join(problem.describe(private=True) for problem in self.problems)
+
+    @property
+    def sealed(self) -> str:
+        """The first few problems without a playbook's values: fit for a refusal or a log."""
+        return "; ".join(problem.describe(private=False) for problem in self.problems[:10])
+
+
+def printable(text: str) -> str:
+    """Users' text, short and with its control characters spelled out."""
+    if len(text) > _QUOTED_CHARACTERS:
+        text = text[:_QUOTED_CHARACTERS] + "…"
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def quoted(value: object) -> str:
+    return f"'{printable(str(value))}'"
+
+
+def nearest_name(name: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name: what was probably meant."""
+    by_lower_case = {known.lower(): known for known in names}
+    typed = name[:_QUOTED_CHARACTERS].strip().lower()
+    match = get_close_matches(typed, by_lower_case, n=1, cutoff=0)
+    return f"the nearest is {quoted(by_lower_case[match[0]])}" if match else "there are none"

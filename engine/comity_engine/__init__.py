@@ -1,0 +1,1 @@
+"""What is decided. Pure and exact: no I/O, clock, randomness or floats."""

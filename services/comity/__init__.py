@@ -1,0 +1,1 @@
+"""An event-driven negotiation engine on Apache Kafka."""

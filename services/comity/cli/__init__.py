@@ -1,0 +1,1 @@
+"""The `comity` command: one module for each subcommand."""
