@@ -1,0 +1,38 @@
+import os
+import secrets
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.brokers import any_broker
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_the_shell():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("COMITY_") and not name.startswith("COMITY_TEST_"):
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """The bootstrap address of a real broker, which all tests share."""
+    with any_broker() as address:
+        yield address
+
+
+@pytest.fixture
+def namespace():
+    """A namespace that no other test has used."""
+    return f"test{secrets.token_hex(6)}"
