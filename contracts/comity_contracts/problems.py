@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 Path = tuple[str | int, ...]
 
@@ -39,7 +39,7 @@ class BadInput(ComityError, ValueError):
         self.problems = tuple(problems[:MAX_PROBLEMS])
 
     @classmethod
-    def at(cls, path: Path, cause: str, private_cause: str = "") -> "BadInput":
+    def at(cls, path: Path, cause: str, private_cause: str = "") -> Self:
         return cls([Problem(path, cause, private_cause)])
 
     def under(self, *path: str | int) -> list[Problem]:

@@ -1,0 +1,88 @@
+"""What openers and agents tell the coordinator.
+
+A party's command exists in two forms: bare, as the journal keeps it, and signed with the party's
+ticket, as it travels.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from comity_contracts.deal import Deal
+from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
+from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.names import AgentName, Metadata, NegotiationId
+from comity_contracts.numbers import Exact
+from comity_contracts.playbook import Playbook
+
+
+class Open(Model):
+    """Opens a negotiation. A party left out of `agents` is played by the agent of its own name."""
+
+    type: Literal["open"] = "open"
+    version: Version = VERSION
+    negotiation: NegotiationId
+    deal: Deal
+    agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES)
+    metadata: Metadata = {}
+
+
+class Join(Model):
+    type: Literal["join"] = "join"
+    party: str
+    playbook: Playbook
+
+
+class Decline(Model):
+    type: Literal["decline"] = "decline"
+    party: str
+
+
+class Propose(Model):
+    type: Literal["propose"] = "propose"
+    party: str
+    round: Annotated[int, Exact(whole=True)]
+    offers: dict[str, tuple[str, str]] = Field(
+        max_length=MAX_CLAUSES,
+        description="By clause: the lowest and highest point. One left out becomes final.",
+    )
+
+
+class Withdraw(Model):
+    type: Literal["withdraw"] = "withdraw"
+    party: str
+
+
+class Signature(Model):
+    """Shows that a command comes from the agent that was invited to play its party."""
+
+    version: Version = VERSION
+    negotiation: NegotiationId
+    agent: AgentName = Field(description="Whose inbox gets a refusal.")
+    ticket: str = Field(repr=False)
+
+
+class SignedJoin(Join, Signature):
+    """Accepts an invitation, and hands the mediator the party's sealed playbook."""
+
+
+class SignedDecline(Decline, Signature):
+    """Turns an invitation down, which ends the negotiation."""
+
+
+class SignedPropose(Propose, Signature):
+    """Answers a query."""
+
+
+class SignedWithdraw(Withdraw, Signature):
+    """Leaves before the rounds are over, which ends the negotiation."""
+
+
+SignedCommand = SignedJoin | SignedDecline | SignedPropose | SignedWithdraw
+
+SIGNED_COMMANDS: dict[str, type[SignedCommand]] = {
+    "join": SignedJoin,
+    "decline": SignedDecline,
+    "propose": SignedPropose,
+    "withdraw": SignedWithdraw,
+}

@@ -1,0 +1,149 @@
+"""What the coordinator and the resolver announce. Readers pass over fields they do not know."""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field
+
+from comity_contracts.deal import Deal
+from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.outcome import Reason, Result
+from comity_contracts.playbook import Playbook
+from comity_contracts.query import Query
+
+Milliseconds = Annotated[int, Field(description="Milliseconds since 1970, by the broker's clock.")]
+OpeningId = Annotated[
+    str, Field(description="Tells this negotiation from any other that ever has the same id.")
+]
+
+RefusalCode = Literal[
+    "invalid",  # the command's shape or content is wrong
+    "misrouted",  # it is not on its negotiation's partition, or not under its key
+    "unknown",  # no such negotiation
+    "forbidden",  # not the party's ticket
+    "late",  # a repeat, or overtaken by a deadline or the end
+    "conflict",  # the id is taken by another opening
+    "too_large",
+    "no_inbox",
+    "busy",  # too many negotiations are open
+]
+
+
+class Event(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    version: Version = VERSION
+    negotiation: str
+    metadata: dict[str, str] = {}
+
+
+class Receipt(Event):
+    """The answer to an opening. It is accepted unless there is a `code`."""
+
+    type: Literal["receipt"] = "receipt"
+    command: str | None = Field(None, description="The opening's CloudEvents id.")
+    opening: OpeningId | None = None
+    repeated: bool = Field(False, description="The same opening had been accepted before.")
+    code: RefusalCode | None = None
+    cause: str | None = None
+
+
+class Seat(Event):
+    """What an agent needs to answer, so that it has nothing to remember."""
+
+    party: str
+    ticket: str = Field(repr=False)
+    partition: int = Field(description="Where on the `proposals` topic the answer goes.")
+    deadline: Milliseconds
+    timeout_ms: int = Field(description="The time from this message to its deadline.")
+
+
+class Invitation(Seat):
+    """Asks an agent to play a party."""
+
+    type: Literal["invitation"] = "invitation"
+    deal: Deal
+    agents: dict[str, str]
+    playbook_budget_bytes: int
+
+
+class QueryEvent(Query, Seat):
+    """Asks a party to concede."""
+
+    type: Literal["query"] = "query"
+
+
+class Refusal(Event):
+    """Tells an agent that its command changed nothing, and why."""
+
+    type: Literal["refusal"] = "refusal"
+    command: str | None = Field(None, description="The refused command's CloudEvents id.")
+    code: RefusalCode
+    cause: str
+
+
+class Agreement(Result, Event):
+    """The one public closing event of a negotiation, agreed or not."""
+
+    type: Literal["agreement"] = "agreement"
+    opening: OpeningId
+    agents: dict[str, str] = Field(description="Who played each party.")
+    at: Milliseconds
+    journal_hash: str = Field(description="SHA-256 of the journal's last entry.")
+
+
+class Closing(Agreement):
+    """The agreement as one party gets it, with that party's own figures."""
+
+    type: Literal["closing"] = "closing"  # type: ignore[assignment]
+    party: str
+    satisfaction: float | None = None
+    clause_satisfaction: dict[str, float] = {}
+    stakes: dict[str, float] = {}
+
+
+class Handover(Event):
+    """A finished bargaining, from the coordinator to the resolver.
+
+    With a `reason` there is nothing left to decide, and no deal, playbooks or offers.
+    """
+
+    type: Literal["handover"] = "handover"
+    opening: OpeningId
+    agents: dict[str, str]
+    at: Milliseconds
+    journal_length: int
+    journal_hash: str
+    rounds: int
+    reason: Reason | None = None
+    blocked: list[str] = []
+    by: list[str] = []
+    deal: Deal | None = None
+    playbooks: dict[str, Playbook] = {}
+    common_offers: list[tuple[int, int]] = Field(
+        [], description="By clause, in points: the highest low end and the lowest high end."
+    )
+
+
+class DeadLetter(Model):
+    """A record that could not be read or delivered, and why."""
+
+    type: Literal["dead_letter"] = "dead_letter"
+    version: Version = VERSION
+    topic: str
+    partition: int | None
+    offset: int | None = Field(description="Unset for an event that could not be delivered.")
+    cause: str
+    key_base64: str | None
+    headers_base64: list[tuple[str, str | None]]
+    value_base64: str | None
+    value_bytes: int = Field(description="The whole size. A value that does not fit is cut short.")
+
+
+InboxEvent = Invitation | QueryEvent | Refusal | Closing
+
+INBOX_EVENTS: dict[str, type[InboxEvent]] = {
+    "invitation": Invitation,
+    "query": QueryEvent,
+    "refusal": Refusal,
+    "closing": Closing,
+}

@@ -1,0 +1,86 @@
+"""The journal: every accepted command of a negotiation, and the decision that it led to."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from comity_contracts.commands import Decline, Join, Propose, Withdraw
+from comity_contracts.deal import Deal
+from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.names import NegotiationId
+from comity_contracts.outcome import Outcome, Reason
+from comity_contracts.query import AskReason
+
+
+class Opened(Model):
+    """The first entry's command. The salt keeps published hashes from confirming guesses."""
+
+    type: Literal["open"] = "open"
+    salt: str
+    deal: Deal
+    agents: dict[str, str] = {}
+    metadata: dict[str, str] = {}
+
+
+class Deadline(Model):
+    """Time ran out: for joining if `round` is 0, else for that round's answers."""
+
+    type: Literal["deadline"] = "deadline"
+    round: int
+
+
+class Fail(Model):
+    """The mediator could not go on within its bounds."""
+
+    type: Literal["fail"] = "fail"
+    cause: str
+
+
+class Resolve(Model):
+    """The last entry's command. With a `failure`, the resolver could not decide or publish."""
+
+    type: Literal["resolve"] = "resolve"
+    failure: str | None = None
+
+
+class Asked(Model):
+    party: str
+    clause: str
+    reason: AskReason
+    suggested: tuple[str, str]
+
+
+class RoundBegun(Model):
+    type: Literal["round"] = "round"
+    round: int
+    asks: list[Asked]
+
+
+class RoundsEnded(Model):
+    """Bargaining is over. With a `reason` there is no deal; without, the resolver decides."""
+
+    type: Literal["end"] = "end"
+    rounds: int
+    reason: Reason | None
+    blocked: list[str]
+    by: list[str]
+
+
+class Closed(Model):
+    type: Literal["close"] = "close"
+    outcome: Outcome
+
+
+BargainingCommand = Join | Decline | Propose | Withdraw | Deadline | Fail
+
+
+class Entry(Model):
+    """One line of a log, and one record of the journal topic."""
+
+    version: Version = VERSION
+    negotiation: NegotiationId
+    number: int = Field(description="0 for the opening, and then consecutive.")
+    previous: str | None = Field(description="SHA-256 of the bytes of the entry before.")
+    at: int = Field(description="Milliseconds since 1970. The last entry repeats the one before.")
+    command: Annotated[Opened | BargainingCommand | Resolve, Field(discriminator="type")]
+    decision: Annotated[RoundBegun | RoundsEnded | Closed, Field(discriminator="type")] | None

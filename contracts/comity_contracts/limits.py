@@ -1,0 +1,14 @@
+"""The stated limits. Input past one of them is refused."""
+
+MAX_PARTIES = 100
+MAX_CLAUSES = 1_000
+MAX_OPTIONS = 1_000
+MAX_STEPS = 10**15
+MAX_ROUNDS = 10_000
+MAX_FILE_BYTES = 8 * 2**20
+MAX_NEGOTIATION_ID_CHARACTERS = 200
+MAX_AGENT_NAME_CHARACTERS = 100
+MAX_METADATA_ENTRIES = 16
+MAX_METADATA_CHARACTERS = 200
+MAX_DIGITS = 40
+"""On either side of a number's decimal point."""

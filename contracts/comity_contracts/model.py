@@ -1,0 +1,92 @@
+"""What every contract shares: a version, and validation that names the place and the cause."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
+
+from comity_contracts.numbers import Exact
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
+
+VERSION = 1
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,  # ids are text, even when they look like numbers
+        hide_input_in_errors=True,  # the input may be a sealed position
+        defer_build=True,
+    )
+
+
+def _readable(version: int) -> int:
+    if version > VERSION:
+        raise ValueError(
+            f"is newer than version {VERSION}, which this release reads; upgrade comity"
+        )
+    return version
+
+
+Version = Annotated[int, Exact(1, whole=True), AfterValidator(_readable)]
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def validate(model: type[M], data: object) -> M:
+    """`data` as a `model`, or `BadInput` with all that is wrong with its shape."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        details = error.errors(include_url=False)[:MAX_PROBLEMS]
+    # A newer version explains every other fault.
+    details = [detail for detail in details if detail["loc"] == ("version",)] or details
+    raise BadInput([_problem(model, detail) for detail in details])
+
+
+_CAUSES = {
+    "missing": "is missing",
+    "string_type": "must be text",
+    "string_unicode": "is not valid Unicode",
+    "dict_type": "must be a mapping",
+    "model_type": "must be a mapping",
+    "model_attributes_type": "must be a mapping",
+    "list_type": "must be a list",
+    "tuple_type": "must be a list",
+    "bool_type": "must be true or false",
+    "bool_parsing": "must be true or false",
+    "value_error": "{error}",
+    "literal_error": "must be {expected}",
+    "too_short": "needs at least {min_length}, but has {actual_length}",
+    "too_long": "has {actual_length} entries, and the limit is {max_length}",
+    "string_too_long": "is longer than the limit of {max_length} characters",
+}
+
+
+def _problem(model: type[BaseModel], detail: ErrorDetails) -> Problem:
+    path, value = detail["loc"], detail["input"]
+    if detail["type"] == "extra_forbidden":
+        hint = nearest_name(str(path[-1]), _fields_at(model, path[:-1]))
+        return Problem(path, f"is not a known field; {hint}")
+    template = _CAUSES.get(detail["type"])
+    cause = template.format_map(detail.get("ctx", {})) if template else detail["msg"]
+    if value is None:
+        return Problem(path, f"is empty, and {cause}")
+    return Problem(path, cause, f"{quoted(value)} {cause}" if isinstance(value, str) else "")
+
+
+def _fields_at(model: type[BaseModel], path: Path) -> Mapping[str, object]:
+    """The fields of the model that lies at `path`. Keys and indexes on the way are passed over."""
+    fields = model.model_fields
+    for step in path:
+        if step in fields and (inner := _model_within(fields[str(step)].annotation)):
+            fields = inner.model_fields
+    return fields
+
+
+def _model_within(annotation: Any) -> type[BaseModel] | None:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_model_within, get_args(annotation))), None)

@@ -1,0 +1,55 @@
+"""Names that end up in record keys and topic names."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
+
+from comity_contracts.limits import (
+    MAX_AGENT_NAME_CHARACTERS,
+    MAX_METADATA_CHARACTERS,
+    MAX_METADATA_ENTRIES,
+    MAX_NEGOTIATION_ID_CHARACTERS,
+)
+
+_AGENT_NAME = f"[a-z0-9][a-z0-9_-]{{0,{MAX_AGENT_NAME_CHARACTERS - 1}}}"
+is_agent_name = re.compile(_AGENT_NAME).fullmatch
+
+
+def check_agent_name(name: str) -> str:
+    if not is_agent_name(name):
+        raise ValueError(
+            f"is not an agent's name: use up to {MAX_AGENT_NAME_CHARACTERS} of a-z, 0-9, _ and -, "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def check_negotiation_id(name: str) -> str:
+    if not (0 < len(name) <= MAX_NEGOTIATION_ID_CHARACTERS and name.isprintable()):
+        raise ValueError(
+            f"is not a negotiation's id: use 1 to {MAX_NEGOTIATION_ID_CHARACTERS} printable "
+            "characters"
+        )
+    return name
+
+
+AgentName = Annotated[
+    str,
+    AfterValidator(check_agent_name),
+    WithJsonSchema({"type": "string", "pattern": f"^{_AGENT_NAME}$"}),
+]
+NegotiationId = Annotated[
+    str,
+    AfterValidator(check_negotiation_id),
+    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_NEGOTIATION_ID_CHARACTERS}),
+]
+
+_Note = Annotated[str, StringConstraints(max_length=MAX_METADATA_CHARACTERS)]
+Metadata = Annotated[
+    dict[_Note, _Note],
+    Field(
+        max_length=MAX_METADATA_ENTRIES,
+        description="The opener's own notes, such as an order number. Every party sees them.",
+    ),
+]

@@ -1,0 +1,43 @@
+"""How a negotiation ended."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field
+
+from comity_contracts.model import Model
+
+Status = Literal["agreed", "no_deal"]
+Reason = Literal["limits", "walk_away", "declined", "withdrawn", "timeout", "failed"]
+Rule = Literal["unanimous", "overlap", "balanced", "winner", "compromise", "search"]
+
+
+class Result(Model):
+    """What anybody may know of the end: no stake, limit or satisfaction."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    negotiation: str
+    status: Status
+    reason: Reason | None = None
+    blocked: list[str] = Field([], description="The clauses on which limits leave no point.")
+    by: list[str] = Field([], description="Who declined, withdrew or never joined.")
+    rounds: int
+    terms: dict[str, str] = Field({}, description="By clause: an option's id, or a decimal.")
+
+
+class ClauseOutcome(Model):
+    """Why one clause fell as it did."""
+
+    id: str
+    rule: Rule
+    converged: bool
+    leader: str | None
+    flipped_to: str | None
+    stakes: dict[str, float]
+
+
+class Outcome(Result):
+    """The end as seen by someone who holds every playbook."""
+
+    satisfaction: dict[str, float] = {}
+    clauses: list[ClauseOutcome] = []

@@ -1,0 +1,63 @@
+"""The sealed part of a negotiation: what each party wants, and what it will never sign."""
+
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from comity_contracts.deal import Deal
+from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
+from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.numbers import Exact
+
+Percent = Annotated[Decimal, Exact(0, 100)]
+
+
+class Position(Model):
+    """A party's stand on one clause. `prefer`, `min` and `max` name an option or a number."""
+
+    prefer: str | None = None
+    firmness: Annotated[int, Exact(1, 5, whole=True)] | None = None
+    priority: Annotated[Decimal, Exact(0)] = Decimal(1)
+    acceptable: Annotated[list[str], Field(min_length=1, max_length=MAX_OPTIONS)] | None = None
+    min: str | None = None
+    max: str | None = None
+    scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = None
+
+
+def _spell_out_positions(positions: object) -> object:
+    if not isinstance(positions, dict):
+        return positions
+    if len(positions) > MAX_CLAUSES:
+        raise ValueError(f"has {len(positions)} entries, and the limit is {MAX_CLAUSES}")
+    return {
+        clause: position if isinstance(position, dict | Position) else {"prefer": position}
+        for clause, position in positions.items()
+    }
+
+
+class Playbook(Model):
+    """One party's positions on every clause. Only its owner and the mediator see it."""
+
+    version: Version = VERSION
+    description: str | None = None
+    walk_away: Percent | None = None
+    positions: Annotated[
+        dict[str, Position],
+        BeforeValidator(
+            _spell_out_positions, json_schema_input_type=dict[str, Position | str | float]
+        ),
+    ]
+
+    def as_data(self) -> dict[str, Any]:
+        """What the rules read, ready for JSON."""
+        return self.model_dump(mode="json", exclude_none=True, exclude={"description"})
+
+    def __repr_args__(self) -> list[tuple[str, object]]:
+        return []  # a playbook that strays into a log line or a traceback shows nothing
+
+
+class Scenario(Deal):
+    """A deal with every party's playbook."""
+
+    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES)
