@@ -1,0 +1,81 @@
+"""Finding what an id refers to, whatever its outer spaces, letter case and Unicode form."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+from unicodedata import normalize
+
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
+
+T = TypeVar("T")
+
+
+def fold(name: str) -> str:
+    name = name.strip()
+    return name.lower() if name.isascii() else normalize("NFD", normalize("NFD", name).casefold())
+
+
+def report(problems: list[Problem], *found: Problem) -> None:
+    """Adds to the problems, and gives up on the input once there are too many."""
+    problems += found
+    if len(problems) >= MAX_PROBLEMS:
+        raise BadInput(problems)
+
+
+class Ids:
+    """The parties of a deal, its clauses, or the options of a choice, each with its index."""
+
+    __slots__ = ("_folded", "_spelled", "kind", "names")
+
+    def __init__(self, kind: str, names: Sequence[str]) -> None:
+        self.kind = kind
+        self.names = names
+        self._spelled = {name: index for index, name in enumerate(names)}
+        self._folded = {fold(name): index for index, name in enumerate(names)}
+
+    def clashes(self, path: Path) -> list[Problem]:
+        """The ids that are empty, or that could not be told from an earlier one."""
+        if len(self._folded) == len(self.names) and "" not in self._folded:
+            return []
+        problems = []
+        first_use: dict[str, int] = {}
+        for index, name in enumerate(self.names):
+            first = first_use.setdefault(fold(name), index)
+            if not name.strip():
+                problems.append(Problem((*path, index), f"the {self.kind}'s id is empty"))
+            elif first != index:
+                cause = (
+                    f"{quoted(name)} repeats the {self.kind} {quoted(self.names[first])}; "
+                    "ids must differ in more than spaces, letter case and Unicode form"
+                )
+                problems.append(Problem((*path, index), cause))
+        return problems
+
+    def find(self, name: str) -> int | None:
+        index = self._spelled.get(name)
+        return self._folded.get(fold(name)) if index is None else index
+
+    def index(self, name: str, path: Path, *, sealed: bool = False) -> int:
+        """`sealed` keeps the name out of a refusal, as it may be a misspelt preference."""
+        index = self.find(name)
+        if index is None:
+            cause = f"is not a known {self.kind}"
+            in_full = f"{quoted(name)} {cause}; {nearest_name(name, self.names)}"
+            raise BadInput.at(path, cause, in_full) if sealed else BadInput.at(path, in_full)
+        return index
+
+    def indexed(
+        self, by_name: Mapping[str, T], path: Path, problems: list[Problem]
+    ) -> dict[int, T]:
+        """A mapping by index instead of by id. Unknown and repeated ids go to `problems`."""
+        by_index: dict[int, T] = {}
+        for name, value in by_name.items():
+            index = self.find(name)
+            if index is None:
+                cause = f"is not a known {self.kind}; {nearest_name(name, self.names)}"
+                report(problems, Problem((*path, name), cause))
+            elif index in by_index:
+                cause = f"names the {self.kind} {quoted(self.names[index])} a second time"
+                report(problems, Problem((*path, name), cause))
+            else:
+                by_index[index] = value
+        return by_index

@@ -1,0 +1,93 @@
+"""A whole negotiation, remembered step by step, for explaining it and for writing its log."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from comity_contracts.deal import Deal
+from comity_contracts.outcome import Outcome
+from comity_engine.commands import command_data
+from comity_engine.concession import PointAsk
+from comity_engine.deal import PointDeal
+from comity_engine.journal import Chain, decision_data
+from comity_engine.negotiation import Decision, Negotiation, PointCommand, PointProposal, Round
+from comity_engine.outcome import no_deal, resolved
+from comity_engine.resolution import Resolution, resolve
+
+
+@dataclass(slots=True)
+class Step:
+    at: int
+    command: PointCommand
+    decision: Decision | None
+
+
+@dataclass(slots=True)
+class Concession:
+    """An ask and what came of it."""
+
+    round: int
+    ask: PointAsk
+    before: tuple[int, int]
+    after: tuple[int, int]
+    answered: bool
+
+
+class Story:
+    __slots__ = ("deal", "id", "negotiation", "opened_at", "outcome", "resolution", "steps")
+
+    def __init__(self, id: str, deal: Deal, points: PointDeal, opened_at: int = 0) -> None:
+        self.id, self.deal, self.opened_at = id, deal, opened_at
+        self.negotiation = Negotiation(points)
+        self.steps: list[Step] = []
+        self.resolution: Resolution | None = None
+        self.outcome: Outcome | None = None
+
+    def step(self, command: PointCommand, at: int = 0) -> Decision | None:
+        decision = self.negotiation.step(command)
+        self.steps.append(Step(at, command, decision))
+        return decision
+
+    def close(self) -> Outcome:
+        """Does the resolver's part, once bargaining has ended."""
+        negotiation, end = self.negotiation, self.negotiation.end
+        assert end is not None
+        if end.reason:
+            self.outcome = no_deal(self.id, end)
+        else:
+            common = [offers.common for offers in negotiation.offers]
+            self.resolution = resolve(negotiation.deal, negotiation.playbooks, common)
+            self.outcome = resolved(self.id, negotiation.deal, end.rounds, self.resolution)
+        return self.outcome
+
+    def concessions(self) -> list[Concession]:
+        """Every ask, by round, clause and party."""
+        proposals = {
+            (step.command.round, step.command.party): step.command.offers
+            for step in self.steps
+            if isinstance(step.command, PointProposal)
+        }
+        offers: dict[tuple[int, int], tuple[int, int]] = {}
+        told = []
+        for begun in (step.decision for step in self.steps if isinstance(step.decision, Round)):
+            for ask in _by_clause(list(begun.asks.values())):
+                prefer = self.negotiation.playbooks[ask.party].positions[ask.clause].prefer
+                before = offers.get((ask.clause, ask.party), (prefer, prefer))
+                answer = proposals.get((begun.number, ask.party))
+                after = offers[ask.clause, ask.party] = (answer or {}).get(ask.clause, before)
+                told.append(Concession(begun.number, ask, before, after, answer is not None))
+        return told
+
+    def journal(self, salt: str) -> Iterator[bytes]:
+        """The lines that the services would have written."""
+        chain, points = Chain(self.id), self.negotiation.deal
+        yield chain.open(self.opened_at, salt, self.deal.as_data(), {}, {})
+        for step in self.steps:
+            command = command_data(points, step.command)
+            yield chain.append(step.at, command, decision_data(points, step.decision))
+        if self.outcome:
+            yield chain.close(self.outcome)
+
+
+def _by_clause(asks_of_parties: Sequence[list[PointAsk]]) -> list[PointAsk]:
+    asks = [ask for asks in asks_of_parties for ask in asks]
+    return sorted(asks, key=lambda ask: (ask.clause, ask.party))
