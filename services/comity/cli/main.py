@@ -1,0 +1,42 @@
+"""The entry point. A subcommand is the `command` of the module of its name, loaded on demand."""
+
+from importlib import import_module
+from keyword import iskeyword
+from pathlib import Path
+from pkgutil import iter_modules
+
+import click
+
+from comity.cli.status import Status
+from comity_contracts.problems import BadInput, ComityError
+
+_NOT_COMMANDS = {"main", "status", "options"}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        modules = {module.name for module in iter_modules([str(Path(__file__).parent)])}
+        return sorted(name.rstrip("_") for name in modules - _NOT_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        module = f"{cmd_name}_" if iskeyword(cmd_name) else cmd_name
+        command: click.Command = import_module(f"comity.cli.{module}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except ComityError as error:
+            click.echo(str(error), err=True)
+            ctx.exit(Status.BAD_INPUT if isinstance(error, BadInput) else Status.FAILURE)
+
+
+@click.group("comity", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="comity")
+def main() -> None:
+    """Negotiate multi-clause deals between agents, in one process or over Apache Kafka.
+
+    Exit status: 0 done, 1 failure, 2 bad input, 3 no deal, 4 a log that does not verify.
+    """

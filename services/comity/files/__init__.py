@@ -1,0 +1,1 @@
+"""Reading deals, playbooks and scenarios from files and mappings."""
