@@ -1,0 +1,1 @@
+"""Measurements. Run each as `uv run python -m benchmarks.<name>`."""
