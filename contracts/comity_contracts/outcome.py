@@ -23,6 +23,9 @@ class Result(Model):
     by: list[str] = Field([], description="Who declined, withdrew or never joined.")
     rounds: int
     terms: dict[str, str] = Field({}, description="By clause: an option's id, or a decimal.")
+    proven: bool = Field(
+        True, description="False if a search stopped at its bound, so better terms may exist."
+    )
 
 
 class ClauseOutcome(Model):
