@@ -1,6 +1,6 @@
 """A whole negotiation, remembered step by step, for explaining it and for writing its log."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from comity_contracts.deal import Deal
@@ -9,7 +9,7 @@ from comity_engine.commands import command_data
 from comity_engine.concession import PointAsk
 from comity_engine.deal import PointDeal
 from comity_engine.journal import Chain, decision_data
-from comity_engine.negotiation import Decision, Negotiation, PointCommand, PointProposal, Round
+from comity_engine.negotiation import Decision, End, Negotiation, PointCommand, PointProposal, Round
 from comity_engine.outcome import no_deal, resolved
 from comity_engine.resolution import Resolution, resolve
 
@@ -33,24 +33,50 @@ class Concession:
 
 
 class Story:
-    __slots__ = ("deal", "id", "negotiation", "opened_at", "outcome", "resolution", "steps")
-
     def __init__(self, id: str, deal: Deal, points: PointDeal, opened_at: int = 0) -> None:
         self.id, self.deal, self.opened_at = id, deal, opened_at
+        self.agents: Mapping[str, str] = {}
+        """Who played each party. Empty in process."""
+        self.metadata: Mapping[str, str] = {}
         self.negotiation = Negotiation(points)
         self.steps: list[Step] = []
         self.resolution: Resolution | None = None
         self.outcome: Outcome | None = None
+        self.failure: str | None = None
+        """Why the resolver could not decide or publish, if so."""
+        self.journal_hash: str | None = None
+        """Of the last entry so far, if the story was read from a journal."""
+        self.recorded_lines: list[bytes] | None = None
+        """The journal that the story was read from, if its reader was asked to keep it."""
+        self._waiting_since = opened_at
+
+    @property
+    def at(self) -> int:
+        """When the latest step was taken."""
+        return self.steps[-1].at if self.steps else self.opened_at
+
+    @property
+    def due(self) -> int:
+        """When the time to join, or to answer in this round, runs out."""
+        settings = self.deal.settings
+        seconds = settings.round_timeout if self.negotiation.round else settings.join_timeout
+        return self._waiting_since + int(seconds * 1000)
 
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
+        """Times never run backward, even if the clock does."""
         decision = self.negotiation.step(command)
+        at = max(at, self.at)
         self.steps.append(Step(at, command, decision))
+        if decision:
+            self._waiting_since = at
         return decision
 
-    def close(self) -> Outcome:
-        """Does the resolver's part, once bargaining has ended."""
+    def close(self, failure: str | None = None) -> Outcome:
+        """Does the resolver's part, once bargaining has ended, or records its `failure`."""
         negotiation, end = self.negotiation, self.negotiation.end
         assert end is not None
+        if failure:
+            self.failure, end = failure, End(end.rounds, "failed")
         if end.reason:
             self.outcome = no_deal(self.id, end)
         else:
@@ -80,12 +106,12 @@ class Story:
     def journal(self, salt: str) -> Iterator[bytes]:
         """The lines that the services would have written."""
         chain, points = Chain(self.id), self.negotiation.deal
-        yield chain.open(self.opened_at, salt, self.deal.as_data(), {}, {})
+        yield chain.open(self.opened_at, salt, self.deal.as_data(), self.agents, self.metadata)
         for step in self.steps:
             command = command_data(points, step.command)
             yield chain.append(step.at, command, decision_data(points, step.decision))
         if self.outcome:
-            yield chain.close(self.outcome)
+            yield chain.close(self.outcome, self.failure)
 
 
 def _by_clause(asks_of_parties: Sequence[list[PointAsk]]) -> list[PointAsk]:

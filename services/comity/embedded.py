@@ -8,6 +8,7 @@ from comity.errors import BadInput, StrategyError
 from comity.scenario import Scenario
 from comity.strategy import Answer, Strategy, Withdraw, proposal_for
 from comity_contracts.journal import Deadline
+from comity_contracts.names import check_negotiation_id
 from comity_contracts.problems import Problem, quoted
 from comity_contracts.query import Query
 from comity_engine.commands import built_in_proposal, point_command
@@ -25,6 +26,10 @@ def play(
     points = scenario.in_points()
     problems: list[Problem] = []
     custom = points.deal.parties.indexed(strategies or {}, ("strategies",), problems)
+    try:
+        check_negotiation_id(id)
+    except ValueError as error:
+        problems.append(Problem(("id",), f"{quoted(id)} {error}"))
     if problems:
         raise BadInput(problems)
     story = Story(id, scenario, points.deal, _now())
@@ -56,7 +61,8 @@ def _play_round(story: Story, begun: Round, custom: Mapping[int, Strategy]) -> D
             decision = story.step(built_in_proposal(negotiation, party, asks), now)
         if decision:
             return decision
-    return story.step(Deadline(round=begun.number), _now())
+    # Strategies are timed by the monotonic clock, and the wall clock may have fallen behind it.
+    return story.step(Deadline(round=begun.number), max(_now(), story.due))
 
 
 def _consult(story: Story, party: int, strategy: Strategy, query: Query) -> Decision | None:

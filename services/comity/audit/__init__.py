@@ -1,0 +1,1 @@
+"""Logs: writing them, verifying them, and deciding them again under other settings."""

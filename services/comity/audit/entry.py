@@ -1,0 +1,84 @@
+"""Reading one line of a log, no further than verifying it needs."""
+
+from typing import Annotated, Any
+
+from msgspec import DecodeError, Meta, Raw, Struct, ValidationError
+from msgspec.json import Decoder, decode
+
+from comity.audit.damage import Damage, Damaged, shown
+from comity_contracts.commands import Decline, Join, Propose, Withdraw
+from comity_contracts.journal import BargainingCommand, Deadline, Fail, Opened, Resolve
+from comity_contracts.model import VERSION, validate
+from comity_contracts.problems import BadInput, printable
+
+_YEAR_10000_MS = 253_402_300_800_000
+
+Command = Opened | BargainingCommand | Resolve
+
+_COMMANDS: dict[str, type[Command]] = {
+    "open": Opened,
+    "join": Join,
+    "decline": Decline,
+    "propose": Propose,
+    "withdraw": Withdraw,
+    "deadline": Deadline,
+    "fail": Fail,
+    "resolve": Resolve,
+}
+
+
+class RawEntry(Struct, gc=False):
+    """An `Entry` with its command still in bytes. Its decision is compared, and never read."""
+
+    version: Annotated[int, Meta(ge=1, le=VERSION)]
+    negotiation: str
+    number: int
+    previous: str | None
+    at: Annotated[int, Meta(ge=0, lt=_YEAR_10000_MS)]
+    command: Raw
+
+
+_read_entry = Decoder(RawEntry).decode
+_UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
+
+
+def read_entry(line: bytes, place: int) -> RawEntry:
+    """Raises `Damaged`."""
+    try:
+        return _read_entry(line)
+    except _UNREADABLE as error:
+        raise Damaged(_unreadable(line, place, error)) from None
+
+
+def read_command(entry: RawEntry) -> Command:
+    """Raises `BadInput`."""
+    data = json_value(entry.command)
+    kind = data.get("type") if isinstance(data, dict) else None
+    if not isinstance(kind, str) or kind not in _COMMANDS:
+        raise BadInput.at(("type",), f"must be one of {', '.join(_COMMANDS)}")
+    return validate(_COMMANDS[kind], data)
+
+
+def json_value(text: bytes | Raw) -> Any:
+    """None unless the text is JSON."""
+    try:
+        return decode(text)
+    except _UNREADABLE:
+        return None
+
+
+def _unreadable(line: bytes, place: int, error: Exception) -> Damage:
+    data = json_value(line)
+    fields = data if isinstance(data, dict) else {}
+    version, negotiation = fields.get("version"), fields.get("negotiation")
+    if isinstance(version, int) and version > VERSION:
+        cause = (
+            f"is in version {printable(str(version))} of the format, which is newer than "
+            f"version {VERSION} that this release reads; upgrade comity"
+        )
+    elif isinstance(error, ValidationError):
+        cause = f"is not a journal entry: {error}"
+    else:
+        cause = f"is not one whole JSON object in UTF-8: {error}"
+    says = shown(line[:2000].decode(errors="replace"))
+    return Damage(place, negotiation if isinstance(negotiation, str) else None, cause, says=says)

@@ -1,0 +1,59 @@
+"""Writing a log. It holds sealed playbooks, so it is for its owner's eyes alone."""
+
+import os
+import secrets
+import stat
+from os import PathLike
+from typing import Self
+
+from comity_contracts.problems import BadInput, ComityError, Problem
+from comity_engine.story import Story
+
+_OWNER_ONLY = 0o600
+
+
+class LogWriter:
+    """Creates its file at once, so that a path that will not do is refused before any work."""
+
+    def __init__(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        self._path = os.fspath(path)
+        try:
+            self._file = open(path, "wb" if overwrite else "xb", opener=_open_privately)  # noqa: SIM115
+        except FileExistsError:
+            cause = "exists already, and a log is never overwritten unasked; choose another name"
+            raise BadInput([Problem((), cause, source=self._path)]) from None
+        except OSError as error:
+            cause = f"cannot be written: {error.strerror}"
+            raise BadInput([Problem((), cause, source=self._path)]) from None
+
+    def write(self, story: Story) -> None:
+        """A story's recorded lines as they are, or else its journal under a fresh salt."""
+        lines = story.recorded_lines or story.journal(secrets.token_hex(16))
+        try:
+            self._file.write(b"\n".join([*lines, b""]))
+            self._file.flush()  # what has been reported is in the log, even if the run is killed
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def close(self) -> None:
+        try:
+            self._file.close()
+        except OSError as error:
+            raise self._failure(error) from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _failure(self, error: OSError) -> ComityError:
+        return ComityError(f"{self._path}: cannot be written: {error.strerror}")
+
+
+def _open_privately(path: str, flags: int) -> int:
+    descriptor = os.open(path, flags, _OWNER_ONLY)
+    # An overwritten file keeps its old mode otherwise. A pipe or a device is not ours to change.
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.chmod(path, _OWNER_ONLY)  # noqa: PTH101
+    return descriptor
