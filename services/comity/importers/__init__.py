@@ -1,0 +1,1 @@
+"""Other programs' files as comity's deals and scenarios."""

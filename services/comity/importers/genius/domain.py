@@ -1,0 +1,129 @@
+"""A domain's issues, each as the options of an unordered choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from comity.importers.genius.elements import Element
+from comity.importers.notes import Note
+from comity.importers.yaml_text import check_size
+from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
+from comity_contracts.numbers import number_text
+from comity_contracts.problems import BadInput, Problem, quoted
+from comity_engine.ids import fold, report
+
+REAL_POINTS = 101
+_LEAST_SCORE_BYTES = len(": 0, ")
+
+
+@dataclass(slots=True)
+class Issue:
+    element: Element
+    id: str
+    kind: str
+    options: list[str]
+
+    def as_clause(self) -> dict[str, Any]:
+        options: list[str | dict[str, str]] = list(self.options)
+        for point, item in enumerate(self.element.all("item") if self.kind == "discrete" else []):
+            described = _description(item)
+            if described and described["description"] != self.options[point]:
+                options[point] = {"id": self.options[point], **described}
+        return {"id": self.id, **_description(self.element), "ordered": False, "options": options}
+
+
+def _description(element: Element) -> dict[str, str]:
+    text = element.attributes.get("description", "").strip()
+    return {"description": text} if text else {}
+
+
+def read_issues(domain: Element, parties: int, note: Note) -> list[Issue]:
+    """Raises `BadInput`."""
+    elements = [member for member in domain.members() if member.tag == "issue"]
+    if not elements:
+        raise domain.fault("the domain has no <issue>")
+    if len(elements) > MAX_CLAUSES:
+        raise domain.fault(f"has {len(elements):,} issues, and the limit is {MAX_CLAUSES:,}")
+    problems: list[Problem] = []
+    issues = []
+    least_bytes = 0
+    for element, name in zip(elements, _distinct_ids(elements, "name", note), strict=True):
+        try:
+            kind = kind_of(element, name)
+            options = _options(element, name, kind, note)
+        except BadInput as error:
+            report(problems, *error.problems)
+            continue
+        issues.append(Issue(element, name, kind, options))
+        # A few lines of ranges can stand for millions of scores.
+        least_bytes += parties * sum(len(option) + _LEAST_SCORE_BYTES for option in options)
+        check_size(least_bytes)
+    if problems:
+        raise BadInput(problems)
+    return issues
+
+
+def kind_of(issue: Element, name: str) -> str:
+    kind = issue.word("type") or issue.word("etype") or issue.word("vtype") or "discrete"
+    if kind not in ("discrete", "integer", "real"):
+        raise issue.fault(
+            f"the issue {quoted(name)} has the type {quoted(kind)}, for which there is no "
+            "evaluator; the types are discrete, integer and real"
+        )
+    return kind
+
+
+def bounds(issue: Element) -> tuple[Decimal, Decimal]:
+    holder = issue if "lowerbound" in issue.attributes else (*issue.all("range"), issue)[0]
+    low, high = holder.number("lowerbound"), holder.number("upperbound")
+    if low > high:
+        raise holder.fault(f"`lowerbound` {low} is above `upperbound` {high}")
+    return low, high
+
+
+def _options(issue: Element, name: str, kind: str, note: Note) -> list[str]:
+    if kind == "discrete":
+        items = issue.all("item")
+        if not 0 < len(items) <= MAX_OPTIONS:
+            raise issue.fault(
+                f"the issue {quoted(name)} has {len(items):,} items, and needs 1 to {MAX_OPTIONS:,}"
+            )
+        for item in items:
+            item.text("value")
+        return _distinct_ids(items, "value", note)
+    low, high = bounds(issue)
+    if kind == "real":
+        values = (low + (high - low) * point / (REAL_POINTS - 1) for point in range(REAL_POINTS))
+        return list(dict.fromkeys(map(number_text, values)))
+    if low != int(low) or high != int(high):
+        raise issue.fault(f"the integer issue {quoted(name)} has a bound that is not whole")
+    span = int(high) - int(low)
+    last = min(span, MAX_OPTIONS - 1)
+    if last < span:
+        note(
+            f"{issue.source}: the issue {quoted(name)} has {span + 1:,} values; a choice holds "
+            f"{MAX_OPTIONS:,}, so they are taken evenly spaced, with both ends"
+        )
+    return [str(int(low) + span * point // (last or 1)) for point in range(last + 1)]
+
+
+def _distinct_ids(elements: Sequence[Element], attribute: str, note: Note) -> list[str]:
+    """Genius tells `Low` from `low`, and allows an empty name. Such a name gets a number."""
+    names = [element.attributes.get(attribute, "") for element in elements]
+    reserved = set(map(fold, names))
+    taken = {""}
+    ids = []
+    for place, (element, name) in enumerate(zip(elements, names, strict=True), 1):
+        distinct = name.strip()
+        if fold(distinct) in taken:
+            while fold(distinct) in reserved:
+                distinct = f"{distinct} ({place})".strip()
+            reserved.add(fold(distinct))
+            note(
+                f"{element.source}: the {element.tag} {quoted(name)} is named {quoted(distinct)}, "
+                "as ids cannot be empty and must differ in more than spaces and letter case"
+            )
+        taken.add(fold(distinct))
+        ids.append(distinct)
+    return ids

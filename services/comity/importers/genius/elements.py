@@ -1,0 +1,117 @@
+"""A Genius file as a tree of elements, each of which knows its line."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from xml.parsers import expat
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import DefusedXMLParser
+
+from comity_contracts.limits import MAX_FILE_BYTES
+from comity_contracts.numbers import exact_number
+from comity_contracts.problems import BadInput, Problem, printable, quoted
+
+MAX_DEPTH = 100
+
+# Genius has a parser of its own, so real files break two rules of XML: they hold a bare `&`, and
+# have comments before the declaration. Neither pattern matches in UTF-16, where a NUL follows.
+_BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);|\0)")
+_LATE_DECLARATION = re.compile(rb"\A((?:\s|<!--[^>]*-->)++)(<\?xml\s[^>]*>)")
+
+
+@dataclass(slots=True, eq=False)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    file: str
+    line: int
+    children: list["Element"] = field(default_factory=list)
+
+    @property
+    def source(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def fault(self, cause: str) -> BadInput:
+        return BadInput([Problem((), cause, source=self.source)])
+
+    def all(self, tag: str) -> list["Element"]:
+        return [child for child in self.children if child.tag == tag]
+
+    def members(self) -> Iterator["Element"]:
+        """The children, seen through the elements that only group them."""
+        for child in self.children:
+            if child.tag in ("utility_space", "objective"):
+                yield from child.members()
+            else:
+                yield child
+
+    def text(self, name: str) -> str:
+        if name not in self.attributes:
+            raise self.fault(f"<{self.tag}> lacks `{name}`")
+        return self.attributes[name]
+
+    def word(self, name: str, default: str = "") -> str:
+        return self.attributes.get(name, default).strip().lower()
+
+    def number(self, name: str) -> Decimal:
+        text = self.text(name)
+        try:
+            return exact_number(text)
+        except ValueError as error:
+            raise self.fault(f"<{self.tag}> `{name}`: {quoted(text)} {error}") from None
+
+
+def read_elements(path: Path) -> Element:
+    """The file's root. Raises `BadInput`."""
+    document = Element("", {}, str(path) if str(path).isprintable() else printable(str(path)), 1)
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        cause = f"cannot be read: {error.strerror}"
+        raise BadInput([Problem((), cause, source=document.file)]) from None
+    if len(content) > MAX_FILE_BYTES:
+        raise BadInput([Problem((), "is larger than the limit of 8 MiB", source=document.file)])
+    _parse(_LATE_DECLARATION.sub(rb"\2\1", _BARE_AMPERSAND.sub(b"&amp;", content)), document)
+    return document.children[0]
+
+
+def _parse(content: bytes, document: Element) -> None:
+    parser = DefusedXMLParser(forbid_dtd=True).parser
+    open_elements = [document]
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        element = Element(tag.lower(), attributes, document.file, parser.CurrentLineNumber)
+        if len(open_elements) > MAX_DEPTH:
+            raise element.fault(f"elements are nested more than {MAX_DEPTH} deep")
+        open_elements[-1].children.append(element)
+        open_elements.append(element)
+
+    parser.ordered_attributes = False
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda tag: open_elements.pop()
+    parser.CharacterDataHandler = parser.DefaultHandlerExpand = None
+    try:
+        parser.Parse(content, True)
+    except BadInput:
+        raise
+    except DefusedXmlException:
+        cause = "has a <!DOCTYPE>, which could declare entities; Genius needs none, so remove it"
+    except expat.ExpatError as error:
+        cause = _syntax_cause(error, content[parser.ErrorByteIndex :][:1])
+    except (LookupError, ValueError):
+        cause = "declares an encoding that cannot be read; save the file as UTF-8"
+    else:
+        return
+    document.line = parser.CurrentLineNumber
+    raise document.fault(cause)
+
+
+def _syntax_cause(error: expat.ExpatError, at_fault: bytes) -> str:
+    cause = f"is not valid XML at column {error.offset + 1}"
+    if not at_fault.isascii():
+        return f"{cause}: a character there is not UTF-8 or is out of place; save the file as UTF-8"
+    return f"{cause}: {expat.ErrorString(error.code)}"

@@ -1,0 +1,115 @@
+"""What each option of an issue is worth to one profile."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import ROUND_HALF_UP, Decimal
+
+from comity.importers.genius.domain import Issue, bounds, kind_of
+from comity.importers.genius.elements import Element
+from comity.importers.notes import Note, listed
+from comity_contracts.problems import BadInput, Problem, quoted
+from comity_engine.ids import fold, report
+
+_NEGLIGIBLE = Decimal("1e-5")
+_HUNDREDTH = Decimal("0.01")
+_NONE, _ALL = Decimal(0), Decimal(1)
+
+
+def read_scores(issue: Issue, valued: Element, note: Note) -> dict[str, Decimal]:
+    """`valued` is the profile's own <issue>. Raises `BadInput`."""
+    kind = kind_of(valued, issue.id)
+    if kind != issue.kind:
+        raise valued.fault(
+            f"the issue {quoted(issue.id)} is {kind} here, but {issue.kind} in the domain"
+        )
+    if kind == "discrete":
+        utilities = _item_utilities(issue, valued, note)
+    else:
+        utility = _evaluator(issue, valued)
+        utilities = [min(max(utility(Decimal(value)), _NONE), _ALL) for value in issue.options]
+    # Satisfaction is kept in hundredths, so further digits would change nothing.
+    scores = ((100 * each).quantize(_HUNDREDTH, ROUND_HALF_UP) for each in utilities)
+    return dict(zip(issue.options, scores, strict=True))
+
+
+def _item_utilities(issue: Issue, valued: Element, note: Note) -> list[Decimal]:
+    problems: list[Problem] = []
+    items = []
+    for item in valued.all("item"):
+        try:
+            items.append((item.text("value"), _evaluation(item)))
+        except BadInput as error:
+            report(problems, *error.problems)
+    if problems:
+        raise BadInput(problems)
+    values = [item.text("value") for item in issue.element.all("item")]
+    matches = _match(values, [value for value, _ in items])
+    if lacking := [value for point, value in enumerate(values) if point not in matches]:
+        raise valued.fault(f"the issue {quoted(issue.id)} has no evaluation for {listed(lacking)}")
+    matched = set(matches.values())
+    if spare := [value for place, (value, _) in enumerate(items) if place not in matched]:
+        if repeated := [value for value in spare if value in set(values)]:
+            raise valued.fault(f"the issue {quoted(issue.id)} evaluates {listed(repeated)} twice")
+        note(f"{valued.source}: left out, as the domain lacks it: {listed(spare)}")
+    largest = max(evaluation for _, evaluation in items)
+    if largest < _NEGLIGIBLE:
+        return [_NONE] * len(values)
+    return [items[matches[point]][1] / largest for point in range(len(values))]
+
+
+def _evaluation(item: Element) -> Decimal:
+    evaluation = item.number("evaluation")
+    if evaluation < 0:
+        raise item.fault(f"the evaluation of {quoted(item.text('value'))} is below 0")
+    return evaluation
+
+
+def _match(wanted: list[str], given: list[str]) -> dict[int, int]:
+    """For each wanted value, its place among the given: spelled alike, or else nearly so."""
+    matches: dict[int, int] = {}
+    for spelling in str, str.strip, fold:
+        matched = set(matches.values())
+        places = defaultdict(list)
+        for place in reversed(range(len(given))):
+            if place not in matched:
+                places[spelling(given[place])].append(place)
+        for point, value in enumerate(wanted):
+            if point not in matches and (free := places.get(spelling(value))):
+                matches[point] = free.pop()
+        if len(matches) == len(wanted):
+            break
+    return matches
+
+
+def _evaluator(issue: Issue, valued: Element) -> Callable[[Decimal], Decimal]:
+    evaluators = valued.all("evaluator")
+    if len(evaluators) != 1:
+        raise valued.fault(
+            f"the issue {quoted(issue.id)} needs one <evaluator>, and has {len(evaluators)}"
+        )
+    [evaluator] = evaluators
+    shape = evaluator.word("ftype", "linear")
+    if shape == "linear" and issue.kind == "integer" and "parameter0" not in evaluator.attributes:
+        offset, slope = evaluator.number("offset"), evaluator.number("slope")
+        has_bounds = "lowerbound" in valued.attributes or valued.all("range")
+        lowest, _ = bounds(valued if has_bounds else issue.element)
+        return lambda value: offset + slope * (value - lowest)
+    if shape == "linear":
+        offset, slope = evaluator.number("parameter0"), evaluator.number("parameter1")
+        return lambda value: offset + slope * value
+    if shape == "constant":
+        constant = evaluator.number("parameter0")
+        return lambda value: constant
+    if shape == "triangular":
+        low, high, top = (evaluator.number(f"parameter{place}") for place in range(3))
+        return lambda value: _triangle(value, low, top, high)
+    raise evaluator.fault(
+        f"the issue {quoted(issue.id)} has an evaluator of the type {quoted(shape)}; "
+        "the types are linear, constant and triangular"
+    )
+
+
+def _triangle(value: Decimal, low: Decimal, top: Decimal, high: Decimal) -> Decimal:
+    if value < low or value >= max(top, high):
+        return _NONE
+    return (value - low) / (top - low) if value < top else (high - value) / (high - top)
