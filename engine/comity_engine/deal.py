@@ -30,8 +30,6 @@ def point_deal(deal: Deal) -> PointDeal:
             clauses.append(point_clause(clause, parties))
         except BadInput as error:
             report(problems, *error.under("clauses", index))
-    if deal.settings.policy != "stake":
-        report(problems, *BadInput.at(("policy",), "only `stake` is supported").under("settings"))
     if problems:
         raise BadInput(problems)
     listed = [parties.index(party, ()) for party in deal.parties]

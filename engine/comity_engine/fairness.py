@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from operator import ge, itemgetter
 
 from comity_contracts.deal import Settings
 from comity_engine.clause_rules import highest_merit
@@ -34,6 +34,9 @@ class Standing:
         self.by_clause = list(map(satisfactions, contests, points))
         self.totals = weighted_totals(playbooks, self.by_clause)
         self.overall = overall(playbooks, self.totals)
+
+    def clears_floors(self) -> bool:
+        return all(map(ge, self.totals, [playbook.floor for playbook in self.playbooks]))
 
     def move_if_fairer(self, clause: int, point: int) -> bool:
         """Moves a clause if that raises the lowest satisfaction, or leaves fewer parties at it."""

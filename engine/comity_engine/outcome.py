@@ -18,12 +18,24 @@ def no_deal(negotiation: str, end: End) -> Outcome:
 
 
 def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolution) -> Outcome:
+    if resolution.reason:
+        return Outcome(
+            negotiation=negotiation,
+            status="no_deal",
+            reason=resolution.reason,
+            rounds=rounds,
+            proven=resolution.proven,
+        )
     names, listed, standing = deal.parties.names, deal.listed_parties, resolution.standing
-    flipped_to = {flip.clause: names[flip.disadvantaged] for flip in resolution.flips}
+    flipped_to = {
+        flip.clause: names[flip.disadvantaged]
+        for flip in resolution.flips
+        if not resolution.moved(flip.clause)
+    }
     clauses = [
         {
             "id": contest.clause.id,
-            "rule": ruling.rule,
+            "rule": "search" if resolution.moved(index) else ruling.rule,
             "converged": ruling.converged,
             "leader": None if ruling.leader is None else names[ruling.leader],
             "flipped_to": flipped_to.get(index),
@@ -42,6 +54,7 @@ def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolut
             "by": (),
             "rounds": rounds,
             "terms": {clause.id: clause.value(point) for clause, point in terms},
+            "proven": resolution.proven,
             "satisfaction": {names[party]: standing.overall[party] / 100 for party in listed},
             "clauses": clauses,
         }

@@ -18,6 +18,8 @@ class PointPlaybook:
     weights: list[int]
     """The priorities, scaled to whole numbers."""
     total_weight: int
+    floor: int
+    """The least weighted total, in hundredths, that clears `walk_away`."""
     source: Playbook
 
 
@@ -38,14 +40,14 @@ def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
             report(problems, *error.under("positions", keys[index]))
     if playbook.positions and not any(each.priority for each in playbook.positions.values()):
         problems.append(Problem(("positions",), "at least one priority must be above 0"))
-    if playbook.walk_away is not None:
-        problems.append(Problem(("walk_away",), "is not supported"))
     if problems:
         raise BadInput(problems)
     ratios = [position.priority.as_integer_ratio() for position in positions]
     scale = lcm(*[denominator for _, denominator in ratios])
     weights = [numerator * scale // denominator for numerator, denominator in ratios]
-    return PointPlaybook(positions, weights, sum(weights), playbook)
+    walk_away, denominator = (playbook.walk_away or 0).as_integer_ratio()
+    floor = -(-100 * walk_away * sum(weights) // denominator)
+    return PointPlaybook(positions, weights, sum(weights), floor, playbook)
 
 
 def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[PointPlaybook]:

@@ -1,22 +1,23 @@
-"""From the final offers to the terms: each clause by its rule, then the fairness pass."""
+"""From the final offers to the terms: each clause by its rule, the fairness pass, the search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from comity_contracts.deal import Policy
 from comity_contracts.outcome import Reason
 from comity_engine.clause_rules import Ruling, rule_on
 from comity_engine.deal import PointDeal
 from comity_engine.fairness import Flip, Standing, fairness_pass
 from comity_engine.playbook import PointPlaybook
 from comity_engine.position import Hundredths
+from comity_engine.search.optimum import optimum
+from comity_engine.search.table import tabulate
+from comity_engine.search.work import NeedsTime as NeedsTime
+from comity_engine.search.work import Work
 from comity_engine.stake import Contest, weigh
 
 CommonOffers = Sequence[tuple[int, int]]
 """By clause, the range that lies in every party's offer. Its ends cross if there is none."""
-
-
-class NeedsTime(Exception):
-    """A quick resolution met a search that takes more than a few milliseconds."""
 
 
 @dataclass(slots=True, repr=False)
@@ -34,6 +35,10 @@ class Resolution:
     """Why there is no deal: `walk_away` or `failed`."""
     proven: bool = True
     """False if a search stopped at its bound on work."""
+
+    def moved(self, clause: int) -> bool:
+        """Whether the search took the clause away from the `stake` outcome."""
+        return self.standing.points[clause] != self.stake_standing.points[clause]
 
 
 def resolve(
@@ -58,4 +63,26 @@ def resolve(
     standing = Standing(contests, playbooks, [ruling.point for ruling in rulings])
     before = standing.overall
     flips = fairness_pass(standing, deal.settings)
-    return Resolution(contests, rulings, before, flips, standing, standing)
+    by_stake = Resolution(contests, rulings, before, flips, standing, standing)
+    return under_policy(by_stake, deal.settings.policy, quick=quick)
+
+
+def under_policy(resolution: Resolution, policy: Policy, *, quick: bool = False) -> Resolution:
+    """What the same final offers come to under a policy, with every floor respected."""
+    stake = standing = resolution.stake_standing
+    reason: Reason | None = None
+    proven = True
+    if policy != "stake" or not stake.clears_floors():
+        work = Work(quick=quick)
+        # Under `maxmin` firmness must not even break a tie, so the `stake` outcome has no say.
+        table = tabulate(stake, work, stake_first=policy != "maxmin")
+        baseline = [0] * len(stake.totals) if policy == "maxmin" else stake.totals
+        best = optimum(table, baseline, [playbook.floor for playbook in stake.playbooks], work)
+        proven = best.proven
+        if best.clears_floors:
+            standing = Standing(stake.contests, stake.playbooks, best.points)
+        else:
+            reason = "walk_away" if proven else "failed"
+    elif resolution.standing is stake and not resolution.reason:
+        return resolution
+    return replace(resolution, standing=standing, reason=reason, proven=proven)

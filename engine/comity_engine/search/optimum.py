@@ -1,0 +1,183 @@
+"""The best combination: floors first, then the smallest gain, then the total, then the tie-break.
+
+Each sweep asks for more than the best combination so far has. A narrow one finds a good
+combination cheaply, which tightens the bounds for the next; one that leaves nothing out is proof.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from math import gcd, lcm
+from operator import add, mul, sub
+
+from comity_engine.search.shortlist import Shortlist, Unreachable
+from comity_engine.search.sweep import Sweep, add_blends
+from comity_engine.search.table import Picks, Table, Worth
+from comity_engine.search.work import Exhausted, Work, bulk
+
+_PLAIN_WIDTH = 1_500
+_FIRST_WIDTH = 128
+_MAX_WIDTH = 400_000
+"""Bounds memory."""
+_POLISH_STEPS = 2_000_000
+
+Measure = tuple[int, int, int]
+"""Minus the shortfall from the floors, the smallest gain, and the total gain. Higher is better."""
+
+
+@dataclass(slots=True, repr=False)
+class Optimum:
+    points: list[int]
+    clears_floors: bool
+    proven: bool
+    """That these are the best points; or, if they miss a floor, that all others do too."""
+
+
+def optimum(table: Table, baseline: Sequence[int], floors: Sequence[int], work: Work) -> Optimum:
+    """Gains count from `baseline`. It and `floors` are by party, in the table's scales."""
+    search = _Search(table, baseline, floors, work)
+    try:
+        search.prove()
+        proven = table.complete
+    except Exhausted:
+        proven = False
+        with suppress(Exhausted):
+            search.polish(Work(_POLISH_STEPS))
+    return Optimum(table.terms(search.picks), search.clears_floors, proven)
+
+
+class _Search:
+    def __init__(
+        self, table: Table, baseline: Sequence[int], floors: Sequence[int], work: Work
+    ) -> None:
+        self.table, self.baseline, self.floors, self.work = table, baseline, floors, work
+        self.scale = lcm(*table.scales)
+        self.units = [self.scale // scale for scale in table.scales]
+        self.measure_steps = (
+            (15 + 3 * len(floors)) * bulk(self.scale) * bulk(max(table.scales) ** 9)
+        )
+        self.picks = table.start
+        self.totals = table.totals(table.start)
+        self.best = self._measure(self.totals)
+        self.width = _FIRST_WIDTH
+
+    @property
+    def clears_floors(self) -> bool:
+        return self.best[0] == 0
+
+    def prove(self) -> None:
+        """Returns once `picks` is the optimum. Raises `Exhausted`."""
+        worths, scales = self.table.worths, self.table.scales
+        # 1. A small deal is done before bounds would pay.
+        if self._sweep(worths, self._needs(), None):
+            return
+        # 2. Raise the smallest gain until it is shown to be the highest.
+        strides = self._strides(worths)
+        while True:
+            before = self.best
+            if self._sweep(worths, self._reachable(self._needs(1), strides), scales):
+                break
+        if self.best > before or not self.clears_floors:
+            return
+        # 3. Hold it there, and treat the total as one more party with a need.
+        self.work.spend(sum(map(len, worths)) * self.measure_steps)
+        worths = [[(*worth, self._total(worth)) for worth in points] for points in worths]
+        scales = [*scales, self.scale * len(scales)]
+        needs = self._reachable(self._needs(), strides)
+        stride = self._strides(worths)[-1]
+        self.width = _FIRST_WIDTH * 8
+        while True:
+            if self._sweep(worths, [*needs, self._total(self.totals)], scales):
+                return
+            if self._sweep(worths, [*needs, self._total(self.totals) + stride], scales):
+                break
+        # 4. Too many combinations are equally good to list them, so look only for the first.
+        while not self._sweep(worths, [*needs, self._total(self.totals)], scales, by_ties=True):
+            pass
+
+    def polish(self, work: Work) -> None:
+        """Moves one clause at a time for as long as that helps. Raises `Exhausted`."""
+        before = None
+        while before != self.best:
+            before = self.best
+            for clause, worths in enumerate(self.table.worths):
+                work.spend(len(worths) * self.measure_steps)
+                rest = list(map(sub, self.totals, worths[self.picks[clause]]))
+                for pick, worth in enumerate(worths):
+                    totals = list(map(add, rest, worth))
+                    if (measure := self._measure(totals)) > self.best:
+                        self.picks = [*self.picks[:clause], pick, *self.picks[clause + 1 :]]
+                        self.totals, self.best = totals, measure
+
+    def _sweep(
+        self,
+        worths: list[list[Worth]],
+        needs: list[int],
+        scales: list[int] | None,
+        *,
+        by_ties: bool = False,
+    ) -> bool:
+        """Takes the best that a sweep finds, and tells whether that is the best for these needs.
+
+        With no `scales`, the sweep is a plain one, without blends.
+        """
+        try:
+            shortlist = Shortlist(worths, needs, self.work)
+            blends = add_blends(shortlist, scales) if scales else 0
+        except Unreachable:
+            return True
+        sweep = Sweep(shortlist, len(self.floors), blends)
+        states = sweep.run(self.width if scales else _PLAIN_WIDTH, by_ties=by_ties)
+        before = self.best
+        if states:
+            self.work.spend(len(states) * (self.measure_steps + len(needs) * sweep.bulk))
+
+            def rank(state: int) -> tuple[Measure, int]:
+                totals = list(map(add, needs, sweep.surpluses(state)))
+                return self._measure(totals), sweep.tie_rank(state)
+
+            self._consider(sweep.picks(max(states, key=rank)))
+        if scales:
+            self.width = min(_MAX_WIDTH, self.width * (2 if self.best > before else 4))
+        return sweep.complete or (by_ties and bool(states))
+
+    def _consider(self, picks: Picks) -> None:
+        totals = self.table.totals(picks)
+        measure = self._measure(totals)
+        if measure > self.best or (measure == self.best and picks < self.picks):
+            self.picks, self.totals, self.best = picks, totals, measure
+
+    def _measure(self, totals: Sequence[int]) -> Measure:
+        gains = list(map(mul, map(sub, totals, self.baseline), self.units))
+        shortfall = min(0, *map(mul, map(sub, totals, self.floors), self.units))
+        return shortfall, min(gains), sum(gains)
+
+    def _total(self, totals: Sequence[int]) -> int:
+        return sum(map(mul, totals, self.units))
+
+    def _needs(self, more: int = 0) -> list[int]:
+        """What each party must have for the best smallest gain so far, plus `more`."""
+        if not self.clears_floors:
+            return list(self.floors)
+        gain = self.best[1] + more
+        return [
+            max(floor, base - -gain // unit)
+            for floor, base, unit in zip(self.floors, self.baseline, self.units, strict=True)
+        ]
+
+    def _strides(self, worths: list[list[Worth]]) -> list[int]:
+        """By party, a number that divides the difference between any two of its totals."""
+        self.work.spend(sum(map(len, worths)) * len(self.floors))
+        strides = [0] * len(worths[0][0])
+        for points in worths:
+            for party, column in enumerate(zip(*points, strict=True)):
+                if strides[party] != 1:
+                    strides[party] = gcd(strides[party], *[each - column[0] for each in column])
+        return [stride or 1 for stride in strides]
+
+    def _reachable(self, needs: list[int], strides: list[int]) -> list[int]:
+        """Rounds each need up to a total that the party could have."""
+        return [
+            need + (total - need) % stride
+            for need, total, stride in zip(needs, self.totals, strides, strict=True)
+        ]

@@ -1,0 +1,183 @@
+"""One pass over the clauses, keeping the partial combinations that can still meet the needs.
+
+A partial combination, a *state*, is one long whole number:
+
+    | 1 slack | 1 slack | … | first clause's pick | second clause's pick | … |
+
+Each allowance has a field for what is left of its slack, under a guard bit that an overdraft
+clears. Picks count down from all ones. So one subtraction takes a point, one mask tests every
+bound, and of two states that are worth the same the larger wins the tie.
+"""
+
+from collections.abc import Sequence
+
+from comity_engine.search.shortlist import Allowance, Shortlist
+from comity_engine.search.table import Picks, evenly_spaced
+from comity_engine.search.weights import WHOLE, tightest_weights
+from comity_engine.search.work import bulk
+
+
+def add_blends(shortlist: Shortlist, scales: Sequence[int]) -> int:
+    """Adds the tightest blend, and others that lean to or from each need. Gives their number."""
+    shortlist.narrow()
+    needs = [n for n, each in enumerate(shortlist.allowances) if shortlist.at_risk(each)]
+    needs = needs or list(range(len(scales)))
+    if not shortlist.spans:
+        return 0
+    common = max([scales[need] for need in needs]) << 8
+    units = [common // scales[need] for need in needs]
+    allowances = [shortlist.allowances[need] for need in needs]
+    weights = tightest_weights(shortlist, allowances, units)
+    scaled = [weight * unit for weight, unit in zip(weights, units, strict=True)]
+    shortlist.allowances.append(shortlist.blend(allowances, scaled))
+    shortlist.narrow()
+    tightest = shortlist.allowances.pop()
+    blends = [tightest]
+    # Every blend has the same total weight, 64 wholes, so that their slacks can be compared.
+    lean = max(1, 64 // (len(needs) + 1))
+    for need, weight, unit in zip(needs, weights, units, strict=True):
+        pair = tightest, shortlist.allowances[need]
+        blends.append(shortlist.blend(pair, (64 - lean, lean * WHOLE * unit)))
+        if 0 < 2 * weight <= WHOLE:
+            rest = 64 * WHOLE // (WHOLE - weight)
+            blends.append(shortlist.blend(pair, (rest, -rest * weight * unit)))
+    blends[0] = shortlist.blend([tightest], [64])
+    shortlist.allowances += blends
+    return len(blends)
+
+
+class Sweep:
+    """Each step tries at most `width` states. `complete` tells whether none had to be left out."""
+
+    def __init__(self, shortlist: Shortlist, parties: int, blends: int = 0) -> None:
+        """The shortlist's allowances start with the parties' and end with the blends."""
+        self.shortlist, self.parties, self.work = shortlist, parties, shortlist.work
+        self.complete = True
+        allowances = shortlist.allowances
+        self.pick_fields: list[tuple[int, int]] = []
+        costs = [0] * len(shortlist.picks)
+        shift = 0
+        for span in reversed(shortlist.spans):
+            bits = (span.stop - span.start - 1).bit_length()
+            self.pick_fields.append((shift, (1 << bits) - 1))
+            costs[span] = range(0, (span.stop - span.start) << shift, 1 << shift)
+            shift += bits
+        self.pick_fields.reverse()
+        self.pick_bits, self.start, self.guards = shift, (1 << shift) - 1, 0
+        self.fields: list[tuple[int, int]] = []
+        for allowance in reversed(allowances):
+            self.work.spend(2 * len(costs) * bulk(self.start))
+            # Any regret above the slack is as fatal as the next, and a capped one fits the field.
+            fatal = allowance.slack + 1
+            costs = [
+                cost | (regret if regret < fatal else fatal) << shift
+                for cost, regret in zip(costs, allowance.regrets, strict=True)
+            ]
+            guard = 2 << fatal.bit_length()
+            self.fields.append((shift, guard - 1))
+            self.start |= (guard | allowance.slack) << shift
+            self.guards |= guard << shift
+            shift += guard.bit_length()
+        self.fields.reverse()
+        self.costs, self.bulk = costs, bulk(self.start)
+        self.blend_fields = self.fields[len(allowances) - blends :]
+        self.tightest: Allowance | None = allowances[-blends] if blends else None
+
+    def run(self, width: int, *, by_ties: bool = False) -> list[int]:
+        """The states that meet the needs. Without blends it gives up once there are too many.
+
+        `by_ties` goes in the deal's order and leaves out only states that lose ties to the rest.
+        """
+        spans, guards = self.shortlist.spans, self.guards
+        if self.tightest and not by_ties:
+            regrets = self.tightest.regrets
+            # Clear-cut clauses go first, so that the states multiply as late as possible.
+            runners_up = {span.start: sorted(regrets[span])[1] for span in spans}
+            spans = sorted(spans, key=lambda span: -runners_up[span.start])
+        states = [self.start]
+        for span in spans:
+            costs = self.costs[span]
+            room = max(2, width // (len(costs) * self.bulk))
+            if len(states) > room:
+                self.complete = False
+                if not self.tightest:
+                    return []
+                states = self._first(states, room) if by_ties else self._roomiest(states, room)
+            self.work.spend(len(states) * len(costs) * (1 + self.bulk) // 2 + 20)
+            states = [
+                after
+                for cost in costs
+                for state in states
+                if (after := state - cost) & guards == guards
+            ]
+            self.work.spend(len(states) * (2 + self.bulk))
+            states = self._unbeaten(states)
+        return states
+
+    def surpluses(self, state: int) -> list[int]:
+        """By party, how far a finished state lies above the need."""
+        return [state >> shift & mask for shift, mask in self.fields[: self.parties]]
+
+    def tie_rank(self, state: int) -> int:
+        """Higher wins."""
+        return state & (1 << self.pick_bits) - 1
+
+    def picks(self, state: int) -> Picks:
+        shortlist = self.shortlist
+        picks = shortlist.settled.copy()
+        for clause, span, (shift, mask) in zip(
+            shortlist.clauses, shortlist.spans, self.pick_fields, strict=True
+        ):
+            picks[clause] = shortlist.picks[span.start + (~state >> shift & mask)]
+        return picks
+
+    def _unbeaten(self, states: list[int]) -> list[int]:
+        """One state for each worth; between two parties, only those on the frontier."""
+        if self.parties > 2:
+            bits = self.fields[self.parties - 1][0]
+            return list({state >> bits: state for state in sorted(states)}.values())
+        shift, mask = self.fields[1]
+        mask <<= shift
+        states.sort(reverse=True)
+        frontier, highest = [], -1
+        for state in states:
+            if (second := state & mask) > highest:
+                highest = second
+                frontier.append(state)
+        return frontier
+
+    def _first(self, states: list[int], count: int) -> list[int]:
+        self.work.spend(len(states) * (4 + self.bulk))
+        return sorted(states, key=self.tie_rank)[-count:]
+
+    def _roomiest(self, states: list[int], count: int) -> list[int]:
+        """The states whose tightest blend has the most slack left, by quickselect.
+
+        Slack is compared coarsely, and near equals are thinned evenly, to keep them varied.
+        """
+        assert self.tightest
+        grain, guards = (self.tightest.slack >> 9) + 1, self.guards
+        grain = min(grain, *[mask // 2 for _, mask in self.blend_fields])
+        ones = sum([1 << shift for shift, _ in self.blend_fields])
+        kept: list[int] = []
+        while True:
+            self.work.spend((2 * len(states) + 2 * len(self.blend_fields)) * self.bulk + 20)
+            pivot = states[len(states) // 2]
+            least = min([pivot >> shift & mask for shift, mask in self.blend_fields])
+            low = (least - least % grain) * ones
+            high = low + grain * ones
+            above, level, below = [], [], []
+            for state in states:
+                if (state - low) & guards != guards:
+                    below.append(state)
+                elif (state - high) & guards == guards:
+                    above.append(state)
+                else:
+                    level.append(state)
+            if len(above) > count:
+                states = above
+            elif len(above) + len(level) >= count:
+                return [*kept, *above, *evenly_spaced(level, count - len(above))]
+            else:
+                kept += above + level
+                states, count = below, count - len(above) - len(level)

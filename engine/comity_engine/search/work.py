@@ -1,0 +1,37 @@
+"""The bound on a search: counted steps, never the clock, so that every machine stops alike."""
+
+SEARCH_STEPS = 14_000_000
+"""A step is about one operation on small whole numbers in a loop."""
+QUICK_STEPS = 50_000
+
+
+class NeedsTime(Exception):
+    """A quick resolution met a search that takes more than a few milliseconds."""
+
+
+class Exhausted(Exception):
+    """The next piece of work would pass the bound."""
+
+
+class Work:
+    __slots__ = ("limit", "quick", "spent")
+
+    def __init__(self, limit: int = SEARCH_STEPS, *, quick: bool = False) -> None:
+        self.limit, self.quick, self.spent = limit, quick, 0
+
+    def expect(self, steps: int) -> None:
+        """For work that has a bound of its own: only a quick resolution minds it."""
+        if self.quick and self.spent + steps > QUICK_STEPS:
+            raise NeedsTime
+
+    def spend(self, steps: int) -> None:
+        """Call it before the work is done."""
+        self.expect(steps)
+        self.spent += steps
+        if self.spent > self.limit:
+            raise Exhausted
+
+
+def bulk(number: int) -> int:
+    """The steps that one operation takes on a number of this size."""
+    return 1 + number.bit_length() // 600
