@@ -1,0 +1,120 @@
+"""One clause in detail, from what the reader may see of it."""
+
+from comity.report.sight import ClauseSight, Move, Sight
+from comity.report.views import (
+    ClauseView,
+    ConcessionView,
+    OfferView,
+    OptionView,
+    PositionView,
+    Span,
+    Widening,
+)
+from comity_contracts.numbers import number_text
+from comity_engine.clause import Choice
+from comity_engine.points import Points
+
+MAX_SPECTRUM = 12
+MAX_WIDENINGS = 8
+MAX_CONCESSIONS = 48
+MAX_GAPS = 6
+
+
+def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseView:
+    wording = seen.wording
+    offers = [_offer(sight, seen, party) for party in parties if party in seen.preferences]
+    moves = [move for move in seen.moves if move.party in parties]
+    options = _spectrum(sight, seen)
+    low, high = (0, wording.line.last) if options else _stretch(seen, offers)
+    return ClauseView(
+        number=seen.index + 1,
+        label=wording.label,
+        description=wording.clause.description,
+        unit=wording.clause.unit,
+        ordered=wording.line.ordered,
+        term=None if seen.term is None else wording.value(seen.term),
+        blocked=seen.blocked,
+        options=options,
+        low=wording.value(low),
+        high=wording.value(high),
+        offers=offers,
+        concessions=[_concession(sight, seen, move) for move in moves[:MAX_CONCESSIONS]],
+        concessions_left_out=max(0, len(moves) - MAX_CONCESSIONS),
+        positions=[_position(sight, seen, party) for party in parties if party in sight.playbooks],
+    )
+
+
+def _spectrum(sight: Sight, seen: ClauseSight) -> list[OptionView]:
+    line = seen.wording.line
+    if not isinstance(line, Choice) or line.last >= MAX_SPECTRUM:
+        return []
+    return [
+        OptionView(
+            point,
+            seen.wording.text(point),
+            [sight.names[party] for party in sight.listed if line.bias(point, party) > 0],
+        )
+        for point in range(line.last + 1)
+    ]
+
+
+def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
+    """A number's whole range can dwarf what was bargained over, so the chart closes in on that."""
+    last = seen.wording.line.last
+    points = [] if seen.term is None else [seen.term]
+    for offer in offers:
+        points.append(offer.prefer.point)
+        points += [end for step in offer.widenings[-1:] for end in (step.low, step.high)]
+    low, high = min(points, default=0), max(points, default=last)
+    if low == high or 3 * (high - low) >= last:
+        return 0, last
+    margin = (high - low) // 8 + 1
+    return max(0, low - margin), min(last, high + margin)
+
+
+def _offer(sight: Sight, seen: ClauseSight, party: int) -> OfferView:
+    prefer, book = seen.preferences[party], sight.playbooks.get(party)
+    steps = [Widening(m.round, *m.offer) for m in seen.moves if m.party == party and m.widened]
+    last = (steps[-1].low, steps[-1].high) if steps else (prefer, prefer)
+    return OfferView(
+        party=sight.names[party],
+        prefer=seen.wording.value(prefer),
+        widenings=steps[:-1][: MAX_WIDENINGS - 1] + steps[-1:],
+        last=seen.wording.span(*last),
+        acceptable=_spans(book.positions[seen.index].acceptable) if book else None,
+    )
+
+
+def _spans(points: Points) -> list[Span]:
+    whole = [(points[0], points[-1])]
+    if isinstance(points, range):
+        return whole
+    members = set(points)
+    starts = [point for point in points if point - 1 not in members]
+    stops = [point for point in points if point + 1 not in members]
+    return list(zip(starts, stops, strict=True)) if len(starts) <= MAX_GAPS + 1 else whole
+
+
+def _concession(sight: Sight, seen: ClauseSight, move: Move) -> ConcessionView:
+    party = sight.names[move.party]
+    view = ConcessionView(
+        move.round, party, "widened", seen.wording.span(*move.offer), move.reason, move.reason
+    )
+    if not move.answered:
+        view.answer = "open" if move.round == sight.open_round else "silent"
+    elif not move.widened:
+        view.answer = "held"
+    return view
+
+
+def _position(sight: Sight, seen: ClauseSight, party: int) -> PositionView:
+    position = sight.playbooks[party].positions[seen.index]
+    return PositionView(
+        party=sight.names[party],
+        prefer=seen.wording.text(position.prefer),
+        limits=seen.wording.limits(position.acceptable),
+        firmness=position.firmness,
+        priority=number_text(position.priority),
+        stake=seen.stakes.get(party),
+        satisfaction=seen.satisfaction.get(party),
+    )

@@ -1,0 +1,102 @@
+"""The report as a file: stories go in one at a time, and the page appears whole or not at all."""
+
+import os
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Self
+
+from comity.errors import BadInput, ComityError
+from comity.report.pages import page
+from comity.report.readers import operator_view, party_view
+from comity.report.summary import MAX_NAMES, Tally
+from comity.report.views import NegotiationView
+from comity_contracts.problems import Problem, nearest_name, quoted
+from comity_engine.story import Story
+
+MAX_IN_FULL = 5
+
+
+class Report:
+    """Writes the page when its `with` block ends, unless that is by an exception.
+
+    With a `party`, the page is that party's view of the negotiations that it is in. A `note` stands
+    at the top, to say for example that the terms are a what-if.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], *, party: str | None = None, note: str | None = None
+    ) -> None:
+        self.path, self.party, self.note = Path(path), party, note
+        self._tally = Tally()
+        self._views: list[NegotiationView] = []
+        self._other_parties: set[str] = set()
+
+    def __enter__(self) -> Self:
+        """Finds out now, not after a long log, whether the page can be written."""
+        try:
+            self._refuse_to_replace_other_files()
+            self._target = self.path.resolve()
+            self._draft = NamedTemporaryFile(
+                "w",
+                encoding="utf-8",
+                errors="replace",
+                newline="\n",
+                dir=self._target.parent,
+                prefix=".comity-",
+                delete=False,
+            )
+        except OSError as error:
+            raise self._refusal(f"cannot be written: {error.strerror}") from None
+        return self
+
+    def add(self, story: Story) -> None:
+        """The story may be unfinished. It is not kept."""
+        reader = None
+        if self.party is not None:
+            parties = story.negotiation.deal.parties
+            if (index := parties.find(self.party)) is None:
+                if len(self._other_parties) < MAX_NAMES:
+                    self._other_parties.update(parties.names)
+                return
+            reader = parties.names[index]
+        self._tally.add(story, reader)
+        if self._tally.outcomes.total() > MAX_IN_FULL:
+            self._views.clear()
+        else:
+            self._views.append(party_view(story, reader) if reader else operator_view(story))
+
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error_type is None:
+                self._write()
+        finally:
+            Path(self._draft.name).unlink(missing_ok=True)
+            self._draft.close()
+
+    def _write(self) -> None:
+        count = self._tally.outcomes.total()
+        if self.party is not None and not count:
+            hint = nearest_name(self.party, sorted(self._other_parties))
+            raise BadInput.at(("party",), f"{quoted(self.party)} is not a known party; {hint}")
+        try:
+            with self._draft as draft:
+                summary = None if count == 1 else self._tally.view()
+                draft.writelines(page(self._views, summary, self.note))
+                draft.flush()
+                os.fsync(draft.fileno())
+            Path(draft.name).replace(self._target)
+        except OSError as error:
+            raise ComityError(f"{self.path}: cannot be written: {error.strerror}") from None
+
+    def _refuse_to_replace_other_files(self) -> None:
+        """A slip of the hand must not put the report in the place of a log or a deal."""
+        path = self.path
+        if not path.exists():
+            return
+        if not path.is_file():
+            raise self._refusal("is not a regular file; name the page, such as report.html")
+        if path.suffix.lower() not in {".html", ".htm"} and path.stat().st_size:
+            raise self._refusal("exists, and is not an .html file; give the report another name")
+
+    def _refusal(self, cause: str) -> BadInput:
+        return BadInput([Problem((), cause, source=str(self.path))])

@@ -1,0 +1,70 @@
+"""Views as HTML. The templates are given views and nothing else, and escape all that they print."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+from string import ascii_uppercase
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from comity.report import geometry
+from comity.report.summary import SummaryView
+from comity.report.views import NegotiationView
+
+
+@cache
+def environment() -> Environment:
+    """Other pages can build on it with `overlay`, and import `components.html`."""
+    jinja = Environment(
+        loader=PackageLoader("comity.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    jinja.globals["geometry"] = geometry
+    jinja.filters.update(short=_short, counted=_counted, letter=ascii_uppercase.__getitem__)
+    return jinja
+
+
+def components() -> Any:
+    """The macros, as functions from a view to an HTML fragment: `components().terms(view)`."""
+    return environment().get_template("components.html").module
+
+
+@cache
+def stylesheet() -> str:
+    """Styles what lies inside an element of the class `comity`, and nothing else."""
+    return files("comity.report").joinpath("templates/report.css").read_text("utf-8")
+
+
+def page(
+    views: Sequence[NegotiationView], summary: SummaryView | None, note: str | None
+) -> Iterator[str]:
+    """A whole document, piece by piece. Its own policy lets it load nothing and run nothing."""
+    style = stylesheet() + "body{margin:0}@page{margin:18mm 16mm}"
+    return (
+        environment()
+        .get_template("page.html")
+        .generate(
+            views=views,
+            summary=summary,
+            note=note,
+            style=Markup(style),
+            style_hash=b64encode(sha256(style.encode()).digest()).decode(),
+        )
+    )
+
+
+def _short(text: str, most: int = 120) -> str:
+    """A name is printed many times over, so its length must have a bound."""
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -1,0 +1,164 @@
+"""Any number of negotiations, counted as they pass, in memory that does not grow with them."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from heapq import nlargest
+
+from comity_engine.story import Story
+
+MAX_NAMES = 10_000
+"""Parties, and clauses, that are counted by name. A log can bring new ones without end."""
+SHOWN_PARTIES = 20
+SHOWN_CLAUSES = 15
+BARS = 10
+
+
+@dataclass(slots=True)
+class Bar:
+    label: str
+    count: int
+
+
+@dataclass(slots=True)
+class PartyFigures:
+    """Overall satisfaction, over the agreements that a party was in."""
+
+    party: str
+    agreements: int = 0
+    total: float = 0
+    lowest: float = 100
+    highest: float = 0
+
+
+@dataclass(slots=True)
+class ClauseFigures:
+    """Counts of negotiations, but for `concessions`."""
+
+    label: str
+    negotiations: int = 0
+    contested: int = 0
+    apart: int = 0
+    """Offers had not met when the rounds ended."""
+    blocked: int = 0
+    concessions: int = 0
+    flipped: int | None = None
+    """Unset in a party's view."""
+
+
+@dataclass(slots=True)
+class SummaryView:
+    reader: str | None
+    negotiations: int
+    outcomes: dict[str, int]
+    """By `agreed`, `unfinished`, or the reason for no deal."""
+    mean_rounds: float | None
+    rounds: list[Bar]
+    """Of the finished negotiations."""
+    satisfaction: list[Bar]
+    """Of the party, or in the operator's view of each agreement's worst-off party."""
+    parties: list[PartyFigures]
+    parties_left_out: int
+    clauses: list[ClauseFigures]
+    names_overflowed: bool
+
+
+class Tally:
+    def __init__(self) -> None:
+        self.outcomes: Counter[str] = Counter()
+        self._reader: str | None = None
+        self._rounds: Counter[int] = Counter()
+        self._deciles: Counter[int] = Counter()
+        self._parties: dict[str, PartyFigures] = {}
+        self._clauses: dict[str, ClauseFigures] = {}
+        self._overflowed = False
+
+    def add(self, story: Story, reader: str | None) -> None:
+        """`reader` is a party as this deal spells it, or `None` for the operator."""
+        self._reader = self._reader or reader
+        outcome = story.outcome
+        self.outcomes[(outcome.reason or "agreed") if outcome else "unfinished"] += 1
+        if outcome is None:
+            return
+        self._rounds[outcome.rounds] += 1
+        self._count_clauses(story, sealed=reader is not None)
+        each = outcome.satisfaction
+        if not each:
+            return
+        if reader and self._reader:
+            each = {self._reader: each[reader]}
+        self._deciles[min(int(min(each.values())) // 10, 9)] += 1
+        for party, satisfaction in each.items():
+            if party not in self._parties:
+                if not self._has_room(len(self._parties)):
+                    continue
+                self._parties[party] = PartyFigures(party)
+            figures = self._parties[party]
+            figures.agreements += 1
+            figures.total += satisfaction
+            figures.lowest = min(figures.lowest, satisfaction)
+            figures.highest = max(figures.highest, satisfaction)
+
+    def _count_clauses(self, story: Story, *, sealed: bool) -> None:
+        assert story.outcome is not None
+        blocked, offers = set(story.outcome.blocked), story.negotiation.offers
+        flips = story.resolution.flips if story.resolution and story.outcome.terms else []
+        flipped = {flip.clause for flip in flips}
+        for index, clause in enumerate(story.deal.clauses):
+            if clause.id not in self._clauses:
+                if not self._has_room(len(self._clauses)):
+                    continue
+                self._clauses[clause.id] = ClauseFigures(clause.label or clause.id)
+            figures = self._clauses[clause.id]
+            bargained = bool(story.outcome.rounds and clause.ordered and offers[index].spread)
+            # Without rounds, that a clause was disputed is known only from the sealed positions.
+            disputed = bargained if sealed else bool(offers and offers[index].spread)
+            figures.negotiations += 1
+            figures.contested += disputed or clause.id in blocked
+            figures.blocked += clause.id in blocked
+            if bargained:
+                low, high = offers[index].common
+                figures.apart += low > high
+                figures.concessions += sum(offers[index].concessions)
+            if not sealed:
+                figures.flipped = (figures.flipped or 0) + (index in flipped)
+
+    def _has_room(self, names: int) -> bool:
+        self._overflowed |= names >= MAX_NAMES
+        return names < MAX_NAMES
+
+    def view(self) -> SummaryView:
+        finished = self._rounds.total()
+        all_rounds = sum(rounds * count for rounds, count in self._rounds.items())
+        parties = nlargest(SHOWN_PARTIES, self._parties.values(), key=lambda p: p.agreements)
+        clauses = nlargest(
+            SHOWN_CLAUSES,
+            (clause for clause in self._clauses.values() if clause.contested),
+            key=lambda c: (c.blocked + c.apart, c.contested, c.concessions),
+        )
+        deciles = range(min(self._deciles, default=BARS), BARS)
+        return SummaryView(
+            reader=self._reader,
+            negotiations=self.outcomes.total(),
+            outcomes=dict(self.outcomes.most_common()),
+            mean_rounds=all_rounds / finished if finished else None,
+            rounds=_histogram(self._rounds),
+            satisfaction=[Bar(f"{10 * n}–{10 * n + 10}", self._deciles[n]) for n in deciles],
+            parties=[replace(party) for party in parties],
+            parties_left_out=len(self._parties) - len(parties),
+            clauses=[replace(clause) for clause in clauses],
+            names_overflowed=self._overflowed,
+        )
+
+
+def _histogram(counts: Counter[int]) -> list[Bar]:
+    if not counts:
+        return []
+    low, high = min(counts), max(counts)
+    width = (high - low) // BARS + 1
+    return [
+        Bar(
+            f"{start}–{start + width - 1}" if width > 1 else str(start),
+            sum(counts[n] for n in range(start, start + width)),
+        )
+        for start in range(low, high + 1, width)
+    ]

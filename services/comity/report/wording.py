@@ -1,0 +1,39 @@
+"""A clause's points, in the words of the deal."""
+
+from comity.report.views import Value
+from comity_contracts.deal import Clause
+from comity_engine.clause import PointClause
+from comity_engine.points import Points
+
+_LISTED_OPTIONS = 6
+
+
+class Wording:
+    __slots__ = ("clause", "label", "line")
+
+    def __init__(self, clause: Clause, line: PointClause) -> None:
+        self.clause, self.line = clause, line
+        self.label = clause.label or clause.id
+
+    def text(self, point: int) -> str:
+        options = self.clause.options
+        return (options and options[point].label) or self.line.value(point)
+
+    def value(self, point: int) -> Value:
+        return Value(point, self.text(point))
+
+    def with_unit(self, point: int) -> str:
+        unit = self.clause.unit
+        return f"{self.text(point)} {unit}" if unit else self.text(point)
+
+    def span(self, low: int, high: int) -> str:
+        return self.text(low) if low == high else f"{self.text(low)} – {self.text(high)}"
+
+    def limits(self, acceptable: Points) -> str:
+        if len(acceptable) > self.line.last:
+            return "anything"
+        if isinstance(acceptable, range) and self.line.ordered:
+            return self.span(acceptable[0], acceptable[-1])
+        listed = "; ".join(map(self.text, acceptable[:_LISTED_OPTIONS]))
+        rest = len(acceptable) - _LISTED_OPTIONS
+        return f"{listed}; and {rest} more" if rest > 0 else listed

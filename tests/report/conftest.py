@@ -1,0 +1,17 @@
+import pytest
+
+from comity.report import Report
+from tests.browser import browser, page  # noqa: F401
+
+
+@pytest.fixture
+def written(tmp_path):
+    """Writes stories as a report, and gives its path."""
+
+    def write(*stories, **options):
+        with Report(tmp_path / "report.html", **options) as report:
+            for story in stories:
+                report.add(story)
+        return report.path
+
+    return write
