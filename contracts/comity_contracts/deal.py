@@ -1,5 +1,6 @@
 """The public part of a negotiation: who takes part, what is at issue, and how it is decided."""
 
+from collections.abc import Mapping, Set
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -23,12 +24,17 @@ class Option(Model):
     bias: dict[str, Annotated[Decimal, Exact(-1, 1)]] | None = None
 
 
+_SPELLED_OUT = (dict, Option, Mapping)
+
+
 def _spell_out_options(options: object) -> object:
-    if not isinstance(options, list | tuple):
+    if isinstance(options, Set):
+        raise ValueError("must be a list, as a set has no order")
+    if not isinstance(options, list | tuple | range):
         return options
     if len(options) > MAX_OPTIONS:
         raise ValueError(f"has {len(options)} entries, and the limit is {MAX_OPTIONS}")
-    return [option if isinstance(option, dict | Option) else {"id": option} for option in options]
+    return [option if isinstance(option, _SPELLED_OUT) else {"id": option} for option in options]
 
 
 Options = Annotated[
@@ -69,6 +75,10 @@ class Settings(Model):
     round_timeout: Seconds = Decimal(60)
 
 
+def _empty_as_defaults(settings: object) -> object:
+    return {} if settings is None else settings
+
+
 class Deal(Model):
     """What the parties negotiate. Everybody sees it."""
 
@@ -77,7 +87,9 @@ class Deal(Model):
     description: str | None = None
     parties: list[str] = Field(min_length=2, max_length=MAX_PARTIES)
     clauses: list[Clause] = Field(min_length=1, max_length=MAX_CLAUSES)
-    settings: Settings = Field(default_factory=Settings)
+    settings: Annotated[Settings, BeforeValidator(_empty_as_defaults)] = Field(
+        default_factory=Settings
+    )
 
     def as_data(self, *, wording: bool = True) -> dict[str, Any]:
         """The deal alone, ready for JSON. Without `wording`, only what the rules read."""

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar, get_args
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
+from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.numbers import Exact
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
 
@@ -18,6 +19,7 @@ class Model(BaseModel):
         extra="forbid",
         coerce_numbers_to_str=True,  # ids are text, even when they look like numbers
         hide_input_in_errors=True,  # the input may be a sealed position
+        str_max_length=MAX_FILE_BYTES,  # any bound also makes pydantic refuse broken Unicode
         defer_build=True,
     )
 

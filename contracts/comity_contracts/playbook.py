@@ -1,5 +1,6 @@
 """The sealed part of a negotiation: what each party wants, and what it will never sign."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -25,13 +26,16 @@ class Position(Model):
     scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = None
 
 
+_SPELLED_OUT = (dict, Position, Mapping)
+
+
 def _spell_out_positions(positions: object) -> object:
-    if not isinstance(positions, dict):
+    if not isinstance(positions, Mapping):
         return positions
     if len(positions) > MAX_CLAUSES:
         raise ValueError(f"has {len(positions)} entries, and the limit is {MAX_CLAUSES}")
     return {
-        clause: position if isinstance(position, dict | Position) else {"prefer": position}
+        clause: position if isinstance(position, _SPELLED_OUT) else {"prefer": position}
         for clause, position in positions.items()
     }
 

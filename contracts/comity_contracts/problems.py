@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import lru_cache
+from heapq import nsmallest
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 Path = tuple[str | int, ...]
@@ -10,6 +13,7 @@ MAX_PROBLEMS = 200
 """Checking stops here, so that a file with a million faults is refused as quickly as any other."""
 
 _QUOTED_CHARACTERS = 80
+_LIKELY_NAMES = 10
 
 
 class ComityError(Exception):
@@ -47,7 +51,10 @@ class BadInput(ComityError, ValueError):
         return [problem._replace(path=path + problem.path) for problem in self.problems]
 
     def __str__(self) -> str:
-        return "\n".join(problem.describe(private=True) for problem in self.problems)
+        lines = [problem.describe(private=True) for problem in self.problems]
+        if len(lines) == MAX_PROBLEMS:
+            lines.append(f"checking stopped after {MAX_PROBLEMS} problems")
+        return "\n".join(lines)
 
     @property
     def sealed(self) -> str:
@@ -55,11 +62,16 @@ class BadInput(ComityError, ValueError):
         return "; ".join(problem.describe(private=False) for problem in self.problems[:10])
 
 
+def visible(text: str) -> str:
+    """Users' text with its control characters spelled out, so that a terminal obeys none."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+
+
 def printable(text: str) -> str:
-    """Users' text, short and with its control characters spelled out."""
-    if len(text) > _QUOTED_CHARACTERS:
-        text = text[:_QUOTED_CHARACTERS] + "…"
-    return text if text.isprintable() else repr(text)[1:-1]
+    """Users' text, short and `visible`."""
+    return visible(text[:_QUOTED_CHARACTERS] + "…" if len(text) > _QUOTED_CHARACTERS else text)
 
 
 def quoted(value: object) -> str:
@@ -68,7 +80,20 @@ def quoted(value: object) -> str:
 
 def nearest_name(name: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name: what was probably meant."""
-    by_lower_case = {known.lower(): known for known in names}
+    by_lower_case = {known[:_QUOTED_CHARACTERS].lower(): known for known in names}
     typed = name[:_QUOTED_CHARACTERS].strip().lower()
-    match = get_close_matches(typed, by_lower_case, n=1, cutoff=0)
+    likely = list(by_lower_case)
+    if len(likely) > _LIKELY_NAMES:
+        # difflib takes up to a millisecond a name, so a rougher measure picks a few for it.
+        pairs = _letter_pairs(typed)
+        likely = nsmallest(
+            _LIKELY_NAMES, likely, lambda known: (pairs ^ _letter_pairs(known)).bit_count()
+        )
+    match = get_close_matches(typed, likely, n=1, cutoff=0)
     return f"the nearest is {quoted(by_lower_case[match[0]])}" if match else "there are none"
+
+
+@lru_cache(maxsize=2048)
+def _letter_pairs(name: str) -> int:
+    """A set of bits, one for each pair of neighbouring letters."""
+    return sum({1 << (ord(left) * 61 + ord(right)) % 1021 for left, right in pairwise(f" {name} ")})

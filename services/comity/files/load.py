@@ -1,48 +1,131 @@
 """Deals, playbooks and scenarios from a path, a mapping or a model, checked in full."""
 
-from collections.abc import Mapping
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator, Mapping, Set
+from os import PathLike, fspath
+from typing import Any, TypeVar
 
-import yaml
+from pydantic import ValidationError
 
+from comity.files.document import Document, refusal
+from comity.files.read import FilePath, read_document, read_lines
 from comity.scenario import Scenario
 from comity_contracts.deal import Deal
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
-from comity_engine.deal import point_deal
+from comity_contracts.problems import BadInput, Problem, visible
+from comity_engine.clause import Choice
+from comity_engine.deal import PointDeal, point_deal
 from comity_engine.playbook import point_playbook
 
 Source = str | PathLike[str] | Mapping[str, Any]
 
-
-def _data(source: object) -> Any:
-    if isinstance(source, str | PathLike):
-        return yaml.load(Path(source).read_bytes(), yaml.CBaseLoader)
-    return source
+M = TypeVar("M", Scenario, Deal, Playbook)
 
 
 def load(source: Source | Scenario) -> Scenario:
     """A scenario. Raises `BadInput` with everything that is wrong with it."""
-    scenario = source if isinstance(source, Scenario) else validate(Scenario, _data(source))
-    scenario.in_points()
-    return scenario
+    if isinstance(source, Scenario):
+        source.in_points()
+        return source
+    return _checked(Scenario, _document(source))
 
 
 def load_deal(source: Source | Deal) -> Deal:
     """A deal. Given a scenario, its playbooks are left behind."""
-    data = _data(source)
-    if isinstance(data, Scenario) or (isinstance(data, Mapping) and "playbooks" in data):
-        return load(data).deal
-    deal = validate(Deal, data)
-    point_deal(deal)
-    return deal
+    if isinstance(source, Scenario):
+        return load(source).deal
+    document = _document(source)
+    if _model_of(document) is Scenario:
+        return _checked(Scenario, document).deal
+    return _checked(Deal, document)
 
 
 def load_playbook(source: Source | Playbook, deal: Deal | None = None) -> Playbook:
     """One party's playbook, checked against its deal if that is given."""
-    playbook = validate(Playbook, _data(source))
-    if deal is not None:
-        point_playbook(point_deal(deal), playbook)
-    return playbook
+    if deal is None:
+        return _checked(Playbook, _document(source))
+    points = point_deal(deal)
+    choices = (clause for clause in points.clauses if isinstance(clause, Choice))
+    ids = {name for choice in choices for name in choice.options.names}
+    return _checked(Playbook, _document(source, ids), points)
+
+
+def load_any(path: FilePath) -> Scenario | Deal | Playbook:
+    """Whichever of the three a file holds."""
+    document = _document(path)
+    model = _model_of(document)
+    if model is Playbook:
+        return _checked(Playbook, document)
+    return _checked(Scenario, document) if model is Scenario else _checked(Deal, document)
+
+
+def read_scenarios(path: FilePath) -> Iterator[tuple[int, Scenario | BadInput]]:
+    """A batch, line by line: the line's number, with its scenario or what is wrong with it."""
+    number = 0
+    for number, line in read_lines(path):
+        try:
+            result = line if isinstance(line, BadInput) else _checked(Scenario, line)
+        except BadInput as error:
+            result = error
+        yield number, result
+    if not number:
+        raise refusal(visible(fspath(path)), None, "is empty")
+
+
+def _document(source: object, ids: Set[str] = frozenset()) -> Document:
+    if isinstance(source, str | PathLike):
+        return read_document(source, ids)
+    return Document(dict(source) if isinstance(source, Mapping) else source)
+
+
+def _model_of(document: Document) -> type[Scenario | Deal | Playbook] | None:
+    fields = document.data if isinstance(document.data, dict) else {}
+    if "playbooks" in fields:
+        return Scenario
+    return Deal if "clauses" in fields else Playbook if "positions" in fields else None
+
+
+def _checked(model: type[M], document: Document, deal: PointDeal | None = None) -> M:
+    if isinstance(document.data, dict):
+        document.data.pop("$schema", None)  # how a JSON file names its schema to an editor
+    try:
+        checked = model.model_validate(document.data)
+        if isinstance(checked, Scenario):
+            checked.in_points()
+        elif isinstance(checked, Deal):
+            point_deal(checked)
+        elif deal is not None:
+            point_playbook(deal, checked)
+    except BadInput as error:
+        found = list(error.problems)
+    except ValidationError:
+        found = []
+    else:
+        if document.slips:
+            raise document.refusal([])
+        return checked
+    raise document.refusal(_problems(model, document, deal, found))
+
+
+def _problems(
+    model: type[M], document: Document, deal: PointDeal | None, found: list[Problem]
+) -> list[Problem]:
+    """All faults of a document, of which the engine has `found` some."""
+    from comity.files.diagnosis import problems_of
+
+    data: object = document.data
+    held = _model_of(document)
+    if data is None:
+        return [Problem((), "is empty")]
+    if not isinstance(data, dict):
+        fields = "`positions`" if model is Playbook else "`parties` and `clauses`"
+        return [Problem((), f"a {model.__name__.lower()} must be a mapping, with {fields}"), *found]
+    if held is not None and (held is Playbook) != (model is Playbook):
+        return [Problem((), f"is a {held.__name__.lower()}, not a {model.__name__.lower()}")]
+    problems = list(dict.fromkeys([*found, *problems_of(model, data, deal)]))
+    if not problems:
+        try:
+            validate(model, data)
+        except BadInput as error:
+            return list(error.problems)
+    return problems or [Problem((), "holds an iterator that can be read only once; use a list")]

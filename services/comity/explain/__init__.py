@@ -1,0 +1,1 @@
+"""Putting a negotiation into words."""

@@ -1,0 +1,43 @@
+"""What a reader makes of a file: its data, every scalar as typed, and where each part stands."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
+from comity_contracts.problems import BadInput, Path, Problem
+
+MAX_DEPTH = 32
+MAX_ENTRIES = max(MAX_CLAUSES, MAX_OPTIONS)
+"""No list or mapping of a valid file is longer, so a reader can give up there."""
+
+TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
+
+
+def too_many(path: Path) -> str:
+    limit = MAX_PARTIES if path in (("parties",), ("playbooks",)) else MAX_ENTRIES
+    return f"has more entries than the limit of {limit}"
+
+
+def refusal(name: str, line: int | None, cause: str, path: Path = ()) -> BadInput:
+    """For a fault that leaves the rest of the file unreadable."""
+    return BadInput([Problem(path, cause, source=f"{name}:{line}" if line else name)])
+
+
+@dataclass(slots=True, repr=False)
+class Document:
+    data: object
+    name: str = ""
+    line_of: Callable[[Path], int] | None = None
+    """The line of a path, or of as much of it as exists. Data from Python has no lines."""
+    slips: list[Problem] = field(default_factory=list)
+    """Faults that the data no longer shows, such as a repeated key."""
+
+    def refusal(self, problems: Iterable[Problem]) -> BadInput:
+        """The slips and `problems` together, each with its line, from the top of the file down."""
+        if self.line_of is None:
+            return BadInput(list(problems))
+        placed = [
+            each if each.source else each._replace(source=f"{self.name}:{self.line_of(each.path)}")
+            for each in (*self.slips, *problems)
+        ]
+        return BadInput(sorted(placed, key=lambda each: int(each.source.rpartition(":")[2])))

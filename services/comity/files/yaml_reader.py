@@ -1,0 +1,291 @@
+"""YAML, built from libyaml's events.
+
+PyYAML's own loaders recurse, keep the last of two equal keys, and turn `no` into False. Events
+allow none of that, and let a hostile file be refused at the line where it passes a limit.
+"""
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass, field
+from typing import Any
+
+import yaml
+
+from comity.files.document import MAX_DEPTH, MAX_ENTRIES, TOO_DEEP, Document, refusal, too_many
+from comity_contracts.limits import MAX_FILE_BYTES
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, quoted
+
+NULL_WORDS = frozenset({"null", "Null", "NULL", "~"})
+
+_TAGS = {"!"} | {
+    f"tag:yaml.org,2002:{kind}"
+    for kind in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map")
+}
+_WORDING = {"title", "label", "text", "description", "unit"}
+_colon_follows = re.compile(r"\s*:").match
+_tight_hash = re.compile(r" ?(#[^\s#]\S*)").match
+_dash_starts_a_line = re.compile(r"[\r\n] *- ").search
+_is_number = re.compile(r"[-+0-9.,]+").fullmatch
+
+
+def read_yaml(text: str, name: str, ids: Set[str] = frozenset()) -> Document:
+    """`ids` are the words for null that name something in the deal, and so stay text."""
+    builder = _Builder(text, name, ids)
+    try:
+        builder.build()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_refusal(text, name, error) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        cause = f"holds the control character U+{error.character:04X}, which YAML does not allow"
+        raise refusal(name, line, cause) from None
+    except UnicodeDecodeError:
+        raise refusal(name, None, "holds a tag that is not valid Unicode") from None
+    if builder.null_ids - ids:
+        return read_yaml(text, name, ids | builder.null_ids)
+    return Document(builder.root, name, builder.line_of, builder.slips)
+
+
+def _syntax_refusal(text: str, name: str, error: yaml.MarkedYAMLError) -> BadInput:
+    mark, context, problem = error.problem_mark, error.context_mark, error.problem or ""
+    assert mark is not None
+    cause = f"is not valid YAML at column {mark.column + 1}: {problem}"
+    if context is not None and context.line != mark.line:
+        cause += f", {error.context} that starts on line {context.line + 1}"
+    if "tab character" in problem or text.startswith("\t", mark.index):
+        cause += "; indent with spaces, not tabs"
+    elif "mapping values" in problem:
+        cause += "; check the indentation, and put quotes around text that holds ': '"
+    elif "expected key" in problem or "expected '-'" in problem:
+        cause += "; check the indentation"
+    elif "cannot start any token" in problem:
+        cause += "; put quotes around the value"
+    return refusal(name, mark.line + 1, cause)
+
+
+@dataclass(slots=True)
+class _Open:
+    """A list or mapping whose end has not come yet."""
+
+    data: Any
+    start: Any
+    size_before: int
+    lines: dict[str | int, int] = field(default_factory=dict)
+    key: Any = None
+    """The event of the key that awaits its value."""
+    merged: list[dict[str, object]] = field(default_factory=list)
+    last_key: str = ""
+    digit_end: int = -2
+    """In brackets, where the last value ended, if that was in a digit."""
+    has_tight_comma: bool = False
+    has_spaced_comma: bool = False
+
+
+class _Builder:
+    def __init__(self, text: str, name: str, ids: Set[str]) -> None:
+        self.text, self.name = text, name
+        self.nulls = NULL_WORDS - ids
+        self.null_ids: set[str] = set()
+        self.root: object = None
+        self.root_line = 1
+        self.slips: list[Problem] = []
+        self.open: list[_Open] = []
+        self.lines: dict[int, tuple[object, dict[str | int, int]]] = {}
+        """By a collection's `id`, which stays its own for as long as it is held here."""
+        self.anchors: dict[str, tuple[object, int]] = {}
+        self.size = 0
+        """The fewest characters that the file would have with its aliases written out."""
+
+    def build(self) -> None:
+        next_event = yaml.CBaseLoader(self.text).get_event
+        event: Any
+        while event := next_event():
+            kind = type(event)
+            if kind is yaml.ScalarEvent:
+                self._scalar(event)
+            elif kind is yaml.MappingStartEvent:
+                self._start({}, event)
+            elif kind is yaml.SequenceStartEvent:
+                self._start([], event)
+            elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+                self._end()
+            elif kind is yaml.AliasEvent:
+                self._alias(event)
+
+    def line_of(self, path: Path) -> int:
+        part: Any = self.root
+        line = self.root_line
+        for step in path:
+            _, lines = self.lines.get(id(part), (None, {}))
+            if step not in lines:
+                break
+            part, line = part[step], lines[step]
+        return line
+
+    def _scalar(self, event: Any) -> None:
+        value = event.value
+        self.size += len(value) + 1
+        if event.tag:
+            self._check_tag(event)
+        inside = self.open[-1] if self.open else None
+        is_key = inside is not None and inside.key is None and type(inside.data) is dict
+        if not (is_key or event.style or event.tag == "tag:yaml.org,2002:str"):
+            if inside is not None and self._is_stray(event, inside):
+                inside.key = None
+                return
+            if not value:
+                value = None
+            elif value in self.nulls:
+                if inside is not None and (inside.key is None or inside.key.value == "id"):
+                    self.null_ids.add(value)
+                value = None
+        if event.anchor:
+            self.anchors[event.anchor] = value, len(event.value) + 1
+        if inside is not None and is_key:
+            inside.key = event
+        else:
+            self._add(value, event)
+
+    def _is_stray(self, event: Any, inside: _Open) -> bool:
+        """Notes where YAML reads an unquoted value otherwise than its writer may have meant."""
+        value, end = event.value, event.end_mark.index
+        if "#" in self.text[end : end + 2]:
+            self._check_comment(event, inside)
+        if not inside.start.flow_style:
+            if " - " in value and _dash_starts_a_line(self.text, event.start_mark.index, end):
+                cause = "runs on into a line that starts with '-'; line the dashes up, or quote it"
+                self._slip(event, cause)
+            return False
+        if inside.key is None:
+            if value[:1].isdigit() and event.start_mark.index == inside.digit_end + 1:
+                inside.has_tight_comma = True
+            elif inside.data:
+                inside.has_spaced_comma = True
+        elif not value and not _colon_follows(self.text, inside.key.end_mark.index):
+            self._key_without_colon(inside)
+            return True
+        if value[-1:].isdigit():
+            inside.digit_end = end
+        return False
+
+    def _check_comment(self, event: Any, inside: _Open) -> None:
+        """`Tier #2` is `Tier` to YAML. A comment with a space after its `#` is taken as meant."""
+        comment = _tight_hash(self.text, event.end_mark.index)
+        if not comment:
+            return
+        is_wording = inside.key is not None and inside.key.value in _WORDING
+        if is_wording or (comment[1][1].isdigit() and event.value and not _is_number(event.value)):
+            way_out = "put quotes around the value, or a space after the '#' of a comment"
+            self._slip(event, f"a '#' cuts the value short; {way_out}")
+
+    def _key_without_colon(self, inside: _Open) -> None:
+        """In `{prefer: 84,5}` YAML sees a key `5`, which can only be the rest of the number."""
+        key = inside.key
+        if key.value.isdigit() and key.start_mark.index == inside.digit_end + 1:
+            inside.data[inside.last_key] = f"{inside.data.get(inside.last_key)},{key.value}"
+            inside.digit_end = key.end_mark.index if len(inside.data[inside.last_key]) < 99 else -2
+        elif ":" in key.value:
+            self._slip(key, "has no value; put a space after the colon")
+        else:
+            self._slip(key, "has no value; a comma inside {…} ends a value that is not in quotes")
+
+    def _start(self, data: object, event: Any) -> None:
+        self._check_tag(event)
+        self._require_value(event)
+        if len(self.open) == MAX_DEPTH:
+            raise refusal(self.name, event.start_mark.line + 1, TOO_DEEP)
+        self.anchors.pop(event.anchor, None)
+        self.open.append(_Open(data, event, self.size))
+        self.size += 2
+
+    def _end(self) -> None:
+        ended = self.open.pop()
+        for source in ended.merged:
+            for key, value in source.items():
+                if key not in ended.data:
+                    ended.data[key], ended.lines[key] = value, self.lines[id(source)][1][key]
+        if ended.has_tight_comma and ended.has_spaced_comma:
+            way_out = "put a space after each comma between entries, and quotes around a number"
+            self._slip(ended.start, f"has a comma that could be part of a number; {way_out}")
+        if ended.lines:
+            self.lines[id(ended.data)] = ended.data, ended.lines
+        if ended.start.anchor:
+            self.anchors[ended.start.anchor] = ended.data, self.size - ended.size_before
+        self._add(ended.data, ended.start)
+
+    def _alias(self, event: Any) -> None:
+        if event.anchor not in self.anchors:
+            cause = f"the alias {quoted('*' + event.anchor)} has no finished anchor before it"
+            raise self._refusal(event, f"{cause}; if it is text, put quotes around it")
+        value, size = self.anchors[event.anchor]
+        self.size += size
+        if self.size > MAX_FILE_BYTES:
+            raise self._refusal(event, "its aliases expand the file past the limit of 8 MiB")
+        if isinstance(value, str) and self._awaits_key():
+            self.open[-1].key = yaml.ScalarEvent(
+                None, None, (False, True), value, event.start_mark, event.end_mark, "'"
+            )
+        else:
+            self._require_value(event)
+            self._add(value, event)
+
+    def _add(self, value: object, event: Any) -> None:
+        if not self.open:
+            self._set_root(value, event)
+            return
+        inside = self.open[-1]
+        data, key = inside.data, inside.key
+        if key is None:
+            inside.lines[len(data)] = event.start_mark.line + 1
+            data.append(value)
+        elif key.value == "<<" and not key.style:
+            sources: list[Any] = value if isinstance(value, list) else [value]
+            if all(isinstance(source, dict) for source in sources):
+                inside.merged += sources
+            else:
+                self._slip(key, "can only merge a mapping, or a list of mappings")
+        elif key.value in data:
+            self._slip(key, f"is repeated; the first is on line {inside.lines.get(key.value)}")
+        else:
+            data[key.value], inside.lines[key.value] = value, key.start_mark.line + 1
+            inside.last_key = key.value
+        inside.key = None
+        if len(data) > MAX_ENTRIES:
+            self.open.pop()
+            raise self._refusal(inside.start, too_many(self._path()))
+
+    def _set_root(self, value: object, event: Any) -> None:
+        if value is None:
+            return
+        if self.root is not None:
+            cause = "starts a second document; give each its own file, or use a .jsonl batch"
+            raise self._refusal(event, cause)
+        self.root, self.root_line = value, event.start_mark.line + 1
+
+    def _awaits_key(self) -> bool:
+        return bool(self.open) and self.open[-1].key is None and type(self.open[-1].data) is dict
+
+    def _require_value(self, event: Any) -> None:
+        if self._awaits_key():
+            cause = "a key must be text; put quotes around text that starts with '{' or '['"
+            raise self._refusal(event, cause)
+
+    def _check_tag(self, event: Any) -> None:
+        if event.tag and event.tag not in _TAGS:
+            cause = f"has the unknown tag {quoted(event.tag)}; quote text that starts with '!'"
+            raise self._refusal(event, cause)
+
+    def _path(self) -> Path:
+        return tuple(
+            each.key.value if each.key else len(each.data)
+            for each in self.open
+            if each.key or type(each.data) is list
+        )
+
+    def _slip(self, event: Any, cause: str) -> None:
+        self.slips += self._refusal(event, cause).problems
+        if len(self.slips) >= MAX_PROBLEMS:
+            raise BadInput(self.slips)
+
+    def _refusal(self, event: Any, cause: str) -> BadInput:
+        return refusal(self.name, event.start_mark.line + 1, cause, self._path())
