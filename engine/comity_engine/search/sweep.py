@@ -137,14 +137,7 @@ class Sweep:
             bits = self.fields[self.parties - 1][0]
             return list({state >> bits: state for state in sorted(states)}.values())
         shift, mask = self.fields[1]
-        mask <<= shift
-        states.sort(reverse=True)
-        frontier, highest = [], -1
-        for state in states:
-            if (second := state & mask) > highest:
-                highest = second
-                frontier.append(state)
-        return frontier
+        return on_frontier(states, mask << shift)
 
     def _first(self, states: list[int], count: int) -> list[int]:
         self.work.spend(len(states) * (4 + self.bulk))
@@ -181,3 +174,13 @@ class Sweep:
             else:
                 kept += above + level
                 states, count = below, count - len(above) - len(level)
+
+
+def on_frontier(states: list[int], second_field: int) -> list[int]:
+    """Two parties' states that no other beats. The first party's field is the topmost."""
+    frontier, highest = [], -1
+    for state in sorted(states, reverse=True):
+        if (second := state & second_field) > highest:
+            highest = second
+            frontier.append(state)
+    return frontier

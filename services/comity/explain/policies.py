@@ -1,0 +1,158 @@
+"""What the search did and what might have been, as text for someone who holds every playbook."""
+
+from dataclasses import replace
+from fractions import Fraction
+from math import ceil
+
+from comity_contracts.numbers import number_text
+from comity_contracts.problems import printable
+from comity_engine.clause import Number
+from comity_engine.resolution import Resolution
+from comity_engine.search.alternatives import (
+    FloorMiss,
+    LimitsApart,
+    OptionRefused,
+    by_policy,
+    floor_miss,
+    limit_misses,
+)
+from comity_engine.story import Story
+
+_NAMED_PARTIES = 4
+
+
+def comparison(story: Story) -> list[str]:
+    """The three policies side by side, from the same final offers."""
+    results = by_policy(story)
+    if not results:
+        return ["No policy would give a deal: the negotiation ended before any was applied."]
+    deal, own = story.negotiation.deal, story.deal.settings.policy
+    labels = [
+        "Terms",
+        *[f"  {_label(story, clause)}" for clause in range(len(deal.clauses))],
+        "Satisfaction",
+        *[f"  {_party(story, party)}" for party in deal.listed_parties],
+        "  the lowest",
+        "  in total",
+    ]
+    columns = [labels]
+    for policy, result in results.items():
+        heading = policy + (" (used)" if policy == own else "") + ("" if result.proven else " *")
+        cells = [heading, *_cells(story, result)]
+        columns.append(cells + [""] * (len(labels) - len(cells)))
+    widths = [max(map(len, column)) for column in columns]
+    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
+    if not all(result.proven for result in results.values()):
+        lines.append("* Not proven: the search stopped at its bound on work.")
+    return lines
+
+
+def _cells(story: Story, result: Resolution) -> list[str]:
+    if result.reason:
+        return [f"no deal: {result.reason}"]
+    each = result.standing.overall
+    figures = [each[party] for party in story.negotiation.deal.listed_parties]
+    return [
+        *[_value(story, clause, point) for clause, point in enumerate(result.standing.points)],
+        "",
+        *[_figure(figure) for figure in (*figures, min(each), sum(each))],
+    ]
+
+
+def near_miss(story: Story) -> list[str]:
+    """How near a no-deal came, in sentences. Empty unless limits or floors were the cause."""
+    if miss := floor_miss(story):
+        return _floor_sentences(story, miss)
+    return [_limit_sentence(story, miss) for miss in limit_misses(story)]
+
+
+def _limit_sentence(story: Story, miss: LimitsApart | OptionRefused) -> str:
+    label = _label(story, miss.clause)
+    if isinstance(miss, OptionRefused):
+        return (
+            f"{label}: no option is inside everybody's limits. The nearest is "
+            f"{_value(story, miss.clause, miss.point)}, refused by {_parties(story, miss.parties)}."
+        )
+    clause, gap = story.negotiation.deal.clauses[miss.clause], miss.high - miss.low
+    if isinstance(clause, Number):
+        unit = story.deal.clauses[miss.clause].unit
+        apart = replace(clause, min_units=0).value(gap) + (f" {printable(unit)}" if unit else "")
+        up, down = "above", "below"
+    else:
+        apart, up, down = f"{gap} option{'s' * (gap > 1)}", "after", "before"
+    return (
+        f"{label}: {_parties(story, miss.low_parties)} will accept nothing {up} "
+        f"{_value(story, miss.clause, miss.low)}, and {_parties(story, miss.high_parties)} "
+        f"nothing {down} {_value(story, miss.clause, miss.high)}. The limits miss by {apart}."
+    )
+
+
+def _floor_sentences(story: Story, miss: FloorMiss) -> list[str]:
+    if not miss.shortfalls:
+        return ["Terms that clear every floor exist, but the search met its bound before them."]
+    nearest = "The nearest terms" if miss.proven else "The nearest terms that the search found"
+    return [
+        f"{nearest} give {_party(story, party)} {_short_of(story, party, miss.shortfalls[party])}."
+        for party in story.negotiation.deal.listed_parties
+        if party in miss.shortfalls
+    ]
+
+
+def _short_of(story: Story, party: int, shortfall: Fraction) -> str:
+    """Rounded away from the floor, so that a miss never reads as a hit."""
+    walk_away = story.negotiation.playbooks[party].source.walk_away
+    assert walk_away is not None
+    has, short = 100 * (Fraction(walk_away) - shortfall) // 1, ceil(100 * shortfall)
+    floor = number_text(walk_away)
+    return f"{_figure(has)}, which is {_figure(short)} short of its walk_away of {floor}"
+
+
+def searched(story: Story, clause: int) -> str | None:
+    """Why the search moved a clause, if it did."""
+    result = story.resolution
+    if result is None or not result.moved(clause):
+        return None
+    if story.deal.settings.policy == "maxmin":
+        aim = "make the worst-off party as well off as can be"
+    elif result.stake_standing.clears_floors():
+        aim = "leave no party worse off and nothing on the table"
+    else:
+        aim = "clear every party's walk_away"
+    before = _value(story, clause, result.stake_standing.points[clause])
+    after = _value(story, clause, result.standing.points[clause])
+    return f"The search moved it from {before} to {after}, among terms that together {aim}."
+
+
+def unproven(story: Story) -> str | None:
+    """What it means that the search stopped at its bound, if it did."""
+    if story.resolution is None or story.resolution.proven:
+        return None
+    stopped = "Not proven: the search stopped at its bound on work"
+    if story.resolution.reason:
+        return f"{stopped} before it found terms that clear every walk_away. Some may exist."
+    return f"{stopped}. These terms are the best that it found, and better ones may exist."
+
+
+def _label(story: Story, clause: int) -> str:
+    return printable(story.deal.clauses[clause].label or story.deal.clauses[clause].id)
+
+
+def _value(story: Story, clause: int, point: int) -> str:
+    options = story.deal.clauses[clause].options
+    label = options[point].label if options else None
+    return printable(label or story.negotiation.deal.clauses[clause].value(point))
+
+
+def _party(story: Story, party: int) -> str:
+    return printable(story.negotiation.deal.parties.names[party])
+
+
+def _parties(story: Story, parties: list[int]) -> str:
+    names = [_party(story, party) for party in parties]
+    if len(names) > _NAMED_PARTIES:
+        names[_NAMED_PARTIES - 1 :] = [f"{len(names) - _NAMED_PARTIES + 1} others"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def _figure(hundredths: int) -> str:
+    return f"{hundredths / 100:.2f}"
