@@ -108,13 +108,13 @@ playbooks:
   buyer:
     positions:
       price: {prefer: 86, max: 108, firmness: 3, priority: 5}
-      term: {prefer: 12, firmness: 2, priority: 2}
+      term: {prefer: 12, firmness: 3, priority: 2}
       payment: {prefer: net-60, firmness: 2}
       uplift: {prefer: 2, max: 6, firmness: 3, priority: 3}
-      uptime: {prefer: "99.99", min: "99.9", firmness: 3, priority: 3}
+      uptime: {prefer: "99.99", firmness: 5, priority: 3}
       liability: {prefer: 3x, firmness: 3, priority: 2}
-      exit: {prefer: free, firmness: 2, priority: 2}
-      publicity: {prefer: none, firmness: 2}
+      exit: {prefer: with-fee, firmness: 2, priority: 2}
+      publicity: {prefer: none, firmness: 1}
       hosting: {prefer: eu, acceptable: [eu], firmness: 5, priority: 2}
       law: {scores: {Germany: 100, Ireland: 75, Delaware: 10}}
   vendor:
@@ -125,7 +125,7 @@ playbooks:
       uplift: {prefer: 6, firmness: 3, priority: 2}
       uptime: {prefer: "99.5", max: "99.9", firmness: 2}
       liability: {prefer: 1x, acceptable: [1x, 2x, 3x], firmness: 4, priority: 3}
-      exit: {prefer: never, firmness: 5, priority: 2}
+      exit: {prefer: with-fee, firmness: 3, priority: 2}
       publicity: {prefer: story, firmness: 4}
       hosting: eu
       law: {scores: {Germany: 30, Ireland: 80, Delaware: 100}}

@@ -12,16 +12,21 @@ from comity_contracts.numbers import Exact
 
 Policy = Literal["stake", "pareto", "maxmin"]
 Seconds = Annotated[Decimal, Exact(most=10**9, positive=True)]
+Label = Annotated[str | None, Field(description="A name for people, shown in place of the id.")]
+Text = Annotated[str | None, Field(description="The wording that goes into the contract.")]
+Description = Annotated[str | None, Field(description="A note for people. The rules ignore it.")]
 
 
 class Option(Model):
     """One wording of a choice. Its bias, per party, is positive where it favours that party."""
 
-    id: str
-    label: str | None = None
-    text: str | None = None
-    description: str | None = None
-    bias: dict[str, Annotated[Decimal, Exact(-1, 1)]] | None = None
+    id: str = Field(description="How playbooks and results name the option.")
+    label: Label = None
+    text: Text = None
+    description: Description = None
+    bias: dict[str, Annotated[Decimal, Exact(-1, 1)]] | None = Field(
+        None, description="By party, from -1 (against it) to 1 (in its favour). Missing is 0."
+    )
 
 
 _SPELLED_OUT = (dict, Option, Mapping)
@@ -47,16 +52,20 @@ Options = Annotated[
 class Clause(Model):
     """A choice, which has `options`, or a number, which has `min` and `max`."""
 
-    id: str
-    label: str | None = None
-    text: str | None = None
-    description: str | None = None
-    unit: str | None = None
-    options: Options | None = None
-    ordered: bool = True
-    min: Annotated[Decimal, Exact()] | None = None
-    max: Annotated[Decimal, Exact()] | None = None
-    step: Annotated[Decimal, Exact(positive=True)] | None = None
+    id: str = Field(description="How playbooks and results name the clause.")
+    label: Label = None
+    text: Text = None
+    description: Description = None
+    unit: str | None = Field(None, description="What a number counts, such as EUR per seat.")
+    options: Options | None = Field(None, description="A choice's options, or their ids, in order.")
+    ordered: bool = Field(True, description="False if no option lies between any two others.")
+    min: Annotated[Decimal, Exact()] | None = Field(None, description="A number's lowest value.")
+    max: Annotated[Decimal, Exact()] | None = Field(
+        None, description="A number's highest value: a whole number of steps above `min`."
+    )
+    step: Annotated[Decimal, Exact(positive=True)] | None = Field(
+        None, description="The distance between a number's points. By default 1."
+    )
 
 
 def _lower_case(word: object) -> object:
@@ -66,13 +75,23 @@ def _lower_case(word: object) -> object:
 class Settings(Model):
     """How a deal is decided."""
 
-    policy: Annotated[Policy, BeforeValidator(_lower_case)] = "stake"
-    max_rounds: Annotated[int, Exact(0, MAX_ROUNDS, whole=True)] = 500
-    similar_stakes: Annotated[Decimal, Exact(positive=True)] = Decimal("0.10")
-    swing_margin: Annotated[Decimal, Exact(0)] = Decimal("0.25")
-    fairness_gap: Annotated[Decimal, Exact(0)] = Decimal(15)
-    join_timeout: Seconds = Decimal(300)
-    round_timeout: Seconds = Decimal(60)
+    policy: Annotated[Policy, BeforeValidator(_lower_case)] = Field(
+        "stake", description="The stake rules alone, or followed by a search for better terms."
+    )
+    max_rounds: Annotated[int, Exact(0, MAX_ROUNDS, whole=True)] = Field(
+        500, description="The most rounds of concessions. With 0, resolution alone decides."
+    )
+    similar_stakes: Annotated[Decimal, Exact(positive=True)] = Field(
+        Decimal("0.10"), description="The least margin of stake that makes a party the leader."
+    )
+    swing_margin: Annotated[Decimal, Exact(0)] = Field(
+        Decimal("0.25"), description="A clause with a margin below this plus rigidity may flip."
+    )
+    fairness_gap: Annotated[Decimal, Exact(0)] = Field(
+        Decimal(15), description="The gap in satisfaction above which the fairness pass acts."
+    )
+    join_timeout: Seconds = Field(Decimal(300), description="Seconds for all parties to join.")
+    round_timeout: Seconds = Field(Decimal(60), description="Seconds to answer in a round.")
 
 
 def _empty_as_defaults(settings: object) -> object:
@@ -83,13 +102,17 @@ class Deal(Model):
     """What the parties negotiate. Everybody sees it."""
 
     version: Version = VERSION
-    title: str | None = None
-    description: str | None = None
-    parties: list[str] = Field(min_length=2, max_length=MAX_PARTIES)
-    clauses: list[Clause] = Field(min_length=1, max_length=MAX_CLAUSES)
-    settings: Annotated[Settings, BeforeValidator(_empty_as_defaults)] = Field(
-        default_factory=Settings
+    title: str | None = Field(None, description="The deal's name, for people.")
+    description: Description = None
+    parties: list[str] = Field(
+        min_length=2, max_length=MAX_PARTIES, description="The ids of those who negotiate."
     )
+    clauses: list[Clause] = Field(
+        min_length=1, max_length=MAX_CLAUSES, description="What is at issue: choices and numbers."
+    )
+    settings: Annotated[
+        Settings, BeforeValidator(_empty_as_defaults, json_schema_input_type=Settings | None)
+    ] = Field(default_factory=Settings, description="How the deal is decided.")
 
     def as_data(self, *, wording: bool = True) -> dict[str, Any]:
         """The deal alone, ready for JSON. Without `wording`, only what the rules read."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from comity_contracts.limits import MAX_FILE_BYTES
@@ -32,7 +32,12 @@ def _readable(version: int) -> int:
     return version
 
 
-Version = Annotated[int, Exact(1, whole=True), AfterValidator(_readable)]
+Version = Annotated[
+    int,
+    Exact(1, whole=True),
+    AfterValidator(_readable),
+    Field(description="The version of the format."),
+]
 
 M = TypeVar("M", bound=BaseModel)
 

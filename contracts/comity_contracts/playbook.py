@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from comity_contracts.deal import Deal
+from comity_contracts.deal import Deal, Description
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import VERSION, Model, Version
 from comity_contracts.numbers import Exact
@@ -17,13 +17,21 @@ Percent = Annotated[Decimal, Exact(0, 100)]
 class Position(Model):
     """A party's stand on one clause. `prefer`, `min` and `max` name an option or a number."""
 
-    prefer: str | None = None
-    firmness: Annotated[int, Exact(1, 5, whole=True)] | None = None
-    priority: Annotated[Decimal, Exact(0)] = Decimal(1)
-    acceptable: Annotated[list[str], Field(min_length=1, max_length=MAX_OPTIONS)] | None = None
-    min: str | None = None
-    max: str | None = None
-    scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = None
+    prefer: str | None = Field(None, description="The party's first choice. Optional with scores.")
+    firmness: Annotated[int, Exact(1, 5, whole=True)] | None = Field(
+        None, description="From 1 (goes all the way) to 5 (never moves). By default 3."
+    )
+    priority: Annotated[Decimal, Exact(0)] = Field(
+        Decimal(1), description="The clause's weight in the party's overall satisfaction."
+    )
+    acceptable: Annotated[list[str], Field(min_length=1, max_length=MAX_OPTIONS)] | None = Field(
+        None, description="The only options that the party will sign."
+    )
+    min: str | None = Field(None, description="The lowest number or option that it will sign.")
+    max: str | None = Field(None, description="The highest number or option that it will sign.")
+    scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = Field(
+        None, description="For an unordered choice: its satisfaction with every option, 0 to 100."
+    )
 
 
 _SPELLED_OUT = (dict, Position, Mapping)
@@ -44,14 +52,16 @@ class Playbook(Model):
     """One party's positions on every clause. Only its owner and the mediator see it."""
 
     version: Version = VERSION
-    description: str | None = None
-    walk_away: Percent | None = None
+    description: Description = None
+    walk_away: Percent | None = Field(
+        None, description="The least overall satisfaction, 0 to 100, that the party signs for."
+    )
     positions: Annotated[
         dict[str, Position],
         BeforeValidator(
             _spell_out_positions, json_schema_input_type=dict[str, Position | str | float]
         ),
-    ]
+    ] = Field(description="By clause: a position, or just the preferred number or option.")
 
     def as_data(self) -> dict[str, Any]:
         """What the rules read, ready for JSON."""
@@ -64,4 +74,4 @@ class Playbook(Model):
 class Scenario(Deal):
     """A deal with every party's playbook."""
 
-    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES)
+    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES, description="By party.")

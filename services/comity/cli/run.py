@@ -3,60 +3,169 @@
 import io
 import json
 import sys
-from collections.abc import Sequence
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, combinations
+from os.path import realpath
 from pathlib import Path
 
 import click
 
 from comity.cli.status import Status
-from comity.embedded import play
+from comity.embedded import DEFAULT_ID, play
+from comity.explain.sentences import counted
 from comity.explain.terminal import explanation, summary
 from comity.files.load import load, read_scenarios
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
+from comity.scenario import Scenario
 from comity_contracts.deal import Settings
-from comity_contracts.problems import BadInput
+from comity_contracts.problems import BadInput, Problem, visible
+from comity_engine.story import Story
+
+_PATH = click.Path(path_type=Path)
+
+Entry = tuple[int, Scenario | BadInput]
+"""A scenario or what is wrong with it, and its line in a batch. Outside a batch the line is 0."""
+Played = tuple[int, Story | BadInput]
 
 
 @click.command("run")
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=_PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each scenario.")
 @click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override one of the settings."
 )
-def command(file: Path, as_json: bool, assignments: Sequence[str]) -> None:
+@click.option("--log", type=_PATH, metavar="OUT.jsonl", help="Write a log, for `comity replay`.")
+@click.option("--overwrite", is_flag=True, help="Let --log replace a file.")
+@click.option("--report", type=_PATH, metavar="OUT.html", help="Write the explanation as a page.")
+@click.option("--party", metavar="P", help="Keep the report to what this party may see.")
+def command(
+    file: Path,
+    as_json: bool,
+    assignments: Sequence[str],
+    log: Path | None,
+    overwrite: bool,
+    report: Path | None,
+    party: str | None,
+) -> None:
     """Negotiate a scenario, and explain the result.
 
     FILE is YAML or JSON. A .jsonl file is a batch, with one scenario a line.
     """
+    if party is not None and report is None:
+        raise click.UsageError("--party chooses whose view --report shows; give both")
+    _require_distinct(file, log, report)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    with_settings(Settings(), assignments)
-    if not is_batch(file):
-        story = play(with_settings(load(file), assignments))
-        outcome = story.outcome
-        assert outcome is not None
-        click.echo(
-            outcome.model_dump_json(ensure_ascii=True) if as_json else "\n".join(explanation(story))
-        )
-        sys.exit(Status.DONE if outcome.status == "agreed" else Status.NO_DEAL)
-    status = Status.DONE
-    for line, scenario in read_scenarios(file):
-        if isinstance(scenario, BadInput):
-            status = Status.BAD_INPUT
-            click.echo(str(scenario), err=True)
-            if as_json:
-                click.echo(
-                    json.dumps(
-                        {"line": line, "status": "error", "errors": str(scenario).splitlines()}
-                    )
-                )
-            continue
-        outcome = play(with_settings(scenario, assignments), id=f"line-{line}").outcome
-        assert outcome is not None
-        click.echo(
-            outcome.model_dump_json(ensure_ascii=True)
-            if as_json
-            else f"line {line}: {summary(outcome)}"
-        )
-    sys.exit(status)
+    with_settings(Settings(), assignments)  # a faulty --set is refused once, not for every line
+    entries = _entries(file, assignments)
+    first = next(entries)  # input that cannot be read leaves no log or report behind
+    if party is not None and not is_batch(file) and isinstance(first[1], Scenario):
+        first[1].in_points().deal.parties.index(party, ("--party",))
+    note = (
+        f"Run with other settings than the file's: {' '.join(assignments)}" if assignments else None
+    )
+    tally = _Tally()
+    with _recording(log, overwrite, report, party, note) as record:
+        for line, story in _play_here(chain([first], entries)):
+            if isinstance(story, BadInput):
+                _show_refusal(line, story, as_json)
+            else:
+                record(story)
+                _show(line, story, as_json)
+            tally.add(story)
+    if is_batch(file):
+        tally.finish(quietly=as_json)
+        sys.exit(Status.BAD_INPUT if tally.counts["refused"] else Status.DONE)
+    sys.exit(Status.NO_DEAL if tally.counts["no_deal"] else Status.DONE)
+
+
+def _require_distinct(*paths: Path | None) -> None:
+    given = [path for path in paths if path is not None]
+    for first, second in combinations(given, 2):
+        if realpath(first) == realpath(second):
+            cause = (
+                "is named twice; the input, the log and the report each need a file of their own"
+            )
+            raise BadInput([Problem((), cause, source=visible(str(second)))])
+
+
+def _entries(file: Path, assignments: Sequence[str]) -> Iterator[Entry]:
+    for line, each in read_scenarios(file) if is_batch(file) else [(0, load(file))]:
+        yield line, each if isinstance(each, BadInput) else with_settings(each, assignments)
+
+
+def _play_here(entries: Iterable[Entry]) -> Iterator[Played]:
+    for line, each in entries:
+        id = f"line-{line}" if line else DEFAULT_ID
+        yield line, each if isinstance(each, BadInput) else play(each, id=id)
+
+
+@contextmanager
+def _recording(
+    log: Path | None, overwrite: bool, report: Path | None, party: str | None, note: str | None
+) -> Iterator[Callable[[Story], None]]:
+    """Gives the function that adds a story to the log and the report, where those are wanted."""
+    writers: list[Callable[[Story], None]] = []
+
+    def record(story: Story) -> None:
+        for write in reversed(writers):
+            write(story)
+
+    with ExitStack() as stack:
+        # The report comes first, as it leaves nothing behind if the log is then refused.
+        if report:
+            from comity.report import Report
+
+            writers.append(stack.enter_context(Report(report, party=party, note=note)).add)
+        if log:
+            from comity.audit.log_writer import LogWriter
+
+            writers.append(stack.enter_context(LogWriter(log, overwrite=overwrite)).write)
+        yield record
+
+
+def _show(line: int, story: Story, as_json: bool) -> None:
+    assert story.outcome is not None
+    if as_json:
+        click.echo(story.outcome.model_dump_json(ensure_ascii=True))
+    elif line:
+        click.echo(f"line {line}: {summary(story.outcome)}")
+    else:
+        click.echo("\n".join(explanation(story)))
+
+
+def _show_refusal(line: int, error: BadInput, as_json: bool) -> None:
+    click.echo(str(error), err=True)
+    if as_json:  # holds the place, so that results still pair with their input
+        refusal = {"status": "error", "line": line, "errors": str(error).splitlines()}
+        click.echo(json.dumps(refusal, separators=(",", ":")))
+
+
+class _Tally:
+    """Counts results, and tells of progress after 1, 2, 4… seconds, then once a minute."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._started = time.monotonic()
+        self._next_seconds = 1.0
+
+    def add(self, story: Story | BadInput) -> None:
+        outcome = None if isinstance(story, BadInput) else story.outcome
+        self.counts[outcome.status if outcome else "refused"] += 1
+        seconds = time.monotonic() - self._started
+        if seconds >= self._next_seconds and self.counts.total() > 1:
+            self._next_seconds = seconds + min(seconds, 60)
+            click.echo(f"{self._so_far()} so far, in {seconds:.0f} s", err=True)
+
+    def finish(self, *, quietly: bool) -> None:
+        counts = self.counts
+        if not quietly or counts["refused"] or self._next_seconds > 1:
+            ends = f"{counts['agreed']:,} agreed, {counts['no_deal']:,} no deal"
+            click.echo(f"{self._so_far()}: {ends}, {counts['refused']:,} refused", err=True)
+
+    def _so_far(self) -> str:
+        return counted(self.counts.total(), "scenario")

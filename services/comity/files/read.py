@@ -59,7 +59,7 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, Document | BadInput]]:
                 if len(line) > MAX_FILE_BYTES or line.lstrip("\ufeff").strip():
                     yield number, _read_line(line.removesuffix("\n"), name, number)
         except UnicodeError:
-            raise refusal(name, number + 1, _NOT_UNICODE) from None
+            yield number + 1, refusal(name, number + 1, f"from here on, {_NOT_UNICODE}")
 
 
 def _read_line(line: str, name: str, number: int) -> Document | BadInput:
