@@ -122,6 +122,6 @@ def _walk_away(reservations: list[Element]) -> dict[str, Decimal]:
     if len(values) > 1:
         raise reservations[-1].fault("there are several reservation values, and they differ")
     value = values.pop() if values else Decimal(0)
-    if not 0 <= value <= 1:
-        raise reservations[0].fault(f"the reservation value {value} is not from 0 to 1")
-    return {"walk_away": 100 * value} if value else {}
+    if value > 1:
+        raise reservations[0].fault(f"the reservation value {value} is above 1, the best utility")
+    return {"walk_away": 100 * value} if value > 0 else {}

@@ -92,7 +92,9 @@ def _read_roots(files: dict[Path, bool], note: Note) -> dict[Path, Element]:
         except BadInput as error:
             report(problems, *error.problems)
         if len(roots) > MAX_PARTIES + 1:
-            raise BadInput.at((), f"the limit is one domain and {MAX_PARTIES} profiles")
+            raise BadInput.at(
+                (), f"too many files: the limit is one domain and {MAX_PARTIES} profiles"
+            )
     if problems:
         raise BadInput(problems)
     return roots
@@ -104,6 +106,7 @@ def _domain_and_profiles(roots: dict[Path, Element]) -> tuple[Path, dict[str, El
     problems = []
     if len(domains) != 1:
         cause = f"one domain file (<{_DOMAIN}>) is needed, but {_found(domains)}"
+        cause += "; name one of them and its profiles" if domains else ""
         problems.append(Problem((), cause))
     if len(profiles) < 2:
         cause = f"two or more profile files (<{_PROFILE}>) are needed, but {_found(profiles)}"

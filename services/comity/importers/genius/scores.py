@@ -46,15 +46,17 @@ def _item_utilities(issue: Issue, valued: Element, note: Note) -> list[Decimal]:
     matches = _match(values, [value for value, _ in items])
     if lacking := [value for point, value in enumerate(values) if point not in matches]:
         raise valued.fault(f"the issue {quoted(issue.id)} has no evaluation for {listed(lacking)}")
-    matched = set(matches.values())
-    if spare := [value for place, (value, _) in enumerate(items) if place not in matched]:
-        if repeated := [value for value in spare if value in set(values)]:
-            raise valued.fault(f"the issue {quoted(issue.id)} evaluates {listed(repeated)} twice")
-        note(f"{valued.source}: left out, as the domain lacks it: {listed(spare)}")
-    largest = max(evaluation for _, evaluation in items)
+    matched, known = set(matches.values()), set(values)
+    unknown = [value for place, (value, _) in enumerate(items) if place not in matched]
+    if repeated := [value for value in unknown if value in known]:
+        note(f"{valued.source}: evaluated twice, and the last counts: {listed(repeated)}")
+    if unknown := [value for value in unknown if value not in known]:
+        note(f"{valued.source}: left out, as the domain lacks it: {listed(unknown)}")
+    last = dict(items)
+    largest = max(last.values())
     if largest < _NEGLIGIBLE:
         return [_NONE] * len(values)
-    return [items[matches[point]][1] / largest for point in range(len(values))]
+    return [last[items[matches[point]][0]] / largest for point in range(len(values))]
 
 
 def _evaluation(item: Element) -> Decimal:
