@@ -10,9 +10,10 @@ from xml.parsers import expat
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
+from comity.files.document import refusal
 from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.numbers import exact_number
-from comity_contracts.problems import BadInput, Problem, printable, quoted
+from comity_contracts.problems import BadInput, quoted, visible
 
 MAX_DEPTH = 100
 
@@ -35,7 +36,7 @@ class Element:
         return f"{self.file}:{self.line}"
 
     def fault(self, cause: str) -> BadInput:
-        return BadInput([Problem((), cause, source=self.source)])
+        return refusal(self.file, self.line, cause)
 
     def all(self, tag: str) -> list["Element"]:
         return [child for child in self.children if child.tag == tag]
@@ -66,15 +67,14 @@ class Element:
 
 def read_elements(path: Path) -> Element:
     """The file's root. Raises `BadInput`."""
-    document = Element("", {}, str(path) if str(path).isprintable() else printable(str(path)), 1)
+    document = Element("", {}, visible(str(path)), 1)
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
-        cause = f"cannot be read: {error.strerror}"
-        raise BadInput([Problem((), cause, source=document.file)]) from None
+        raise refusal(document.file, None, f"cannot be read: {error.strerror}") from None
     if len(content) > MAX_FILE_BYTES:
-        raise BadInput([Problem((), "is larger than the limit of 8 MiB", source=document.file)])
+        raise refusal(document.file, None, "is larger than the limit of 8 MiB")
     _parse(_LATE_DECLARATION.sub(rb"\2\1", _BARE_AMPERSAND.sub(b"&amp;", content)), document)
     return document.children[0]
 

@@ -5,14 +5,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from comity.files.document import refusal
+from comity.files.load import load
 from comity.importers.genius.domain import read_issues
 from comity.importers.genius.elements import Element, read_elements
 from comity.importers.genius.profile import check_linear, read_playbook
 from comity.importers.notes import Note, listed, warn
 from comity_contracts.limits import MAX_PARTIES
-from comity_contracts.model import validate
-from comity_contracts.playbook import Scenario
-from comity_contracts.problems import BadInput, Problem, quoted
+from comity_contracts.problems import BadInput, Problem, quoted, visible
 from comity_engine.ids import fold, report
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -50,7 +50,7 @@ def read_genius(paths: Paths, *, note: Note = warn) -> dict[str, Any]:
         "settings": {"policy": "maxmin"},
         "playbooks": playbooks,
     }
-    validate(Scenario, scenario)
+    load(scenario)
     for each in notes + _left_out(roots.values()):
         note(each)
     return scenario
@@ -65,7 +65,7 @@ def _files(paths: Paths) -> dict[Path, bool]:
             continue
         inside = list(path.glob("[!.]*.[xX][mM][lL]"))
         if not inside:
-            raise BadInput([Problem((), "the folder holds no .xml file", source=str(path))])
+            raise refusal(visible(str(path)), None, "the folder holds no .xml file")
         for file in inside:
             found.setdefault(file.absolute(), (file, False))
     return dict(sorted(found.values(), key=lambda each: (each[0].stem, each[0])))
@@ -76,7 +76,7 @@ def _read_roots(files: dict[Path, bool], note: Note) -> dict[Path, Element]:
     roots = {}
     for path, named in files.items():
         if path.name == _FRONTIER_FILE:
-            note(f"{path}: passed over, as it holds results")
+            note(f"{visible(str(path))}: passed over, as it holds results")
             continue
         try:
             root = read_elements(path)
