@@ -1,5 +1,6 @@
 """`comity import`"""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import click
@@ -14,6 +15,13 @@ def _note(note: str) -> None:
     click.echo(f"note: {note}", err=True)
 
 
+def _print(imported: Mapping[str, object]) -> None:
+    from comity.importers.yaml_text import yaml_text
+
+    # As bytes, so that a redirected file is UTF-8 whatever the console's encoding.
+    click.echo(yaml_text(imported).encode(), nl=False)
+
+
 @command.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=Path)
 def genius(files: tuple[Path, ...]) -> None:
@@ -23,7 +31,64 @@ def genius(files: tuple[Path, ...]) -> None:
     file.
     """
     from comity.importers.genius import read_genius
-    from comity.importers.yaml_text import yaml_text
 
-    # As bytes, so that a redirected file is UTF-8 whatever the console's encoding.
-    click.echo(yaml_text(read_genius(files, note=_note)).encode(), nl=False)
+    _print(read_genius(files, note=_note))
+
+
+def _by_party(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for pair in pairs:
+        party, _, file = pair.partition("=")
+        if not party or not file:
+            raise click.BadParameter(f"{pair!r} is not of the form PARTY=FILE")
+        if party in files:
+            raise click.BadParameter(f"{party!r} has two playbooks")
+        files[party] = file
+    return files
+
+
+@command.command()
+@click.argument("file", type=Path)
+@click.option(
+    "--parties",
+    metavar="A,B",
+    help="Names for Dealroom's party A and party B.  [default: as in --playbook, or "
+    "party-a,party-b]",
+)
+@click.option(
+    "--playbook",
+    "playbooks",
+    multiple=True,
+    metavar="PARTY=FILE",
+    callback=_by_party,
+    help="A party's agent playbook. Without --parties, give party A's first.",
+)
+@click.option("--blank-playbooks", is_flag=True, help="Add playbooks to fill in.")
+@click.option("--language", metavar="CODE", help="The language of the texts.  [default: en]")
+@click.option(
+    "--law",
+    metavar="NAME",
+    help="Leave out the options that this governing law rules out.  [default: the playbooks']",
+)
+def dealroom(
+    file: Path,
+    parties: str | None,
+    playbooks: dict[str, str],
+    blank_playbooks: bool,
+    language: str | None,
+    law: str | None,
+) -> None:
+    """Print a Dealroom clauses.json as a deal, or with playbooks as a scenario."""
+    from comity.importers.dealroom import read_dealroom
+
+    _print(
+        read_dealroom(
+            file,
+            playbooks=playbooks,
+            parties=None if parties is None else parties.split(","),
+            language=language,
+            law=law,
+            blank_playbooks=blank_playbooks,
+            note=_note,
+        )
+    )

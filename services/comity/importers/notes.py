@@ -7,7 +7,7 @@ from comity_contracts.problems import quoted
 
 Note = Callable[[str], object]
 
-_LISTED_NAMES = 12
+_LISTED_NAMES = 20
 
 
 class ImportNote(UserWarning):

@@ -1,5 +1,6 @@
 """An import as YAML that is pleasant to edit, and that reads back to the same values."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
@@ -57,7 +58,7 @@ def _events(value: object) -> Iterator[yaml.Event]:
 def _scalar(value: object) -> yaml.ScalarEvent:
     if isinstance(value, str):
         return yaml.ScalarEvent(None, None, (True, True), value, style=_style(value))
-    text = number_text(value) if isinstance(value, Decimal) else str(value).lower()
+    text = number_text(value) if isinstance(value, Decimal) else json.dumps(value)
     return yaml.ScalarEvent(None, None, (True, False), text)
 
 

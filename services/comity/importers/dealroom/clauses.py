@@ -1,0 +1,94 @@
+"""A template's clauses as ordered choices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from comity.importers.dealroom.shapes import Biases, Clause, Option, Template
+from comity.importers.dealroom.wording import Wording
+from comity.importers.notes import Note
+from comity_contracts.problems import BadInput, Path, Problem, quoted
+from comity_engine.ids import Ids, report
+
+
+@dataclass(slots=True)
+class Choice:
+    clause: Clause
+    options: dict[str, Option]
+    """By their ids in the deal, in order, without those that the governing law rules out."""
+    names: Ids
+    """The ids of all options, in the file's order."""
+    long_names: Ids
+    """Dealroom's `id` of each."""
+
+    @property
+    def id(self) -> str:
+        return self.clause.id.strip()
+
+    def option(self, name: str, path: Path) -> str:
+        """The id in the deal of the option with this `code` or `id`. Raises `BadInput`."""
+        index = self.long_names.find(name) if self.names.find(name) is None else None
+        return self.names.names[self.names.index(name, path) if index is None else index]
+
+    def as_clause(self, parties: Sequence[str], wording: Wording) -> dict[str, Any]:
+        options = []
+        for name, option in self.options.items():
+            texts = wording.of(
+                label=option.label, description=option.plainDescription, text=option.legalText
+            )
+            sides = zip(parties, biases(option), strict=True)
+            bias = {party: each for party, each in sides if each is not None}
+            options.append({"id": name, **texts, **({"bias": bias} if bias else {})})
+        texts = wording.of(label=self.clause.title, description=self.clause.plainDescription)
+        return {"id": self.id, **texts, "options": options}
+
+
+def biases(option: Option) -> list[Decimal | None]:
+    """Party A's and party B's."""
+    return [nested if flat is None else flat for flat, nested in _both_spellings(option)]
+
+
+def _both_spellings(option: Option) -> list[tuple[Decimal | None, Decimal | None]]:
+    nested = option.bias or Biases()
+    return [(option.biasPartyA, nested.partyA), (option.biasPartyB, nested.partyB)]
+
+
+def read_choices(template: Template, note: Note) -> list[Choice]:
+    """Raises `BadInput`."""
+    problems = Ids("clause", [clause.id for clause in template.clauses]).clashes(("clauses",))
+    choices = [
+        _choice(clause, ("clauses", index, "options"), problems, note)
+        for index, clause in enumerate(template.clauses)
+    ]
+    order = _order(template.clauses, ("clauses",), problems)
+    if problems:
+        raise BadInput(problems)
+    return [choices[index] for index in order]
+
+
+def _choice(clause: Clause, path: Path, problems: list[Problem], note: Note) -> Choice:
+    options = clause.options
+    long_names = Ids("option", [(each.id or each.code or "").strip() for each in options])
+    names = Ids("option", [(each.code or each.id or "").strip() for each in options])
+    if names.clashes(path):
+        names = long_names
+        report(problems, *names.clashes(path))
+        note(f"codes repeat in {quoted(clause.id)}, so its options go by their `id`")
+    for index, option in enumerate(options):
+        if any(len(set(pair) - {None}) > 1 for pair in _both_spellings(option)):
+            cause = "contradicts `biasPartyA` or `biasPartyB`"
+            report(problems, Problem((*path, index, "bias"), cause))
+    orders = [option.order for option in options if option.order is not None]
+    if len(set(orders)) < len(orders):
+        note(f"options of {quoted(clause.id)} share an `order`, and keep the file's among them")
+    ordered = {names.names[index]: options[index] for index in _order(options, path, problems)}
+    return Choice(clause, ordered, names, long_names)
+
+
+def _order(parts: Sequence[Clause | Option], path: Path, problems: list[Problem]) -> list[int]:
+    lacking = [index for index, part in enumerate(parts) if part.order is None]
+    if len(lacking) < len(parts):
+        cause = "lacks the `order` that the others have"
+        report(problems, *(Problem((*path, index), cause) for index in lacking))
+    return sorted(range(len(parts)), key=lambda index: parts[index].order or 0)

@@ -1,0 +1,87 @@
+"""An agent playbook's entries as positions."""
+
+from decimal import Decimal
+from typing import Any
+
+from comity.importers.dealroom.clauses import Choice, biases
+from comity.importers.dealroom.shapes import AgentPlaybook, Entry
+from comity_contracts.model import validate
+from comity_contracts.problems import BadInput, Path, Problem, quoted
+from comity_engine.ids import Ids, fold, report
+
+Positions = dict[str, dict[str, Any]]
+
+
+def read_positions(
+    playbook: AgentPlaybook, choices: list[Choice], contract_type: str | None
+) -> Positions:
+    """By clause, for those that the playbook has an entry for. Raises `BadInput`."""
+    own_type = playbook.contractType
+    if own_type and contract_type and fold(own_type) != fold(contract_type):
+        cause = f"is {quoted(own_type)}, but the clauses are those of {quoted(contract_type)}"
+        raise BadInput.at(("contractType",), cause)
+    problems: list[Problem] = []
+    clause_ids = Ids("clause", [choice.id for choice in choices])
+    positions: Positions = {}
+    named: set[int | None] = set()
+    for index, fields in enumerate(playbook.entries):
+        try:
+            entry = validate(Entry, fields)
+            clause = clause_ids.index(entry.clauseId, ("clauseId",))
+            if clause in named:
+                raise BadInput.at(("clauseId",), f"names {quoted(entry.clauseId)} a second time")
+            positions[choices[clause].id] = _position(entry, choices[clause])
+        except BadInput as error:
+            report(problems, *error.under("entries", index))
+        named.add(clause_ids.find(str(fields.get("clauseId"))))
+    for index, choice in enumerate(choices):
+        if index not in named and choice.clause.isRequired and len(choice.options) > 1:
+            cause = f"lacks the required clause {quoted(choice.id)}"
+            report(problems, Problem(("entries",), cause))
+    if problems:
+        raise BadInput(problems)
+    return positions
+
+
+def _position(entry: Entry, choice: Choice) -> dict[str, Any]:
+    problems: list[Problem] = []
+    names: dict[Path, str] = {("preferredOptionId",): entry.preferredOptionId}
+    for index, name in enumerate(entry.acceptableOptions or []):
+        names["acceptableOptions", index] = name
+    options = []
+    for path, name in names.items():
+        try:
+            options.append(choice.option(name, path))
+        except BadInput as error:
+            report(problems, *error.problems)
+    if problems:
+        raise BadInput(problems)
+    prefer, acceptable = options[0], set(options[1:])
+    if prefer not in choice.options:
+        cause = "is not available under the governing law"
+        raise BadInput.at(("preferredOptionId",), cause, f"{quoted(prefer)} {cause}")
+    if acceptable and prefer not in acceptable:
+        cause = "lacks the preferred option; add it, or prefer one of these"
+        raise BadInput.at(("acceptableOptions",), cause)
+    position = {"prefer": prefer, "firmness": 6 - entry.flexibility, "priority": entry.priority}
+    if acceptable or entry.isRedLine:
+        limits = acceptable or {prefer}
+        position["acceptable"] = [name for name in choice.options if name in limits]
+    return position
+
+
+def indifferent_position(choice: Choice, other: dict[str, Any] | None) -> dict[str, Any]:
+    """With no entry, a party goes along with the other, or else with the most even option."""
+    evenest = min(
+        choice.options,
+        key=lambda name: max(abs(bias or Decimal(0)) for bias in biases(choice.options[name])),
+    )
+    return {"prefer": other["prefer"] if other else evenest, "priority": 0}
+
+
+def blank_position(choice: Choice) -> dict[str, Any]:
+    """It has no preference, so it is refused until its owner gives one."""
+    options = list(choice.options)
+    if len(options) == 1:
+        return {"prefer": options[0]}
+    return {"prefer": None, "firmness": 3, "priority": 1, "acceptable": options}

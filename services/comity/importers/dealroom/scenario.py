@@ -1,0 +1,168 @@
+"""A template as a deal, and with playbooks as a scenario."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from comity.files.document import Document
+from comity.files.load import load, load_deal
+from comity.files.read import FilePath, read_document
+from comity.importers.dealroom.clauses import Choice, read_choices
+from comity.importers.dealroom.laws import apply_law, governing_law
+from comity.importers.dealroom.parties import Sides, sides_of
+from comity.importers.dealroom.positions import (
+    Positions,
+    blank_position,
+    indifferent_position,
+    read_positions,
+)
+from comity.importers.dealroom.shapes import AgentPlaybook, Part, Template
+from comity.importers.dealroom.wording import Wording
+from comity.importers.notes import Note, listed, warn
+from comity_contracts.model import validate
+from comity_contracts.problems import BadInput, Problem, quoted
+
+
+def read_dealroom(
+    path: FilePath,
+    *,
+    playbooks: Mapping[str, FilePath] | None = None,
+    parties: Sequence[str] | None = None,
+    language: str | None = None,
+    law: str | None = None,
+    blank_playbooks: bool = False,
+    note: Note = warn,
+) -> dict[str, Any]:
+    """A deal from a `clauses.json`; with `playbooks` or `blank_playbooks`, a scenario.
+
+    `parties` names Dealroom's party A and party B. A party with no playbook gets a blank one,
+    which does not run until it is filled in. `note` is told of everything that has no exact
+    counterpart. Raises `BadInput`.
+    """
+    notes: list[str] = []
+    sides = sides_of(parties, playbooks or {}, notes.append)
+    document = read_document(path)
+    with _located(document):
+        template = validate(Template, document.data)
+        choices = read_choices(template, notes.append)
+    given = _read_playbooks(sides)
+    with _located(document):
+        laws = [playbook.governingLaw for _, playbook in given.values()]
+        apply_law(choices, governing_law(choices, law, laws), notes.append)
+    positions = _read_positions(given, choices, template)
+    choices = _negotiated(choices, positions, notes.append)
+    with _located(document):
+        wording = Wording(language)
+        deal: dict[str, Any] = {
+            **wording.of(title=template.displayName, description=template.description),
+            "parties": list(sides),
+            "clauses": [choice.as_clause(list(sides), wording) for choice in choices],
+        }
+        wording.check(notes.append)
+        load_deal(deal)
+    if given or blank_playbooks:
+        deal["playbooks"] = _playbooks(sides, choices, positions, notes.append)
+    if len(given) == len(sides):
+        load(deal)
+    for each in notes + _left_out(document, template, given):
+        note(each)
+    return deal
+
+
+@contextmanager
+def _located(document: Document) -> Iterator[None]:
+    """Gives the problems that are raised within their file and line."""
+    try:
+        yield
+    except BadInput as error:
+        raise document.refusal(error.problems) from None
+    if document.slips:
+        raise document.refusal([])
+
+
+_Given = dict[str, tuple[Document, AgentPlaybook]]
+
+
+def _read_playbooks(sides: Sides) -> _Given:
+    problems: list[Problem] = []
+    given = {}
+    for party, path in sides.items():
+        if path is None:
+            continue
+        try:
+            document = read_document(path)
+            with _located(document):
+                given[party] = document, validate(AgentPlaybook, document.data)
+        except BadInput as error:
+            problems += error.problems
+    if problems:
+        raise BadInput(problems)
+    return given
+
+
+def _read_positions(
+    given: _Given, choices: list[Choice], template: Template
+) -> dict[str, Positions]:
+    problems: list[Problem] = []
+    positions = {}
+    for party, (document, playbook) in given.items():
+        try:
+            positions[party] = read_positions(playbook, choices, template.contractType)
+        except BadInput as error:
+            problems += document.refusal(error.problems).problems
+    if problems:
+        raise BadInput(problems)
+    return positions
+
+
+def _negotiated(choices: list[Choice], positions: dict[str, Positions], note: Note) -> list[Choice]:
+    """As in Dealroom, an optional clause that neither party asks for is no part of the deal."""
+    unasked = [
+        choice.id
+        for choice in choices
+        if not choice.clause.isRequired
+        and sum(choice.id not in each for each in positions.values()) == 2
+    ]
+    if unasked:
+        note(f"left out, as optional and in neither playbook: {listed(unasked)}")
+    return [choice for choice in choices if choice.options and choice.id not in unasked]
+
+
+def _playbooks(
+    sides: Sides, choices: list[Choice], positions: dict[str, Positions], note: Note
+) -> dict[str, Any]:
+    playbooks = {}
+    for party, other in zip(sides, reversed(sides), strict=True):
+        if party not in positions:
+            note(f"the playbook of {quoted(party)} is blank; fill in each `prefer`")
+            playbooks[party] = {"positions": {each.id: blank_position(each) for each in choices}}
+            continue
+        own, others = positions[party], positions.get(other, {})
+        if lacking := [each.id for each in choices if each.id not in own]:
+            note(f"{quoted(party)} has no entry, and so priority 0, for {listed(lacking)}")
+        playbooks[party] = {
+            "positions": {
+                each.id: own.get(each.id) or indifferent_position(each, others.get(each.id))
+                for each in choices
+            }
+        }
+    return playbooks
+
+
+def _left_out(document: Document, template: Template, given: _Given) -> list[str]:
+    options = [option for clause in template.clauses for option in clause.options]
+    terms = [each for option in options for each in (option.jurisdictionConfig or {}).values()]
+    fields = {document.name: _extra_fields([template, *template.clauses, *options, *terms])}
+    for source, playbook in given.values():
+        fields[source.name] = _extra_fields([playbook])
+        if any(entry.get("notes") for entry in playbook.entries):
+            fields[source.name].append("notes")
+    return [
+        f"{name}: fields with no counterpart are left out: {listed(names)}"
+        for name, names in fields.items()
+        if names
+    ]
+
+
+def _extra_fields(parts: list[Part]) -> list[str]:
+    return [name for part in parts for name in part.model_extra or ()]
