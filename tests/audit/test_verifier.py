@@ -7,10 +7,7 @@ from tests.vectors import VECTORS, stated_part
 def test_the_log_of_every_vector_verifies_with_the_same_outcome():
     verifier = Verifier()
     for vector in VECTORS:
-        try:
-            scenario = comity.load(vector["scenario"])
-        except comity.BadInput:
-            continue
+        scenario = comity.load(vector["scenario"])
         *open_ones, story = map(verifier.feed, play(scenario).journal("salt"))
         assert not any(open_ones)
         assert stated_part(story.outcome, vector["expected"]) == vector["expected"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from comity_contracts.problems import ComityError, Path, printable, quoted
+from comity_contracts.problems import ComityError, Path, printable, quoted, visible
 
 _SHOWN_CHARACTERS = 300
 _ABSENT: Any = object()
@@ -44,7 +44,7 @@ def shown(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False)
     if len(text) > _SHOWN_CHARACTERS:
         text = text[:_SHOWN_CHARACTERS] + "…"
-    return "".join(map(printable, text))
+    return visible(text)
 
 
 def first_difference(says: Any, should_say: Any, path: Path = ()) -> tuple[str, str, str] | None:

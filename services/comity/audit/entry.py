@@ -1,5 +1,6 @@
 """Reading one line of a log, no further than verifying it needs."""
 
+import re
 from typing import Annotated, Any
 
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError
@@ -39,6 +40,7 @@ class RawEntry(Struct, gc=False):
 
 
 _read_entry = Decoder(RawEntry).decode
+_entry_start = re.compile(rb'\{"version":1,"negotiation":("(?:[^"\\]|\\.){1,1000}")').match
 _UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -71,6 +73,8 @@ def _unreadable(line: bytes, place: int, error: Exception) -> Damage:
     data = json_value(line)
     fields = data if isinstance(data, dict) else {}
     version, negotiation = fields.get("version"), fields.get("negotiation")
+    if start := _entry_start(line):  # a line that was cut short may still tell whose it is
+        negotiation = json_value(start[1])
     if isinstance(version, int) and version > VERSION:
         cause = (
             f"is in version {printable(str(version))} of the format, which is newer than "

@@ -6,7 +6,8 @@ import stat
 from os import PathLike
 from typing import Self
 
-from comity_contracts.problems import BadInput, ComityError, Problem
+from comity.files.document import refusal
+from comity_contracts.problems import ComityError, visible
 from comity_engine.story import Story
 
 _OWNER_ONLY = 0o600
@@ -16,15 +17,15 @@ class LogWriter:
     """Creates its file at once, so that a path that will not do is refused before any work."""
 
     def __init__(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        self._path = os.fspath(path)
+        self._path = visible(os.fspath(path))
         try:
             self._file = open(path, "wb" if overwrite else "xb", opener=_open_privately)  # noqa: SIM115
         except FileExistsError:
-            cause = "exists already, and a log is never overwritten unasked; choose another name"
-            raise BadInput([Problem((), cause, source=self._path)]) from None
+            cause = "exists already; give the log another name, or replace it with --overwrite"
+            raise refusal(self._path, None, cause) from None
         except OSError as error:
             cause = f"cannot be written: {error.strerror}"
-            raise BadInput([Problem((), cause, source=self._path)]) from None
+            raise refusal(self._path, None, cause) from None
 
     def write(self, story: Story) -> None:
         """A story's recorded lines as they are, or else its journal under a fresh salt."""

@@ -5,6 +5,7 @@ decide. The two must be the same bytes, which checks the entry's number, its has
 before, its time and its decision at once. Only a line that differs is looked at more closely.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from comity.audit.damage import Damage, Damaged, first_difference, shown
@@ -35,12 +36,14 @@ class Trail:
 class Verifier:
     """Holds the negotiations that are still open, and the ids of the damaged ones.
 
-    With `keep_lines`, each story has its `recorded_lines`.
+    With `keep_lines`, each story has its `recorded_lines`. With `only`, the lines of all other
+    negotiations are passed over.
     """
 
-    def __init__(self, *, keep_lines: bool = False) -> None:
+    def __init__(self, *, keep_lines: bool = False, only: Collection[str] = ()) -> None:
         self.open: dict[str, Trail] = {}
         self._keep_lines = keep_lines
+        self._only = frozenset(only)
         self._damaged: set[str] = set()
 
     def feed(self, line: bytes, place: int = 0) -> Story | None:
@@ -56,6 +59,8 @@ class Verifier:
         """
         try:
             entry = read_entry(line, place)
+            if self._only and entry.negotiation not in self._only:
+                return None
             trail = self.open.get(entry.negotiation)
             if entry.number == 0 and entry.previous is None:
                 opened = self._open(entry, line, place)
@@ -66,7 +71,7 @@ class Verifier:
                 raise _damaged(entry, place, cause, "number", entry.number, 0)
         except Damaged as error:
             id = error.damage.negotiation
-            if id in self._damaged:
+            if id in self._damaged or (id and self._only and id not in self._only):
                 return None
             if id is not None:
                 self.pass_over(id)

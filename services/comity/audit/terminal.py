@@ -1,0 +1,174 @@
+"""A replay as text for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from click import style
+
+from comity.audit.findings import Finding
+from comity.audit.results import Difference, Replay, Replayed
+from comity.audit.state import Offer, State
+from comity.audit.what_if import WhatIf
+from comity.explain.sentences import ask_reason, counted, listed
+from comity.explain.terminal import explanation, paragraph, section, table
+from comity_contracts.outcome import Outcome
+from comity_contracts.problems import quoted
+
+_MOST_PROBLEMS = 20
+_MOST_ROWS = 20
+_ALL_RECORDED = "Every answer is the recorded one."
+
+
+def account(result: Replay) -> Iterator[str]:
+    """One negotiation in full, or many in sum. Nothing is told of a log that does not verify."""
+    only = result.first if result.verdicts.total() == 1 else None
+    if not result.ok or not result.endings:
+        return
+    if only is None:
+        rows = (
+            (ending if ending == "agreed" else f"no deal: {ending}", f"{count:,}")
+            for ending, count in result.endings.most_common()
+        )
+        yield style("Outcomes", bold=True)
+        yield from table(rows)
+        if result.difference.decided:
+            yield from section("What if", _differences(result.difference))
+    elif only.what_if and only.outcome:
+        yield style("What if", bold=True)
+        yield from _comparison(only.outcome, only.what_if)
+    elif only.story:
+        yield from explanation(only.story)
+    yield ""
+
+
+def verdict(result: Replay, log: str, agreements: str | None) -> Iterator[str]:
+    """What is wrong, if anything, and then the counts."""
+    for finding in result.problems[:_MOST_PROBLEMS]:
+        yield from _problem(finding, agreements or log if finding.verdict == "missing" else log)
+    counts = result.verdicts
+    if (more := counts.total() - counts["verified"] - _MOST_PROBLEMS) > 0:
+        yield f"and {more:,} more, which --json lists"
+    if not counts:
+        yield style("Not verified:", fg="red", bold=True) + " the log holds no negotiation."
+    elif counts.keys() == {"verified"}:
+        proof = "every chain is whole, and every decision follows the rules"
+        if agreements:
+            proof = "every chain is whole, follows the rules and ends in its published hash"
+        count = counted(counts.total(), "negotiation")
+        yield style("Verified", fg="green", bold=True) + f" {count}: {proof}."
+    else:
+        tally = ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))
+        if result.ok:
+            yield style("No damage found:", bold=True) + f" {tally}."
+            return
+        yield style("Not verified:", fg="red", bold=True) + f" {tally}."
+        if counts.keys() <= {"verified", "unfinished"}:
+            yield "If negotiations were still running when the log was made, pass --allow-open."
+
+
+def _problem(finding: Finding, file: str) -> Iterator[str]:
+    problem = finding.problem
+    assert problem
+    yield f"{file}: {problem}"
+    subject = f"{problem.field} " if problem.field else ""
+    if problem.says:
+        yield f"  {subject}says: {problem.says}"
+    if problem.should_say:
+        yield f"  {subject}should say: {problem.should_say}"
+
+
+def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
+    other = what_if.outcome
+    rows = [
+        ("", "recorded", "what if", ""),
+        _row("outcome", _ending(recorded), _ending(other)),
+        _row("rounds", str(recorded.rounds), str(other.rounds)),
+    ]
+    for clause in recorded.terms or other.terms:
+        rows.append(_row(clause, recorded.terms.get(clause, "-"), other.terms.get(clause, "-")))
+    for party in recorded.satisfaction or other.satisfaction:
+        before, after = recorded.satisfaction.get(party), other.satisfaction.get(party)
+        rows.append(_figure_row(f"satisfaction of {party}", before, after))
+    yield from table(rows)
+    yield ""
+    if not what_if.changed:
+        yield "  The outcome would have been the same."
+    stand_ins = [f"{party} from round {round}" for party, round in what_if.built_in_from.items()]
+    answers = (
+        "Recorded answers were used while the queries were the same; the built-in strategy "
+        f"answered for {listed(stand_ins)}."
+    )
+    yield from paragraph(answers if stand_ins else _ALL_RECORDED)
+
+
+def _differences(difference: Difference) -> Iterator[str]:
+    rounds, lowest = difference.rounds, difference.lowest_satisfaction
+    yield from paragraph(
+        f"{difference.changed:,} of {counted(difference.decided, 'negotiation')} would have ended "
+        f"otherwise, with {counted(difference.deals_gained, 'deal')} gained and "
+        f"{difference.deals_lost:,} lost."
+    )
+    if difference.misfits:
+        yield f"  The playbook does not fit {difference.misfits:,} more; --json says why."
+    answers = (
+        "Recorded answers were used while the queries were the same; the built-in strategy "
+        f"answered after that in {counted(difference.with_built_in, 'negotiation')}."
+    )
+    yield from paragraph(answers if difference.with_built_in else _ALL_RECORDED)
+    means = {"rounds": rounds, "lowest satisfaction": lowest}
+    commonest = sorted(difference.satisfaction.items(), key=lambda item: -item[1].count)
+    means |= {f"satisfaction of {party}": shift for party, shift in commonest[:_MOST_ROWS]}
+    rows = [_figure_row(name, m.recorded, m.what_if) for name, m in means.items() if m.count]
+    yield ""
+    yield from table([("mean", "recorded", "what if", ""), *rows])
+    if clauses := difference.changed_terms.most_common(_MOST_ROWS):
+        yield ""
+        yield from table([("clause", "changed in"), *((id, f"{n:,}") for id, n in clauses)])
+
+
+def _ending(outcome: Outcome) -> str:
+    return f"no deal: {outcome.reason}" if outcome.reason else "agreed"
+
+
+def _row(name: str, recorded: str, what_if: str) -> tuple[str, str, str, str]:
+    return name, recorded, what_if, "" if recorded == what_if else "changed"
+
+
+def _figure_row(name: str, before: float | None, after: float | None) -> tuple[str, str, str, str]:
+    recorded, what_if = ("-" if each is None else f"{each:.2f}" for each in (before, after))
+    if before is None or after is None or recorded == what_if:
+        return name, recorded, what_if, ""
+    return name, recorded, what_if, f"{after - before:+.2f}"
+
+
+def standing(replayed: Replayed) -> Iterator[str]:
+    """The offers after a round."""
+    state = replayed.state
+    if state is None:
+        return
+    supposed = " (what if)" if replayed.what_if else ""
+    yield style(f"{quoted(replayed.negotiation)}{supposed} {_moment(state)}", bold=True)
+    if state.waiting_for:
+        yield from paragraph(f"The log stops here, waiting for {listed(state.waiting_for)}.")
+    if state.offers:
+        header = "clause", "party", "offer", "concessions", "asked in this round, as"
+        yield from table([header, *map(_offer_row, state.offers)])
+    yield ""
+
+
+def _moment(state: State) -> str:
+    if state.round == 0:
+        return "with no rounds at all" if state.ended else "before the first round"
+    if state.waiting_for:
+        return f"in round {state.round}"
+    return f"after round {state.round}{', the last' if state.ended else ''}"
+
+
+def _offer_row(offer: Offer) -> Sequence[str]:
+    span = offer.low if offer.low == offer.high else f"{offer.low} to {offer.high}"
+    return (
+        offer.clause,
+        offer.party,
+        f"{span} (final)" if offer.final else span,
+        str(offer.concessions),
+        ask_reason(offer.asked) if offer.asked else "",
+    )
