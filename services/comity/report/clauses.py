@@ -1,5 +1,6 @@
 """One clause in detail, from what the reader may see of it."""
 
+from comity.explain.sentences import ask_reason
 from comity.report.sight import ClauseSight, Move, Sight
 from comity.report.views import (
     ClauseView,
@@ -16,7 +17,7 @@ from comity_engine.points import Points
 
 MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8
-MAX_CONCESSIONS = 48
+MAX_CONCESSIONS = 72
 MAX_GAPS = 6
 
 
@@ -96,9 +97,9 @@ def _spans(points: Points) -> list[Span]:
 
 
 def _concession(sight: Sight, seen: ClauseSight, move: Move) -> ConcessionView:
-    party = sight.names[move.party]
+    party, why = sight.names[move.party], ask_reason(move.reason) if move.reason else None
     view = ConcessionView(
-        move.round, party, "widened", seen.wording.span(*move.offer), move.reason, move.reason
+        move.round, party, "widened", seen.wording.span(*move.offer), move.reason, why
     )
     if not move.answered:
         view.answer = "open" if move.round == sight.open_round else "silent"

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from comity.report.views import ClauseView, OfferView
+from comity.report.views import ClauseView, FrontierView, OfferView
 
 _ROOM_FOR_A_DIGIT = 3.5
 _THINNEST = 0.4
@@ -47,3 +47,25 @@ def ruled_out(clause: ClauseView, offer: OfferView) -> list[Box]:
     stops = [low - 1 for low, _ in offer.acceptable] + [clause.high.point]
     boxes = (box(clause, start, stop) for start, stop in zip(starts, stops, strict=True))
     return [each for each in boxes if each.width > 0]
+
+
+class Axis(NamedTuple):
+    """Satisfaction, from one round figure to another."""
+
+    ticks: range
+
+    def at(self, satisfaction: float) -> float:
+        low, high = self.ticks[0], self.ticks[-1]
+        return round(100 * (satisfaction - low) / (high - low), 1)
+
+    def down(self, satisfaction: float) -> float:
+        """From the top, as SVG counts."""
+        return round(100 - self.at(satisfaction), 1)
+
+
+def axis(frontier: FrontierView, party: int) -> Axis:
+    shown = [pair[party] for pair in frontier.points]
+    shown += [mark.satisfaction[party] for mark in frontier.marks]
+    lowest = min(*shown, frontier.floors[party] or 100, 90)
+    step = 10 if lowest >= 40 else 20
+    return Axis(range(int(lowest) // step * step, 101, step))

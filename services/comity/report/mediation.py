@@ -1,32 +1,64 @@
 """What the mediator worked out from the sealed playbooks. Only the operator's view comes here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from comity.report.views import FlipView, Mediation, RulingView, Satisfaction
-from comity.report.wording import Wording
+from comity.explain.policies import near_miss, searched, unproven
+from comity.explain.sentences import clause_rule, fairness_summary, flip_reason
+from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView, Satisfaction
+from comity_engine.position import Hundredths
+from comity_engine.search.alternatives import by_policy, floor_miss
+from comity_engine.search.frontier import frontier
 from comity_engine.story import Story
 
 
-def mediation(story: Story, wordings: list[Wording]) -> Mediation:
+def mediation(story: Story) -> Mediation:
     resolution, outcome = story.resolution, story.outcome
-    names = story.negotiation.deal.parties.names
-    if not (resolution and outcome and outcome.status == "agreed"):
+    if outcome is None:
         return Mediation()
-    rulings = [
-        RulingView(clause.rule, clause.leader, clause.flipped_to, "") for clause in outcome.clauses
-    ]
-    flips = [
-        FlipView(
-            clause=wordings[flip.clause].label,
-            disadvantaged=names[flip.disadvantaged],
-            favoured=names[flip.favoured],
-            start=wordings[flip.clause].with_unit(flip.start),
-            stop=wordings[flip.clause].with_unit(flip.stop),
-            why="",
-        )
+    view = Mediation(unproven=unproven(story), frontier=_frontier(story))
+    if outcome.reason or resolution is None:
+        view.near_miss = near_miss(story)
+        return view
+    names = story.negotiation.deal.parties.names
+    flipped = {flip.clause: flip_reason(story, flip) for flip in resolution.flips}
+    view.fairness = fairness_summary(story)
+    view.flips = [
+        FlipView(flip.clause + 1, names[flip.disadvantaged], flipped[flip.clause])
         for flip in resolution.flips
     ]
-    return Mediation(rulings, flips)
+    for index, clause in enumerate(outcome.clauses):
+        why = filter(None, (clause_rule(story, index), flipped.get(index), searched(story, index)))
+        view.rulings.append(RulingView(clause.rule, clause.leader, clause.flipped_to, list(why)))
+    return view
+
+
+def _frontier(story: Story) -> FrontierView | None:
+    resolution, line = story.resolution, frontier(story)
+    if resolution is None or line is None:
+        return None
+    deal = story.negotiation.deal
+    first, second = deal.listed_parties
+
+    def pair(each: Sequence[Hundredths]) -> tuple[float, float]:
+        return each[first] / 100, each[second] / 100
+
+    marks = []
+    if miss := floor_miss(story):
+        marks.append(Mark("nearest", pair(miss.standing.overall), miss.proven))
+    elif not resolution.reason:
+        marks.append(Mark("agreed", pair(resolution.standing.overall), resolution.proven))
+        if resolution.flips:
+            marks.append(Mark("before_flips", pair(resolution.satisfaction_before_flips)))
+        marks += [
+            Mark(policy, pair(other.standing.overall), other.proven)
+            for policy, other in by_policy(story).items()
+            if policy != deal.settings.policy and not other.reason
+        ]
+    floors = [book.source.walk_away for book in story.negotiation.playbooks]
+    x, y = (float(floor) if (floor := floors[party]) else None for party in (first, second))
+    names = deal.parties.names[first], deal.parties.names[second]
+    return FrontierView(names, sorted(map(pair, line.points)), line.complete, marks, (x, y))
 
 
 def decisive_parties(story: Story, clause: int) -> list[int]:

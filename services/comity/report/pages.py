@@ -11,6 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from comity.explain.sentences import counted, listed, rule_in_brief
 from comity.report import geometry
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
@@ -28,7 +29,13 @@ def environment() -> Environment:
         auto_reload=False,
     )
     jinja.globals["geometry"] = geometry
-    jinja.filters.update(short=_short, counted=_counted, letter=ascii_uppercase.__getitem__)
+    jinja.filters.update(
+        short=_short,
+        counted=counted,
+        listed=listed,
+        meaning=rule_in_brief,
+        letter=ascii_uppercase.__getitem__,
+    )
     return jinja
 
 
@@ -37,17 +44,20 @@ def components() -> Any:
     return environment().get_template("components.html").module
 
 
-@cache
 def stylesheet() -> str:
     """Styles what lies inside an element of the class `comity`, and nothing else."""
-    return files("comity.report").joinpath("templates/report.css").read_text("utf-8")
+    return _css("report.css")
+
+
+def _css(name: str) -> str:
+    return files("comity.report").joinpath("templates", name).read_text("utf-8")
 
 
 def page(
     views: Sequence[NegotiationView], summary: SummaryView | None, note: str | None
 ) -> Iterator[str]:
     """A whole document, piece by piece. Its own policy lets it load nothing and run nothing."""
-    style = stylesheet() + "body{margin:0}@page{margin:18mm 16mm}"
+    style = stylesheet() + _css("page.css")
     return (
         environment()
         .get_template("page.html")
@@ -64,7 +74,3 @@ def page(
 def _short(text: str, most: int = 120) -> str:
     """A name is printed many times over, so its length must have a bound."""
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def _counted(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import date, timedelta
 
+from comity.explain.sentences import no_deal_reason
 from comity.report.clauses import clause_view
 from comity.report.mediation import decisive_parties, mediation, with_earlier_satisfaction
 from comity.report.sight import ClauseSight, Sight, sight_of
@@ -28,7 +29,7 @@ def operator_view(story: Story) -> NegotiationView:
     sight = sight_of(story, range(len(story.deal.parties)))
     view = _view(story, sight, lambda seen: decisive_parties(story, seen.index))
     view.satisfaction = with_earlier_satisfaction(story, view.satisfaction)
-    view.mediation = mediation(story, [seen.wording for seen in sight.clauses])
+    view.mediation = mediation(story)
     return view
 
 
@@ -54,6 +55,7 @@ def _view(story: Story, sight: Sight, first: Callable[[ClauseSight], list[int]])
         status=result.status if result else "unfinished",
         reason=result.reason if result else None,
         by=list(result.by) if result else [],
+        why_no_deal=no_deal_reason(result) if result and result.reason else None,
         rounds=story.negotiation.round,
         terms=[_term(seen) for seen in sight.clauses],
         satisfaction=[_satisfaction(sight, p) for p in sight.listed if p in sight.satisfaction],

@@ -133,7 +133,7 @@ class Tally:
         clauses = nlargest(
             SHOWN_CLAUSES,
             (clause for clause in self._clauses.values() if clause.contested),
-            key=lambda c: (c.blocked + c.apart, c.contested, c.concessions),
+            key=lambda c: (c.blocked, c.apart, c.contested, c.concessions),
         )
         deciles = range(min(self._deciles, default=BARS), BARS)
         return SummaryView(

@@ -118,17 +118,36 @@ class RulingView:
     rule: Rule
     leader: str | None
     flipped_to: str | None
-    why: str
+    why: list[str]
+    """Sentences: the clause's own rule, then any flip, then any search."""
 
 
 @dataclass(slots=True)
 class FlipView:
-    clause: str
+    clause: int
+    """Its number."""
     disadvantaged: str
-    favoured: str
-    start: str
-    stop: str
     why: str
+
+
+@dataclass(slots=True)
+class Mark:
+    """Terms that were agreed, or might have been, by the satisfaction that they give."""
+
+    kind: Literal["agreed", "nearest", "before_flips", "stake", "pareto", "maxmin"]
+    satisfaction: tuple[float, float]
+    proven: bool = True
+
+
+@dataclass(slots=True)
+class FrontierView:
+    """Each pair is in the order of `parties`."""
+
+    parties: tuple[str, str]
+    points: list[tuple[float, float]]
+    complete: bool
+    marks: list[Mark]
+    floors: tuple[float | None, float | None]
 
 
 @dataclass(slots=True)
@@ -137,7 +156,12 @@ class Mediation:
 
     rulings: list[RulingView] = field(default_factory=list)
     """One for each term, if there is a deal."""
+    fairness: str | None = None
     flips: list[FlipView] = field(default_factory=list)
+    near_miss: list[str] = field(default_factory=list)
+    """How near a no-deal came, in sentences."""
+    unproven: str | None = None
+    frontier: FrontierView | None = None
 
 
 @dataclass(slots=True)
@@ -154,6 +178,7 @@ class NegotiationView:
     status: Status | Literal["unfinished"]
     reason: Reason | None
     by: list[str]
+    why_no_deal: str | None
     rounds: int
     terms: list[Term]
     satisfaction: list[Satisfaction]

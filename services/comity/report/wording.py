@@ -23,17 +23,19 @@ class Wording:
         return Value(point, self.text(point))
 
     def with_unit(self, point: int) -> str:
-        unit = self.clause.unit
-        return f"{self.text(point)} {unit}" if unit else self.text(point)
+        """A label is complete in itself."""
+        text, unit = self.text(point), self.clause.unit
+        return f"{text} {unit}" if unit and text == self.line.value(point) else text
 
     def span(self, low: int, high: int) -> str:
-        return self.text(low) if low == high else f"{self.text(low)} – {self.text(high)}"
+        form = "“{}”" if self.clause.options else "{}"
+        return " to ".join(form.format(self.text(end)) for end in sorted({low, high}))
 
     def limits(self, acceptable: Points) -> str:
         if len(acceptable) > self.line.last:
             return "anything"
         if isinstance(acceptable, range) and self.line.ordered:
             return self.span(acceptable[0], acceptable[-1])
-        listed = "; ".join(map(self.text, acceptable[:_LISTED_OPTIONS]))
+        listed = ", ".join(self.span(point, point) for point in acceptable[:_LISTED_OPTIONS])
         rest = len(acceptable) - _LISTED_OPTIONS
-        return f"{listed}; and {rest} more" if rest > 0 else listed
+        return f"{listed} and {rest} more" if rest > 0 else listed
