@@ -53,6 +53,13 @@ class Withdraw(Model):
     party: str
 
 
+class Tick(Model):
+    """The coordinator's note to itself: the broker's timestamp on it shows a deadline is past."""
+
+    type: Literal["tick"] = "tick"
+    version: Version = VERSION
+
+
 class Signature(Model):
     """Shows that a command comes from the agent that was invited to play its party."""
 

@@ -42,7 +42,9 @@ class Receipt(Event):
     type: Literal["receipt"] = "receipt"
     command: str | None = Field(None, description="The opening's CloudEvents id.")
     opening: OpeningId | None = None
-    repeated: bool = Field(False, description="The same opening had been accepted before.")
+    state: Literal["new", "open", "ended"] | None = Field(
+        None, description="Other than `new` if the same opening had been accepted before."
+    )
     code: RefusalCode | None = None
     cause: str | None = None
 
@@ -110,6 +112,7 @@ class Handover(Event):
     type: Literal["handover"] = "handover"
     opening: OpeningId
     agents: dict[str, str]
+    opened_at: Milliseconds
     at: Milliseconds
     journal_length: int
     journal_hash: str
@@ -137,6 +140,17 @@ class DeadLetter(Model):
     headers_base64: list[tuple[str, str | None]]
     value_base64: str | None
     value_bytes: int = Field(description="The whole size. A value that does not fit is cut short.")
+
+
+class Layout(Model):
+    """What is fixed when a namespace is made: the first record of its `layout` topic."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    type: Literal["layout"] = "layout"
+    version: Version = VERSION
+    partitions: int = Field(description="A negotiation lives on partition murmur2(id) mod this.")
+    max_record_bytes: int
 
 
 InboxEvent = Invitation | QueryEvent | Refusal | Closing

@@ -1,6 +1,7 @@
 """Names that end up in record keys and topic names."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
@@ -11,6 +12,7 @@ from comity_contracts.limits import (
     MAX_METADATA_ENTRIES,
     MAX_NEGOTIATION_ID_CHARACTERS,
 )
+from comity_contracts.problems import BadInput, quoted
 
 _AGENT_NAME = f"[a-z0-9][a-z0-9_-]{{0,{MAX_AGENT_NAME_CHARACTERS - 1}}}"
 is_agent_name = re.compile(_AGENT_NAME).fullmatch
@@ -32,6 +34,21 @@ def check_negotiation_id(name: str) -> str:
             "characters"
         )
     return name
+
+
+def require_agent_name(name: str, place: str) -> str:
+    return _require(check_agent_name, name, place)
+
+
+def require_negotiation_id(name: str, place: str = "id") -> str:
+    return _require(check_negotiation_id, name, place)
+
+
+def _require(check: Callable[[str], str], name: str, place: str) -> str:
+    try:
+        return check(name)
+    except ValueError as error:
+        raise BadInput.at((place,), f"{quoted(name)} {error}") from None
 
 
 AgentName = Annotated[

@@ -24,7 +24,7 @@ class Chain:
 
     negotiation: str
     length: int = 0
-    head: str | None = None
+    head: str = ""
     at: int = 0
 
     def open(
@@ -53,7 +53,7 @@ class Chain:
                 "version": VERSION,
                 "negotiation": self.negotiation,
                 "number": self.length,
-                "previous": self.head,
+                "previous": self.head or None,
                 "at": self.at,
                 "command": command,
                 "decision": decision,
@@ -74,13 +74,7 @@ def decision_data(deal: PointDeal, decision: Decision | None) -> dict[str, Any] 
     if decision is None:
         return None
     if isinstance(decision, End):
-        return {
-            "type": "end",
-            "rounds": decision.rounds,
-            "reason": decision.reason,
-            "blocked": decision.blocked,
-            "by": decision.by,
-        }
+        return end_data(decision)
     asks = []
     for party in sorted(decision.asks):
         for ask in decision.asks[party]:
@@ -94,3 +88,13 @@ def decision_data(deal: PointDeal, decision: Decision | None) -> dict[str, Any] 
                 }
             )
     return {"type": "round", "round": decision.number, "asks": asks}
+
+
+def end_data(end: End) -> dict[str, Any]:
+    return {
+        "type": "end",
+        "rounds": end.rounds,
+        "reason": end.reason,
+        "blocked": end.blocked,
+        "by": end.by,
+    }
