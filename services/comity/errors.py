@@ -10,7 +10,14 @@ class BusError(ComityError):
 
 
 class Refused(ComityError):
-    """The coordinator refused an opening."""
+    """An opening was refused. `code` says why in one word, such as `conflict` or `busy`."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+
+    def __str__(self) -> str:
+        return str(self.args[1])
 
 
 class StrategyError(ComityError):

@@ -1,0 +1,1 @@
+"""Kafka as comity uses it: settings, topics, records, sending and reading."""

@@ -1,0 +1,127 @@
+"""Starting and stopping aiokafka's clients, with comity's defaults and plain errors."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import (
+    ClusterAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+    KafkaError,
+    TopicAuthorizationFailedError,
+    TransactionalIdAuthorizationFailed,
+)
+
+from comity.bus.security import security_options
+from comity.bus.settings import BusSettings
+from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
+from comity.errors import BusError
+
+CONNECT_TIMEOUT_S = 6
+REQUEST_TIMEOUT_MS = 10_000
+_STOP_TIMEOUT_S = 3
+
+NOT_ALLOWED = (
+    ClusterAuthorizationFailedError,
+    GroupAuthorizationFailedError,
+    TopicAuthorizationFailedError,
+    TransactionalIdAuthorizationFailed,
+)
+
+
+class Unreachable(BusError):
+    """Kafka does not answer. Whoever was already running waits and tries again."""
+
+
+PASSING_FAULTS = (KafkaError, Unreachable, TimeoutError, OSError)
+
+
+def not_allowed(error: Exception) -> BusError:
+    return BusError(f"Kafka denies access ({error}); `comity topics --acls` prints what is needed")
+
+
+class Bus:
+    """One namespace on one cluster."""
+
+    def __init__(self, settings: BusSettings) -> None:
+        self.settings = settings
+        self.topics = Topics(settings.namespace)
+        self.security = security_options(settings)
+        self._options = {
+            "bootstrap_servers": settings.kafka,
+            "client_id": "comity",
+            "request_timeout_ms": REQUEST_TIMEOUT_MS,
+            **self.security,
+        }
+
+    @asynccontextmanager
+    async def consumer(self, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+        """It sees only what is committed, and never jumps over records that are gone."""
+        defaults = {
+            "isolation_level": "read_committed",
+            "enable_auto_commit": False,
+            "auto_offset_reset": "none",
+            "max_partition_fetch_bytes": DEFAULT_MAX_RECORD_BYTES,
+        }
+        consumer = AIOKafkaConsumer(**self._options | defaults | options)
+        async with self._running(consumer.start, consumer.stop):
+            yield consumer
+
+    @asynccontextmanager
+    async def producer(self, **options: Any) -> AsyncIterator[AIOKafkaProducer]:
+        """Leaving the block drops whatever is unsent, so await each send first."""
+        producer = AIOKafkaProducer(**self._options | {"acks": "all"} | options)
+        async with self._running(producer.start, lambda: _abandon(producer)):
+            yield producer
+
+    @asynccontextmanager
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+        admin = AIOKafkaAdminClient(**self._options)
+        async with self._running(admin.start, admin.close):
+            yield admin
+
+    @asynccontextmanager
+    async def client(self) -> AsyncIterator[AIOKafkaClient]:
+        client = AIOKafkaClient(**self._options)
+        async with self._running(client.bootstrap, client.close):
+            yield client
+
+    @asynccontextmanager
+    async def _running(self, start: Any, stop: Any) -> AsyncIterator[None]:
+        try:
+            try:
+                async with asyncio.timeout(CONNECT_TIMEOUT_S):
+                    await start()
+            except NOT_ALLOWED:
+                raise
+            except (KafkaError, TimeoutError, OSError) as error:
+                raise Unreachable(
+                    f"cannot reach Kafka at {self.settings.kafka}; check that it runs "
+                    "(`comity broker` starts one), and the TLS and SASL settings"
+                ) from error
+            yield
+        except NOT_ALLOWED as error:
+            raise not_allowed(error) from None
+        finally:
+            # In a task of its own, as aiokafka's clients may raise or swallow a cancellation.
+            stopping = asyncio.ensure_future(stop())
+            await asyncio.wait([stopping], timeout=_STOP_TIMEOUT_S)
+            if not stopping.cancel() and not stopping.cancelled():
+                stopping.exception()
+
+
+async def _abandon(producer: AIOKafkaProducer) -> None:
+    """`stop` alone waits forever for a record that cannot be sent.
+
+    This is the one use of a private name of aiokafka or Faust.
+    """
+    if sending := producer._sender.sender_task:
+        while not sending.done():
+            sending.cancel()
+            await asyncio.wait([sending], timeout=0.05)
+    with suppress(KafkaError, asyncio.CancelledError):
+        await producer.stop()
+    await producer.client.close()

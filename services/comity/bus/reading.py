@@ -1,0 +1,57 @@
+"""Reading stretches of partitions, outside any consumer group."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+
+from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from comity.bus.records import Incoming
+
+BRIEF_FETCH_MS = 10
+"""For a consumer that jumps about: a fetch that waits for more holds up the next one."""
+
+
+def partitions_of(topic: str, count: int) -> list[TopicPartition]:
+    return [TopicPartition(topic, partition) for partition in range(count)]
+
+
+def seek_all(consumer: AIOKafkaConsumer, offsets: Mapping[TopicPartition, int]) -> None:
+    consumer.assign(list(offsets))
+    for partition, offset in offsets.items():
+        consumer.seek(partition, offset)
+
+
+async def start_at_end(consumer: AIOKafkaConsumer, partitions: Iterable[TopicPartition]) -> None:
+    """Whatever is committed after this returns will be read."""
+    seek_all(consumer, await consumer.end_offsets(list(partitions)))
+
+
+async def bounds(consumer: AIOKafkaConsumer, partition: TopicPartition) -> tuple[int, int]:
+    """The first offset, and the one after the last that is settled."""
+    first = await consumer.beginning_offsets([partition])
+    end = await consumer.end_offsets([partition])
+    return first[partition], end[partition]
+
+
+async def read_between(
+    consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
+) -> AsyncIterator[list[Incoming]]:
+    """The committed records from `start` up to `end`, in batches."""
+    if start >= end:
+        return
+    seek_all(consumer, {partition: start})
+    while await consumer.position(partition) < end:
+        records = (await consumer.getmany(timeout_ms=BRIEF_FETCH_MS)).get(partition)
+        if records:
+            yield records if records[-1].offset < end else [r for r in records if r.offset < end]
+
+
+async def read_backward(
+    consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
+) -> AsyncIterator[list[Incoming]]:
+    """The same records, newest first, so that finding a recent one does not read history."""
+    window = 64
+    while end > start:
+        begin = max(start, end - window)
+        batches = [batch async for batch in read_between(consumer, partition, begin, end)]
+        yield [record for batch in reversed(batches) for record in reversed(batch)]
+        end, window = begin, min(4 * window, 16_384)

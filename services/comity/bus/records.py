@@ -1,0 +1,133 @@
+"""Records on the bus: CloudEvents 1.0 with JSON data, keyed by the negotiation's id."""
+
+import re
+from base64 import b64decode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import msgspec
+from aiokafka.partitioner import murmur2
+
+from comity.errors import BadInput
+
+Headers = Sequence[tuple[str, bytes | None]]
+
+TYPE_PREFIX = "comity."
+RECORD_OVERHEAD_BYTES = 1024
+"""More than a record's headers and its batch's framing take."""
+
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
+_MAX_ID_CHARACTERS = 200
+
+# Fractions stay the text they were written as, so that no float rounds them.
+_decode = msgspec.json.Decoder(float_hook=str).decode
+
+
+class Incoming(Protocol):
+    """A record as aiokafka hands it over."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+
+
+@dataclass(slots=True, repr=False)
+class Outgoing:
+    topic: str
+    partition: int
+    key: bytes | None
+    value: bytes | None
+    headers: Headers = ()
+
+    @property
+    def size(self) -> int:
+        """At least what the record counts for against a topic's limit."""
+        return len(self.key or b"") + len(self.value or b"") + RECORD_OVERHEAD_BYTES
+
+
+@dataclass(slots=True, repr=False)
+class Envelope:
+    type: str
+    id: str | None
+    traceparent: str | None
+    data: dict[str, Any]
+
+
+def partition_of(key: bytes, partitions: int) -> int:
+    """Where Java's default partitioner puts a key."""
+    return int(murmur2(key) & 0x7FFFFFFF) % partitions
+
+
+def event_headers(source: str, type: str, id: str, traceparent: str | None = None) -> Headers:
+    headers = [
+        ("ce_specversion", b"1.0"),
+        ("ce_id", id.encode()),
+        ("ce_source", source.encode()),
+        ("ce_type", f"{TYPE_PREFIX}{type}".encode()),
+        ("content-type", b"application/json"),
+    ]
+    if traceparent:
+        # CloudEvents readers look for the first, and OpenTelemetry for the second.
+        headers += [("ce_traceparent", traceparent.encode()), ("traceparent", traceparent.encode())]
+    return headers
+
+
+def is_traceparent(text: str) -> bool:
+    return _TRACEPARENT.fullmatch(text) is not None
+
+
+def read_event(record: Incoming) -> Envelope:
+    """Reads binary and structured mode. Raises `BadInput`, which quotes nothing of the record."""
+    if record.value is None:
+        raise BadInput.at((), "the record has no value")
+    headers = dict(record.headers)
+    data = _json_object(record.value)
+    if "specversion" in data:
+        type, id, traceparent = data.get("type"), data.get("id"), data.get("traceparent")
+        data = _structured_data(data)
+    else:
+        type, id = _text(headers.get("ce_type")), _text(headers.get("ce_id"))
+        traceparent = _text(headers.get("ce_traceparent"))
+    traceparent = traceparent or _text(headers.get("traceparent"))
+    type = type.removeprefix(TYPE_PREFIX) if isinstance(type, str) else data.get("type")
+    if not isinstance(type, str):
+        raise BadInput.at(("type",), "is missing from both the CloudEvent and its data")
+    return Envelope(
+        type,
+        id[:_MAX_ID_CHARACTERS] if isinstance(id, str) else None,
+        traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
+        data,
+    )
+
+
+def _text(header: bytes | None) -> str | None:
+    return header.decode(errors="replace") if header else None
+
+
+def _json_object(value: bytes) -> dict[str, Any]:
+    try:
+        data = _decode(value)
+    except msgspec.DecodeError as error:
+        raise BadInput.at((), f"the value is not JSON ({error})") from None
+    except UnicodeDecodeError:
+        raise BadInput.at((), "the value is not JSON in UTF-8") from None
+    except RecursionError:
+        raise BadInput.at((), "the value is nested too deeply") from None
+    if not isinstance(data, dict):
+        raise BadInput.at((), "the value is not a JSON object")
+    return data
+
+
+def _structured_data(event: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(data := event.get("data"), dict):
+        return data
+    try:
+        value = b64decode(event["data_base64"])
+    except (KeyError, TypeError, ValueError):
+        raise BadInput.at(("data",), "the CloudEvent holds no JSON object") from None
+    return _json_object(value)

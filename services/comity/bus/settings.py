@@ -1,0 +1,86 @@
+"""How to reach Kafka. Each setting also comes from the variable `COMITY_<NAME>`."""
+
+import re
+from math import ceil
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from comity.bus.topics import DAY_MS
+from comity.logs import log_to_stderr
+from comity_contracts.problems import BadInput, Problem
+
+_ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([0-9]{1,5}))?")
+
+
+def _addresses(text: str) -> str:
+    addresses = [address.strip() for address in text.split(",")]
+    for address in addresses:
+        match = _ADDRESS.fullmatch(address)
+        if not match or not 0 < int(match[3] or 1) < 2**16:
+            raise ValueError("must be HOST:PORT, or several of them with commas between")
+    return ",".join(addresses)
+
+
+def _namespace(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
+        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores")
+    return name
+
+
+Level = Literal["debug", "info", "warning", "error"]
+Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
+
+
+class BusSettings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="COMITY_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    kafka: Annotated[str, AfterValidator(_addresses)] = "localhost:9092"
+    namespace: Annotated[str, AfterValidator(_namespace)] = "comity"
+
+    tls: bool = False
+    tls_ca_file: Path | None = None
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
+
+    sasl_mechanism: Annotated[Mechanism, BeforeValidator(str.upper)] | None = None
+    sasl_username: str | None = None
+    sasl_password: SecretStr | None = None
+    sasl_token_file: Path | None = None
+
+    log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
+    log_format: Literal["auto", "text", "json"] = "auto"
+
+    def start_logging(self, *, libraries: bool = True) -> None:
+        """For comity's own commands. A program that embeds an agent sets up its own."""
+        log_to_stderr(self.log_level, self.log_format, libraries=libraries)
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        """Settings from arguments, and from the environment where an argument is `None`."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            problems = []
+            for detail in error.errors():
+                name = "".join(map(str, detail["loc"][:1]))
+                place = (f"{name} (COMITY_{name.upper()})",) if name else ()
+                problems.append(Problem(place, detail["msg"].removeprefix("Value error, ")))
+            raise BadInput(problems) from None
+
+
+class NamespaceSettings(BusSettings):
+    """What goes into making a namespace. The first two cannot change afterwards."""
+
+    partitions: int | None = Field(None, ge=1, le=1000)
+    max_record_bytes: int | None = Field(None, ge=64 * 2**10, le=64 * 2**20)
+    remember_days: float = Field(7, gt=0, le=3650)
+    """How long the id of a closed negotiation stays taken."""
+
+    @property
+    def remember_ms(self) -> int:
+        return ceil(self.remember_days * DAY_MS)

@@ -1,0 +1,63 @@
+"""A namespace's topics, groups and transactional ids, and how each topic is set up."""
+
+DAY_MS = 86_400_000
+RETENTION_MS = 7 * DAY_MS
+"""How long a message waits to be read, and so the longest timeout that a deal may have."""
+
+DEFAULT_PARTITIONS = 4
+DEFAULT_MAX_RECORD_BYTES = 4 * 2**20
+
+_PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
+_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+_BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
+_STATE = {"cleanup.policy": "compact", "segment.bytes": str(64 * 2**20), **_BROKER_TIME}
+
+INBOX_CONFIG = _PASSING
+
+
+class Topics:
+    def __init__(self, namespace: str) -> None:
+        self.namespace = namespace
+        self.layout = f"{namespace}.layout"
+        self.openings = f"{namespace}.openings"
+        self.receipts = f"{namespace}.receipts"
+        self.proposals = f"{namespace}.proposals"
+        self.resolutions = f"{namespace}.resolutions"
+        self.agreements = f"{namespace}.agreements"
+        self.journal = f"{namespace}.journal"
+        self.dead_letters = f"{namespace}.dead-letters"
+        self.closed_ids = f"{namespace}.coordinator-closed"
+
+    def inbox(self, agent: str) -> str:
+        return f"{self.namespace}.inbox.{agent}"
+
+    def state(self, service: str) -> str:
+        return f"{self.namespace}.{service}-state"
+
+    def service_group(self, service: str) -> str:
+        return f"{self.namespace}.{service}"
+
+    def agent_group(self, agent: str) -> str:
+        return f"{self.namespace}.agent.{agent}"
+
+    def transactional_id(self, service: str, partition: int) -> str:
+        """One for each partition, not each process: whoever starts it fences the last owner."""
+        return f"{self.namespace}.{service}.{partition}"
+
+    def configs(self, remember_ms: int = RETENTION_MS) -> dict[str, dict[str, str]]:
+        """The topics that are partitioned alike: all but the layout and the inboxes."""
+        return {
+            self.openings: _PASSING,
+            self.receipts: _PASSING,
+            self.proposals: _PASSING | _BROKER_TIME,
+            self.resolutions: _PASSING,
+            self.agreements: _FOREVER,
+            self.journal: _FOREVER,
+            self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
+            self.closed_ids: _PASSING | {"retention.ms": str(remember_ms + DAY_MS)},
+            self.state("coordinator"): _STATE,
+            self.state("resolver"): _STATE,
+        }
+
+    def layout_config(self) -> dict[str, str]:
+        return _FOREVER

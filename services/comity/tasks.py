@@ -1,0 +1,30 @@
+"""Running things side by side until one of them ends."""
+
+import asyncio
+import signal
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+
+async def first_to_finish(*awaitables: Awaitable[Any]) -> Any:
+    """The result or error of whichever ends first. The rest are cancelled, and have ended too."""
+    tasks = [asyncio.ensure_future(each) for each in awaitables]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task.done()).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[object]]) -> None:
+    """Runs a long-lived command. SIGTERM and Ctrl-C set the event that it is handed."""
+
+    async def run() -> None:
+        stop, loop = asyncio.Event(), asyncio.get_running_loop()
+        for number in signal.SIGINT, signal.SIGTERM:
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        await main(stop)
+
+    asyncio.run(run())
