@@ -1,0 +1,6 @@
+"""The transactional stream processor that the coordinator and the resolver share.
+
+worker     one process: a Faust app, whose consumer group says which partitions are ours
+partition  one of them: fence the last owner, restore, then read, step and commit
+stage      what a service does with a record, with no Kafka in sight
+"""

@@ -1,0 +1,123 @@
+"""What the next transaction will write, and what to log and count once it has."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec.json import encode
+
+from comity.bus.records import Incoming, Outgoing, event_headers, partition_of
+from comity.bus.topics import Topics
+from comity_contracts.events import DeadLetter
+
+_DEAD_LETTER_HEADERS = 16
+_DEAD_LETTER_FIELD_BYTES = 1024
+
+
+class TooLarge(Exception):
+    """A record is over its topic's limit, and can never be written."""
+
+
+@dataclass(slots=True)
+class Note:
+    """Something that happened, for the log and the metrics. It holds nothing sealed."""
+
+    event: str
+    negotiation: str | None
+    fields: dict[str, Any]
+
+
+class Outbox:
+    def __init__(
+        self,
+        source: str,
+        topics: Topics,
+        partition: int,
+        layout_partitions: int,
+        partitions: Mapping[str, int],
+        limits: Mapping[str, int],
+    ) -> None:
+        """`partitions` and `limits` are live views of the topics that exist."""
+        self._source, self._topics, self._partition = source, topics, partition
+        self._layout_partitions, self._partitions, self.limits = (
+            layout_partitions,
+            partitions,
+            limits,
+        )
+        self.records: list[Outgoing] = []
+        self.notes: list[Note] = []
+        self.size = 0
+
+    def event(
+        self, topic: str, key: bytes | None, type: str, id: str, value: bytes, trace: str | None
+    ) -> Outgoing:
+        """A record for this partition of one of the namespace's own topics."""
+        headers = event_headers(self._source, type, id, trace)
+        return Outgoing(topic, self._partition, key, value, headers)
+
+    def for_agent(
+        self, agent: str, key: bytes, type: str, id: str, value: bytes, trace: str | None
+    ) -> Outgoing:
+        """A record for an inbox, or a dead letter if that has gone. Look the inbox up first."""
+        record = self.event(self._topics.inbox(agent), key, type, id, value, trace)
+        count = self._partitions.get(record.topic)
+        if count is None:
+            return self._dead_letter(record, None, f"dead-{id}", "the inbox does not exist")
+        if count != self._layout_partitions:
+            record.partition = partition_of(key, count)
+        return record
+
+    def fits(self, record: Outgoing) -> bool:
+        return record.size <= self.limits.get(record.topic, record.size)
+
+    def send(self, records: Sequence[Outgoing]) -> None:
+        """Takes all the records, or raises `TooLarge` and takes none."""
+        size = 0
+        for record in records:
+            size += record.size
+            if not self.fits(record):
+                limit = self.limits[record.topic]
+                raise TooLarge(f"{record.size:,} bytes for {record.topic}, which takes {limit:,}")
+        self.records += records
+        self.size += size
+
+    def dead_letter(self, record: Incoming, cause: str) -> None:
+        place = f"{record.topic}-{record.partition}-{record.offset}"
+        letter = self._dead_letter(record, record.offset, f"dead-{place}", cause)
+        if self.fits(letter):
+            self.send([letter])
+
+    def note(self, event: str, negotiation: str | None, **fields: Any) -> None:
+        self.notes.append(Note(event, negotiation, fields))
+
+    def take(self) -> tuple[list[Outgoing], list[Note]]:
+        taken = self.records, self.notes
+        self.records, self.notes, self.size = [], [], 0
+        return taken
+
+    def _dead_letter(
+        self, record: Incoming | Outgoing, offset: int | None, id: str, cause: str
+    ) -> Outgoing:
+        topic = self._topics.dead_letters
+        room = max(0, self.limits.get(topic, 0) - 60_000) * 3 // 4
+        letter = DeadLetter(
+            topic=record.topic,
+            partition=None if offset is None else record.partition,
+            offset=offset,
+            cause=cause,
+            key_base64=_base64(record.key),
+            headers_base64=[
+                (name[:100], _base64(value))
+                for name, value in record.headers[:_DEAD_LETTER_HEADERS]
+            ],
+            value_base64=_base64(record.value, room),
+            value_bytes=len(record.value or b""),
+        )
+        self.note("dead letter", None, topic=record.topic, at=f"{letter.partition}:{offset}")
+        key = record.key and record.key[:_DEAD_LETTER_FIELD_BYTES]
+        return self.event(topic, key, "dead_letter", id, encode(letter.model_dump()), None)
+
+
+def _base64(data: bytes | None, most: int = _DEAD_LETTER_FIELD_BYTES) -> str | None:
+    return None if data is None else b64encode(data[:most]).decode()

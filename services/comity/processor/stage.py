@@ -1,0 +1,60 @@
+"""What a service is to the processor: records in; changes to a store and an outbox out.
+
+A stage touches neither Kafka nor the clock, so the same code runs in a simulation. After any
+fault it is thrown away, and a new one is made from what was committed.
+"""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from comity.bus.records import Incoming
+from comity.bus.topics import Topics
+from comity.processor.outbox import Outbox
+from comity.processor.store import Store
+from comity_contracts.events import Layout
+
+
+class Interrupted(Exception):
+    """The partition must start again from what is committed."""
+
+
+@dataclass(slots=True)
+class Context:
+    topics: Topics
+    layout: Layout
+    partition: int
+    store: Store
+    archive: Sequence[bytes]
+    """The values on this partition of the service's `archive` topic."""
+    outbox: Outbox
+    now: Callable[[], int]
+    """Milliseconds, by the broker's clock."""
+    look_up: Callable[[Collection[str]], Awaitable[None]]
+    """Brings the outbox up to date on these topics, or raises `Interrupted`."""
+
+
+class Stage(Protocol):
+    @property
+    def open_count(self) -> int:
+        """The negotiations in its hands."""
+
+    async def handle(self, record: Incoming) -> bool:
+        """False if it did other work first, and must be handed the same record again."""
+
+    async def wake(self) -> int | None:
+        """Does what time alone calls for, and says when to be woken next."""
+
+    def committed(self) -> None:
+        """Everything so far is on the bus."""
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    inputs: Sequence[str]
+    """In the order in which a fetched batch is worked through."""
+    outputs: Sequence[str]
+    stage: Callable[[Context], Stage]
+    archive: str | None = None
+    """A topic that is read whole at each start."""

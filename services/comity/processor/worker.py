@@ -1,0 +1,125 @@
+"""One instance of a service: it runs whichever partitions its Faust app is given."""
+
+import asyncio
+from collections.abc import Coroutine
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from faust.types import TP
+
+from comity.bus.connection import Bus
+from comity.bus.namespace import ensure_namespace
+from comity.errors import BusError
+from comity.logs import get_logger
+from comity.processor.directory import Directory
+from comity.processor.faust_app import faust_app
+from comity.processor.health import serve_health
+from comity.processor.metrics import Metrics
+from comity.processor.partition import Partition
+from comity.processor.settings import ServiceSettings
+from comity.processor.stage import Service
+from comity_contracts.events import Layout
+
+log = get_logger(__name__)
+
+_GRACE_S = 5
+
+
+async def run_service(settings: ServiceSettings, service: Service, stop: asyncio.Event) -> None:
+    """Runs until `stop`, then commits what is in hand and leaves the group."""
+    bus = Bus(settings)
+    async with bus.client() as client:
+        layout = await ensure_namespace(bus, client, settings)
+        worker = _Worker(bus, service, layout, Directory(client))
+        host, registry = settings.metrics_host, worker.metrics.registry
+        async with serve_health(host, settings.metrics_port, registry, worker.is_ready) as port:
+            log.info(
+                "started", service=service.name, kafka=settings.kafka, metrics=f"{host}:{port}"
+            )
+            with TemporaryDirectory(prefix="comity-") as scratch:
+                await worker.run(settings.session_timeout, Path(scratch), stop)
+    log.info("stopped", service=service.name)
+
+
+class _Worker:
+    def __init__(self, bus: Bus, service: Service, layout: Layout, directory: Directory) -> None:
+        self._bus, self._service, self._layout, self._directory = bus, service, layout, directory
+        self.metrics = Metrics(service.name)
+        self._owned: dict[int, tuple[Partition, asyncio.Task[None]]] = {}
+        self._settled = asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def is_ready(self) -> bool:
+        return self._settled.is_set() and all(each.ready for each, _ in self._owned.values())
+
+    async def run(self, session_timeout: float, scratch: Path, stop: asyncio.Event) -> None:
+        app = faust_app(self._bus, self._service, session_timeout, scratch)
+        app.on_partitions_revoked.connect(self._on_revoked)
+        app.on_partitions_assigned.connect(self._on_assigned)
+
+        async def stay_in_group() -> None:
+            await app.start()
+            await app.wait_until_stopped()
+            raise BusError(f"the {self._service.name} lost its group: {app.crash_reason!r}")
+
+        self._spawn(stay_in_group())
+        self._spawn(self._directory.keep_fresh())
+        stopped = self._spawn(_wait(stop))
+        try:
+            await asyncio.wait([stopped, self._failure], return_when=asyncio.FIRST_COMPLETED)
+            if self._failure.done():
+                self._failure.result()
+        finally:
+            self._failure.cancel()
+            self._settled.clear()
+            await _let_go(list(self._owned.values()))
+            for task in list(self._tasks):
+                task.cancel()
+            await asyncio.wait([asyncio.ensure_future(app.stop())], timeout=_GRACE_S)
+
+    async def _on_revoked(self, *_: Any, **__: Any) -> None:
+        """Most partitions come straight back, and fencing makes it safe to work on meanwhile."""
+        self._settled.clear()
+
+    async def _on_assigned(self, app: object, /, *arguments: Any, **_: Any) -> None:
+        assigned: set[TP] = arguments[0]
+        if self._failure.done():
+            return
+        ours = {each.partition for each in assigned if each.partition < self._layout.partitions}
+        self._spawn(_let_go([self._owned.pop(number) for number in set(self._owned) - ours]))
+        for number in ours.difference(self._owned):
+            partition = Partition(
+                self._bus, self._service, self._layout, number, self._directory, self.metrics
+            )
+            self._owned[number] = partition, self._spawn(partition.run(self._settled))
+        self._settled.set()
+        log.info("assigned", partitions=sorted(ours))
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    def _reap(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()) and not self._failure.done():
+            self._failure.set_exception(error)
+
+
+async def _wait(event: asyncio.Event) -> None:
+    await event.wait()
+
+
+async def _let_go(owned: list[tuple[Partition, asyncio.Task[None]]]) -> None:
+    """A partition at work commits first. One that is still restoring has nothing to lose."""
+    for partition, task in owned:
+        partition.stopping.set()
+        if not partition.ready:
+            task.cancel()
+    if owned:
+        _, overdue = await asyncio.wait([task for _, task in owned], timeout=_GRACE_S)
+        for task in overdue:
+            task.cancel()
