@@ -1,0 +1,1 @@
+"""The resolver: it turns each finished bargaining into exactly one agreement."""

@@ -1,0 +1,52 @@
+"""Deciding a handover. What goes in and comes out is plain, so another process can do it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from comity_contracts.events import Handover
+from comity_contracts.outcome import Outcome
+from comity_engine.deal import point_deal
+from comity_engine.negotiation import End
+from comity_engine.outcome import no_deal, resolved
+from comity_engine.playbook import point_playbooks
+from comity_engine.resolution import NeedsTime, resolve
+
+_QUICK_POSITIONS = 2000
+"""Parties × clauses that the stake rules get through in a few dozen milliseconds."""
+
+
+@dataclass(slots=True, repr=False)
+class Verdict:
+    outcome: Outcome
+    figures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """By party: the fields that its `Closing` adds to the agreement."""
+    failure: str | None = None
+
+
+def decide(handover: Handover, *, quick: bool = False) -> Verdict:
+    """With `quick`, raises `NeedsTime` rather than keep other negotiations waiting."""
+    if handover.deal is None:
+        end = End(handover.rounds, handover.reason, handover.blocked, handover.by)
+        return Verdict(no_deal(handover.negotiation, end))
+    if quick and len(handover.deal.parties) * len(handover.deal.clauses) > _QUICK_POSITIONS:
+        raise NeedsTime
+    deal = point_deal(handover.deal)
+    playbooks = point_playbooks(deal, handover.playbooks)
+    resolution = resolve(deal, playbooks, handover.common_offers, quick=quick)
+    outcome = resolved(handover.negotiation, deal, handover.rounds, resolution)
+    if outcome.status != "agreed":
+        return Verdict(outcome)
+    by_clause = list(zip(outcome.clauses, resolution.standing.by_clause, strict=True))
+    figures = {
+        name: {
+            "satisfaction": outcome.satisfaction[name],
+            "clause_satisfaction": {clause.id: each[party] / 100 for clause, each in by_clause},
+            "stakes": {clause.id: clause.stakes[name] for clause in outcome.clauses},
+        }
+        for party, name in enumerate(deal.parties.names)
+    }
+    return Verdict(outcome, figures)
+
+
+def failed(handover: Handover, failure: str) -> Verdict:
+    return Verdict(no_deal(handover.negotiation, End(handover.rounds, "failed")), {}, failure)
