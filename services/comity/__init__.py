@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from comity.agent.agent import Agent as Agent
     from comity.api import negotiate as negotiate
+    from comity.client.client import Client as Client
+    from comity.client.client import Negotiation as Negotiation
     from comity.errors import BadInput as BadInput
     from comity.errors import BusError as BusError
     from comity.errors import ComityError as ComityError
@@ -28,7 +31,9 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that a command pays only for the parts that it runs.
 _NAMES = {
+    "comity.agent.agent": ["Agent"],
     "comity.api": ["negotiate"],
+    "comity.client.client": ["Client", "Negotiation"],
     "comity.errors": ["BadInput", "BusError", "ComityError", "Refused", "StrategyError"],
     "comity.files.load": ["load", "load_deal", "load_playbook"],
     "comity.scenario": ["Scenario"],

@@ -2,10 +2,13 @@
 
 import asyncio
 import os
-from collections.abc import Awaitable
-from concurrent.futures import wait
+from collections.abc import Awaitable, Coroutine
+from concurrent.futures import Future, wait
 from functools import cache
 from threading import Thread
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 @cache
@@ -16,13 +19,17 @@ def _loop(process: int) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def start_aside(work: Coroutine[object, object, T]) -> Future[T]:
+    return asyncio.run_coroutine_threadsafe(work, _loop(os.getpid()))
+
+
 def run_aside(awaitable: Awaitable[object], timeout: float, late: object) -> object:
     """The awaitable's result, or `late` if there is none in time."""
 
     async def result() -> object:
         return await awaitable
 
-    future = asyncio.run_coroutine_threadsafe(result(), _loop(os.getpid()))
+    future = start_aside(result())
     try:
         return future.result() if wait([future], timeout).done else late
     finally:

@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 import click
 
 from comity.cli.status import Status
-from comity_contracts.problems import BadInput, ComityError
+from comity.errors import BadInput, ComityError, Refused
 
 _NOT_COMMANDS = {"main", "status", "options"}
 
@@ -30,7 +30,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except ComityError as error:
             click.echo(str(error), err=True)
-            ctx.exit(Status.BAD_INPUT if isinstance(error, BadInput) else Status.FAILURE)
+            is_input = isinstance(error, BadInput) or (
+                isinstance(error, Refused) and error.code != "busy"
+            )
+            ctx.exit(Status.BAD_INPUT if is_input else Status.FAILURE)
 
 
 @click.group("comity", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

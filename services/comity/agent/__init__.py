@@ -1,0 +1,1 @@
+"""An agent: it plays one owner's parties, in any number of negotiations at once."""

@@ -1,0 +1,67 @@
+"""`comity open`"""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from comity.cli.options import bus_options, pairs
+from comity.cli.status import Status
+
+
+@click.command("open")
+@click.argument("deal", type=click.Path(path_type=Path))
+@click.option("--id", metavar="ID", help="Makes it safe to repeat the command.  [default: random]")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="PARTY=NAME",
+    help="Who plays a party.  [default: the agent of the party's name]",
+)
+@click.option(
+    "--metadata", multiple=True, metavar="KEY=VALUE", help="A note that every later event carries."
+)
+@click.option("--wait", is_flag=True, help="Wait for the result, and print it.")
+@click.option("--json", "as_json", is_flag=True, help="Print the receipt or the result as JSON.")
+@bus_options
+def command(
+    deal: Path,
+    id: str | None,
+    agents: tuple[str, ...],
+    metadata: tuple[str, ...],
+    wait: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Open a negotiation of DEAL, and print its id once it is accepted."""
+    import asyncio
+
+    from comity.bus.settings import BusSettings
+    from comity.client.client import Client, checked_opening
+    from comity.client.wording import describe
+
+    settings = BusSettings.given(**options)
+    settings.start_logging(libraries=False)
+    opening = checked_opening(
+        deal, id, pairs("--agent", agents), pairs("--metadata", metadata, first=True)
+    )
+
+    async def run() -> Status:
+        async with Client(**dict(settings)) as client:
+            negotiation = await client.open(
+                opening.deal,
+                id=opening.negotiation,
+                agents=opening.agents,
+                metadata=opening.metadata,
+            )
+            if not wait:
+                click.echo(negotiation.receipt.model_dump_json() if as_json else negotiation.id)
+                return Status.DONE
+            click.echo(f"Opened {negotiation.id}; waiting for the result.", err=True)
+            agreement = await negotiation.result()
+            click.echo(agreement.model_dump_json() if as_json else describe(agreement))
+            return Status.DONE if agreement.status == "agreed" else Status.NO_DEAL
+
+    sys.exit(asyncio.run(run()))

@@ -1,0 +1,70 @@
+"""Options that several subcommands share."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import click
+
+from comity.errors import BadInput
+from comity_contracts.problems import quoted
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def bus_options(function: F) -> F:
+    """Left unset, each comes from its variable, as do the TLS and SASL settings."""
+    return _together(
+        click.option(
+            "--kafka",
+            metavar="HOST:PORT[,…]",
+            help="Where Kafka is.  [env: COMITY_KAFKA; default: localhost:9092]",
+        ),
+        click.option(
+            "--namespace",
+            metavar="NAME",
+            help="The prefix of every topic.  [env: COMITY_NAMESPACE; default: comity]",
+        ),
+    )(function)
+
+
+def log_options(function: F) -> F:
+    return click.option(
+        "--log-level",
+        type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+        help="[env: COMITY_LOG_LEVEL; default: info]",
+    )(function)
+
+
+def service_options(function: F) -> F:
+    return _together(
+        bus_options,
+        log_options,
+        click.option(
+            "--metrics-port",
+            type=int,
+            metavar="N",
+            help="For /healthz, /readyz and /metrics.  [env: COMITY_METRICS_PORT; default: any]",
+        ),
+    )(function)
+
+
+def pairs(option: str, assignments: tuple[str, ...], *, first: bool = False) -> dict[str, str]:
+    """`KEY=VALUE` arguments, split at the last `=`, since an id may hold one, or at the `first`."""
+    found: dict[str, str] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=") if first else assignment.rpartition("=")
+        if not equals:
+            raise BadInput.at((option,), f"{quoted(assignment)} needs an = between its two parts")
+        if key in found:
+            raise BadInput.at((option,), f"{quoted(key)} is given twice")
+        found[key] = value
+    return found

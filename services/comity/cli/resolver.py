@@ -1,0 +1,25 @@
+"""`comity resolver`"""
+
+from contextlib import closing
+from functools import partial
+from typing import Any
+
+import click
+
+from comity.cli.options import service_options
+
+
+@click.command("resolver")
+@service_options
+def command(**options: Any) -> None:
+    """Run one resolver. Start more to share the work."""
+    from comity.processor.settings import ServiceSettings
+    from comity.processor.worker import run_service
+    from comity.resolver.pool import Pool
+    from comity.resolver.stage import resolver
+    from comity.tasks import run_until_signalled
+
+    settings = ServiceSettings.given(**options)
+    settings.start_logging()
+    with closing(Pool(settings.search_processes)) as pool:
+        run_until_signalled(partial(run_service, settings, resolver(settings, pool.submit)))

@@ -1,0 +1,40 @@
+"""`comity watch`"""
+
+from typing import Any
+
+import click
+
+from comity.cli.options import bus_options
+
+
+@click.command("watch")
+@click.option("--json", "as_json", is_flag=True, help="One line of JSON for each agreement.")
+@click.option("--from-start", is_flag=True, help="Begin with every agreement made so far.")
+@click.option("--no-follow", is_flag=True, help="Print every agreement made so far, and stop.")
+@bus_options
+def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) -> None:
+    """Follow agreements as they come."""
+    from comity.bus.connection import Bus
+    from comity.bus.settings import BusSettings
+    from comity.client.feeds import everything, follow
+    from comity.client.replies import read_published
+    from comity.client.wording import describe
+    from comity.tasks import first_to_finish, run_until_signalled
+    from comity_contracts.events import Agreement
+
+    settings = BusSettings.given(**options)
+    settings.start_logging(libraries=False)
+    bus = Bus(settings)
+    topic = bus.topics.agreements
+
+    def listening() -> None:
+        click.echo(f"Watching {topic} on {settings.kafka}.", err=True)
+
+    async def watch() -> None:
+        feed = follow(bus, topic, from_start=from_start, listening=listening)
+        async for records in everything(bus, topic) if no_follow else feed:
+            agreements = filter(None, [read_published(Agreement, record) for record in records])
+            if lines := [a.model_dump_json() if as_json else describe(a) for a in agreements]:
+                click.echo("\n".join(lines))
+
+    run_until_signalled(lambda stop: first_to_finish(watch(), stop.wait()))

@@ -1,0 +1,1 @@
+"""Opening negotiations and getting their results."""

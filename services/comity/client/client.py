@@ -1,0 +1,196 @@
+"""`comity.Client`"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Collection, Mapping
+from contextlib import AsyncExitStack, suppress
+from typing import Any, Self, TypeVar
+from uuid import uuid4
+
+from msgspec.json import encode
+
+from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
+from comity.bus.courier import Courier
+from comity.bus.namespace import ensure_inboxes, wait_for_layout
+from comity.bus.reading import partitions_of, start_at_end
+from comity.bus.records import Outgoing, event_headers, is_traceparent, partition_of
+from comity.bus.settings import BusSettings
+from comity.casting import cast
+from comity.client.history import History
+from comity.client.replies import Awaited, Replies
+from comity.errors import BadInput, BusError, Refused
+from comity.files.load import Source, load_deal
+from comity.tasks import first_to_finish
+from comity_contracts.commands import Open
+from comity_contracts.deal import Deal
+from comity_contracts.events import Agreement, Receipt
+from comity_contracts.model import validate
+from comity_contracts.names import require_negotiation_id
+from comity_contracts.problems import quoted
+from comity_engine.deal import point_deal
+
+T = TypeVar("T")
+
+_INBOX_TRUSTED_S = 30
+
+
+class Negotiation:
+    """A negotiation that the coordinator has accepted."""
+
+    def __init__(self, client: "Client", receipt: Receipt, awaited: Awaited) -> None:
+        self.id = receipt.negotiation
+        self.receipt = receipt
+        self._client, self._awaited = client, awaited
+
+    async def result(self, timeout: float | None = None) -> Agreement:
+        """Waits for the public agreement, or no-deal. Raises `TimeoutError` after `timeout`."""
+        ended = self.receipt.state == "ended"
+        return await self._client._result(
+            self.id, self._awaited, self.receipt.opening, ended, timeout
+        )
+
+
+class Client:
+    """Opens negotiations and gets their results. Use it with `async with`.
+
+    Further keywords are connection settings, such as `namespace` or `sasl_username`.
+    """
+
+    def __init__(self, kafka: str | None = None, **settings: Any) -> None:
+        self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
+        self._replies = Replies(self._bus.topics)
+        self._inboxes_checked: dict[str, float] = {}
+        self._inbox_lock = asyncio.Lock()
+        self._background: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        bus, replies = self._bus, self._replies
+        async with AsyncExitStack() as stack:
+            self._cluster = await stack.enter_async_context(bus.client())
+            self._layout = await wait_for_layout(bus, self._cluster)
+            count = self._layout.partitions
+            self._courier = Courier(await stack.enter_async_context(bus.producer()))
+            self._history = History(bus, count, replies.is_wanted, replies.take)
+            consumer = await stack.enter_async_context(bus.consumer())
+            followed = bus.topics.receipts, bus.topics.agreements
+            await start_at_end(consumer, [p for t in followed for p in partitions_of(t, count)])
+            self._background = asyncio.create_task(
+                first_to_finish(replies.follow(consumer), self._courier.run(), self._history.run())
+            )
+            self._stack = stack.pop_all()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._background:
+            self._background.cancel()
+            await asyncio.gather(self._background, return_exceptions=True)
+        await self._stack.aclose()
+
+    async def open(
+        self,
+        deal: Source | Deal,
+        *,
+        id: str | None = None,
+        agents: Mapping[str, str] | None = None,
+        metadata: Mapping[str, str] | None = None,
+        traceparent: str | None = None,
+        timeout: float = 30,
+    ) -> Negotiation:
+        """Returns once the coordinator has accepted the opening, or raises `Refused`.
+
+        The same opening again changes nothing, so give an `id` wherever you might retry.
+        `agents` names who plays a party, where that is not the agent of the party's own name.
+        """
+        self._require_entered()
+        opening = checked_opening(deal, id, agents, metadata)
+        if traceparent is not None and not is_traceparent(traceparent):
+            raise BadInput.at(("traceparent",), "is not a W3C trace context header")
+        command = secrets.token_hex(12)
+        record = self._opening_record(opening, command, traceparent)
+        awaited = self._replies.expect(opening.negotiation.encode())
+        answer = self._replies.receipts[command] = asyncio.get_running_loop().create_future()
+        try:
+            async with asyncio.timeout(timeout):
+                await self._make_inboxes(opening.agents.values())
+                await self._while_connected(self._courier.send(record))
+                receipt = await self._while_connected(answer)
+        except TimeoutError:
+            raise BusError(
+                f"no coordinator at {self._bus.settings.kafka} answered within {timeout:g} s. "
+                f"The opening of {quoted(opening.negotiation)} may yet be taken up; "
+                "to try again safely, use that id"
+            ) from None
+        finally:
+            del self._replies.receipts[command]
+        if receipt.code:
+            self._inboxes_checked.clear()
+            raise Refused(receipt.code, f"the opening was refused: {receipt.cause}")
+        return Negotiation(self, receipt, awaited)
+
+    async def result(self, id: str, timeout: float | None = None) -> Agreement:
+        """The agreement under an id, whether it is yet to come or was made long ago."""
+        self._require_entered()
+        key = require_negotiation_id(id).encode()
+        return await self._result(id, self._replies.expect(key), None, True, timeout)
+
+    async def _result(
+        self, id: str, awaited: Awaited, opening: str | None, search: bool, timeout: float | None
+    ) -> Agreement:
+        if search:
+            self._history.look_for(id.encode())
+        async with asyncio.timeout(timeout):
+            return await self._while_connected(awaited.agreement(opening))
+
+    def _opening_record(self, opening: Open, command: str, traceparent: str | None) -> Outgoing:
+        topics, key = self._bus.topics, opening.negotiation.encode()
+        value = encode({**dict(opening), "deal": opening.deal.as_data()})
+        headers = event_headers(f"/{topics.namespace}/opener", "open", command, traceparent)
+        partition = partition_of(key, self._layout.partitions)
+        record = Outgoing(topics.openings, partition, key, value, headers)
+        if record.size > (limit := self._layout.max_record_bytes):
+            cause = f"it takes {record.size:,} bytes, and the limit is {limit:,}"
+            raise Refused("too_large", f"the deal is too large for the bus: {cause}")
+        return record
+
+    async def _make_inboxes(self, agents: Collection[str]) -> None:
+        """So that an agent may start late. If this fails, the coordinator says what is missing."""
+        async with self._inbox_lock:
+            now = time.monotonic()
+            if due := [a for a in agents if self._inboxes_checked.get(a, now) <= now]:
+                with suppress(*NOT_ALLOWED, *PASSING_FAULTS, BusError):
+                    await ensure_inboxes(self._bus, self._cluster, due, self._layout)
+                self._inboxes_checked.update(dict.fromkeys(due, now + _INBOX_TRUSTED_S))
+
+    async def _while_connected(self, work: Awaitable[T]) -> T:
+        """Fails, rather than wait forever, if the replies are no longer being read."""
+        background, task = self._require_entered(), asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([task, background], return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+        finally:
+            task.cancel()
+        error = None if background.cancelled() else background.exception()
+        if isinstance(error, NOT_ALLOWED):
+            raise not_allowed(error)
+        raise BusError(f"the client has stopped: {error or 'it was closed'}") from error
+
+    def _require_entered(self) -> asyncio.Task[None]:
+        if self._background is None:
+            raise BusError(
+                "the client is not connected; use `async with comity.Client(…) as client`"
+            )
+        return self._background
+
+
+def checked_opening(
+    deal: Source | Deal,
+    id: str | None,
+    agents: Mapping[str, str] | None,
+    metadata: Mapping[str, str] | None,
+) -> Open:
+    """With every party's agent named. Raises `BadInput`."""
+    fields = {"deal": load_deal(deal), "agents": agents or {}, "metadata": metadata or {}}
+    opening = validate(Open, {"negotiation": str(uuid4()) if id is None else id, **fields})
+    return opening.model_copy(update={"agents": cast(point_deal(opening.deal), opening.agents)})
