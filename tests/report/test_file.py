@@ -44,6 +44,13 @@ def test_a_wrong_path_is_refused_before_any_work(tmp_path, name, cause):
     assert (tmp_path / "deals.jsonl").read_text() == "log"
 
 
+def test_a_log_that_was_written_under_the_same_name_meanwhile_is_kept(tmp_path):
+    path = tmp_path / "out"
+    with pytest.raises(BadInput, match="exists"), Report(path):
+        path.write_text("log")
+    assert path.read_text() == "log"
+
+
 def test_an_unknown_party_is_refused_with_the_nearest_name(tmp_path, written):
     with pytest.raises(BadInput, match="'byer' is not a known party; the nearest is 'buyer'"):
         written(told(renewal()), party="byer")

@@ -84,6 +84,7 @@ class Report:
                 draft.writelines(page(self._views, summary, self.note))
                 draft.flush()
                 os.fsync(draft.fileno())
+            self._refuse_to_replace_other_files()  # the same run may have written one since
             Path(draft.name).replace(self._target)
         except OSError as error:
             raise ComityError(f"{self.path}: cannot be written: {error.strerror}") from None
