@@ -1,6 +1,7 @@
 """Replaying a log."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import closing
 
 from comity.audit.damage import Damage
 from comity.audit.findings import Finding, findings
@@ -40,16 +41,16 @@ def replay(
         raise BadInput.at(("until",), "must be at least 0")
     changes = _Changes(settings, playbooks or {})
     result = Replay(allow_open)
-    lines = numbered_lines(log, progress=progress)
-    for found in findings(lines, agreements, [ids] if isinstance(ids, str) else ids):
-        replayed = Replayed(found.negotiation, found.verdict, found.story, found.problem)
-        if settings or playbooks:
-            changes.apply(replayed)
-        if until is not None and (story := replayed.shown_story):
-            replayed.state = state_after(story, until)
-        result.add(replayed)
-        if each:
-            each(replayed)
+    with closing(numbered_lines(log, progress=progress)) as lines:
+        for found in findings(lines, agreements, {ids} if isinstance(ids, str) else set(ids)):
+            replayed = Replayed(found.negotiation, found.verdict, found.story, found.problem)
+            if (settings or playbooks) and found.verdict == "verified":
+                changes.apply(replayed)
+            if until is not None and (story := replayed.shown_story):
+                replayed.state = state_after(story, until)
+            result.add(replayed)
+            if each:
+                each(replayed)
     if changes.first_misfit and result.ok and not result.difference.decided:
         raise changes.first_misfit
     return result
@@ -73,8 +74,7 @@ class _Changes:
 
     def apply(self, replayed: Replayed) -> None:
         """A log may hold many kinds of deal, so a playbook need not fit every one."""
-        if not replayed.story or not replayed.story.outcome:
-            return
+        assert replayed.story
         deal = with_settings(replayed.story.deal, self._assignments)
         try:
             replayed.what_if = decide_again(replayed.story, deal, self._playbooks)

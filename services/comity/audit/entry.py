@@ -1,6 +1,7 @@
 """Reading one line of a log, no further than verifying it needs."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError
@@ -8,16 +9,17 @@ from msgspec.json import Decoder, decode
 
 from comity.audit.damage import Damage, Damaged, shown
 from comity_contracts.commands import Decline, Join, Propose, Withdraw
+from comity_contracts.deal import Deal
 from comity_contracts.journal import BargainingCommand, Deadline, Fail, Opened, Resolve
 from comity_contracts.model import VERSION, validate
 from comity_contracts.problems import BadInput, printable
+from comity_engine.deal import PointDeal, point_deal
 
 _YEAR_10000_MS = 253_402_300_800_000
 
-Command = Opened | BargainingCommand | Resolve
+Command = BargainingCommand | Resolve
 
 _COMMANDS: dict[str, type[Command]] = {
-    "open": Opened,
     "join": Join,
     "decline": Decline,
     "propose": Propose,
@@ -40,6 +42,7 @@ class RawEntry(Struct, gc=False):
 
 
 _read_entry = Decoder(RawEntry).decode
+_read_parts = Decoder(dict[str, Raw]).decode
 _entry_start = re.compile(rb'\{"version":1,"negotiation":("(?:[^"\\]|\\.){1,1000}")').match
 _UNREADABLE = (DecodeError, UnicodeDecodeError, RecursionError)
 
@@ -52,8 +55,32 @@ def read_entry(line: bytes, place: int) -> RawEntry:
         raise Damaged(_unreadable(line, place, error)) from None
 
 
-def read_command(entry: RawEntry) -> Command:
+def read_deal(text: bytes) -> tuple[Deal, PointDeal]:
     """Raises `BadInput`."""
+    try:
+        deal = validate(Deal, json_value(text))
+        return deal, point_deal(deal)
+    except BadInput as error:
+        raise BadInput(error.under("deal")) from None
+
+
+def read_opening(
+    entry: RawEntry, deals: Callable[[bytes], tuple[Deal, PointDeal]]
+) -> tuple[Opened, PointDeal]:
+    """`deals` is `read_deal` behind a cache. Raises `BadInput`."""
+    try:
+        parts = _read_parts(entry.command)
+    except _UNREADABLE:
+        parts = {}
+    data = {name: json_value(part) for name, part in parts.items() if name != "deal"}
+    if data.get("type") != "open" or "deal" not in parts:
+        raise BadInput.at((), "a negotiation's first entry must be `open`, with a deal")
+    data["deal"], points = deals(bytes(parts["deal"]))
+    return validate(Opened, data), points
+
+
+def read_command(entry: RawEntry) -> Command:
+    """Of any entry but the first. Raises `BadInput`."""
     data = json_value(entry.command)
     kind = data.get("type") if isinstance(data, dict) else None
     if not isinstance(kind, str) or kind not in _COMMANDS:

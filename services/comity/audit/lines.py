@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from functools import partial
 from io import BufferedReader, RawIOBase, TextIOBase, TextIOWrapper
@@ -26,7 +26,9 @@ def source_name(source: LineSource) -> str:
     return str(getattr(source, "name", "<stream>"))
 
 
-def numbered_lines(source: LineSource, *, progress: bool = False) -> Iterator[tuple[int, bytes]]:
+def numbered_lines(
+    source: LineSource, *, progress: bool = False
+) -> Generator[tuple[int, bytes], None, None]:
     """Each line that is not blank, bare and in UTF-8, with its number as editors count."""
     try:
         with ExitStack() as stack:

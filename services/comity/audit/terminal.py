@@ -19,16 +19,16 @@ _ALL_RECORDED = "Every answer is the recorded one."
 
 
 def account(result: Replay) -> Iterator[str]:
-    """One negotiation in full, or many in sum. Nothing is told of a log that does not verify."""
+    """One negotiation in full, or many in sum. Only what is verified is told."""
     only = result.first if result.verdicts.total() == 1 else None
-    if not result.ok or not result.endings:
+    if not result.endings:
         return
     if only is None:
         rows = (
             (ending if ending == "agreed" else f"no deal: {ending}", f"{count:,}")
             for ending, count in result.endings.most_common()
         )
-        yield style("Outcomes", bold=True)
+        yield style("Outcomes" if result.ok else "Outcomes of the verified negotiations", bold=True)
         yield from table(rows)
         if result.difference.decided:
             yield from section("What if", _differences(result.difference))

@@ -7,14 +7,21 @@ before, its time and its decision at once. Only a line that differs is looked at
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 
 from comity.audit.damage import Damage, Damaged, first_difference, shown
-from comity.audit.entry import RawEntry, json_value, read_command, read_entry
-from comity_contracts.journal import Opened, Resolve
+from comity.audit.entry import (
+    RawEntry,
+    json_value,
+    read_command,
+    read_deal,
+    read_entry,
+    read_opening,
+)
+from comity_contracts.journal import Resolve
 from comity_contracts.names import check_negotiation_id
 from comity_contracts.problems import BadInput
 from comity_engine.commands import point_command
-from comity_engine.deal import point_deal
 from comity_engine.journal import Chain, decision_data, entry_hash
 from comity_engine.story import Story
 
@@ -45,6 +52,8 @@ class Verifier:
         self._keep_lines = keep_lines
         self._only = frozenset(only)
         self._damaged: set[str] = set()
+        # Most logs repeat a few deals, and the negotiations that are open can share one copy.
+        self._deals = lru_cache(maxsize=8)(read_deal)
 
     def feed(self, line: bytes, place: int = 0) -> Story | None:
         """The closed story, if this line completes one. Otherwise as `follow`."""
@@ -94,10 +103,7 @@ class Verifier:
         except ValueError as error:
             raise _damaged(entry, place, str(error)) from None
         try:
-            opened = read_command(entry)
-            if not isinstance(opened, Opened):
-                raise BadInput.at(("type",), "must be open in a negotiation's first entry")
-            story = Story(id, opened.deal, point_deal(opened.deal), entry.at)
+            opened, points = read_opening(entry, self._deals)
         except BadInput as error:
             raise _refused(entry, place, error) from None
         chain = Chain(id)
@@ -106,6 +112,7 @@ class Verifier:
         if (earlier := self.open.get(id)) and earlier.opening_hash == chain.head:
             cause = f"repeats line {earlier.first_line}"
             raise _damaged(entry, place, cause, "number", 0, earlier.chain.length)
+        story = Story(id, opened.deal, points, entry.at)
         story.agents, story.metadata = opened.agents, opened.metadata
         story.journal_hash = chain.head
         story.recorded_lines = [line] if self._keep_lines else None
@@ -132,8 +139,6 @@ def _rewrite(trail: Trail, entry: RawEntry, place: int) -> bytes:
     """Takes the entry's step, and gives the line that the services would have written for it."""
     story, points = trail.story, trail.story.negotiation.deal
     command = read_command(entry)
-    if isinstance(command, Opened):
-        raise BadInput.at(("type",), "can be open in a negotiation's first entry only")
     if isinstance(command, Resolve):
         if not story.negotiation.end:
             raise BadInput.at(("type",), "cannot be resolve before the rounds have ended")
