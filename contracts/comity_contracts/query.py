@@ -69,6 +69,7 @@ class Query(Model):
     model_config = ConfigDict(extra="ignore")
 
     negotiation: str
+    metadata: dict[str, str] = {}
     party: str
     round: int
     asks: list[Annotated[Ask, Field(discriminator="kind")]]

@@ -6,6 +6,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from comity.agent.agent import Agent as Agent
     from comity.api import negotiate as negotiate
+    from comity.audit.api import Damage as Damage
+    from comity.audit.api import Replay as Replay
+    from comity.audit.api import Replayed as Replayed
+    from comity.audit.api import WhatIf as WhatIf
+    from comity.audit.api import replay as replay
     from comity.client.client import Client as Client
     from comity.client.client import Negotiation as Negotiation
     from comity.errors import BadInput as BadInput
@@ -33,6 +38,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "comity.agent.agent": ["Agent"],
     "comity.api": ["negotiate"],
+    "comity.audit.api": ["Damage", "Replay", "Replayed", "WhatIf", "replay"],
     "comity.client.client": ["Client", "Negotiation"],
     "comity.errors": ["BadInput", "BusError", "ComityError", "Refused", "StrategyError"],
     "comity.files.load": ["load", "load_deal", "load_playbook"],

@@ -2,6 +2,7 @@ import secrets
 
 import pytest
 
+from tests.bus.parties import table_at
 from tests.processes import deployed
 
 
@@ -19,3 +20,9 @@ def deployment(kafka, namespace, tmp_path):
     """An empty namespace of the test's own."""
     with deployed(kafka, namespace, tmp_path) as deployment:
         yield deployment
+
+
+@pytest.fixture
+async def table(services):
+    async with table_at(services) as table:
+        yield table

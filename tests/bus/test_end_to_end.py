@@ -4,27 +4,10 @@ from pathlib import Path
 
 import comity
 from benchmarks.deals import reference_scenario
-from comity.remote import play_on_kafka
 from tests.outsider import read_values
 from tests.processes import wait_until
-from tests.vectors import VECTORS, stated_part
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-
-
-def test_every_vector_gives_its_outcome_through_kafka(services):
-    scenarios = [comity.load(vector["scenario"]) for vector in VECTORS]
-
-    stories = list(play_on_kafka(scenarios, **services.connection))
-
-    published = {
-        each["negotiation"]: each
-        for each in read_values(services.kafka, services.topic("agreements"))
-    }
-    for vector, story in zip(VECTORS, stories, strict=True):
-        expected = vector["expected"]
-        assert stated_part(story.outcome, expected) == expected
-        assert published[story.id]["terms"] == expected.get("terms", {})
 
 
 def test_five_agent_processes_and_two_coordinators_make_exactly_one_agreement(deployment):

@@ -1,0 +1,45 @@
+import pytest
+
+import comity
+from comity.agent.mandate import Mandate
+from tests.bus.parties import DEAL
+
+
+def objection(deal=DEAL, agents=None, party="buyer", counterparts=None):
+    invitation = comity.Invitation.model_construct(
+        party=party,
+        deal=comity.load_deal(deal),
+        agents=agents or {"buyer": "me", "vendor": "vendor"},
+    )
+    return Mandate(comity.load_deal(DEAL), "Buyer", counterparts).objection(invitation)
+
+
+def test_the_same_deal_is_joined_however_it_is_spelled():
+    clauses = [{"id": "price", "min": "80.0", "max": 120.0, "step": 1}]
+    spelled = {"parties": ["vendor", "buyer"], "clauses": clauses, "settings": {"max_rounds": 500}}
+    assert objection(spelled) is None
+
+
+@pytest.mark.parametrize(
+    ("change", "part"),
+    [
+        ({"settings": {"round_timeout": 1}}, "settings"),
+        ({"title": "Another contract"}, "title"),
+        ({"clauses": [DEAL["clauses"][0] | {"text": "Payable daily."}]}, "clauses"),
+        ({"clauses": [DEAL["clauses"][0] | {"max": 121}]}, "clauses"),
+    ],
+)
+def test_any_difference_in_the_deal_is_named(change, part):
+    assert objection(DEAL | change) == f"its deal differs from ours in: {part}"
+
+
+def test_only_the_named_counterparts_are_faced():
+    agents = {"buyer": "me", "vendor": "acme"}
+    assert "'acme', who is not a counterpart" in objection(agents=agents)
+    assert "'vendor', who is not a counterpart" in objection(counterparts=["acme"])
+    assert objection(agents=agents, counterparts=["acme"]) is None
+    assert objection(agents=agents, counterparts="*") is None
+
+
+def test_another_party_is_not_played():
+    assert objection(party="vendor") == "it is for the party 'vendor'"

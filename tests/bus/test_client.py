@@ -1,0 +1,77 @@
+import asyncio
+import secrets
+
+import pytest
+
+import comity
+from tests.bus.parties import DEAL, PLAYBOOKS, with_settings
+from tests.outsider import read_values
+
+
+async def test_a_new_client_finds_results_that_were_made_before_it_started(table):
+    async with table.agent("buyer"), table.agent("vendor"):
+        made = await asyncio.gather(*[table.negotiate() for _ in range(100)])
+
+    async with comity.Client(**table.services.connection) as later:
+        found = await asyncio.gather(*[later.result(each.negotiation, 30) for each in made])
+
+    assert found == made
+
+
+async def test_a_result_can_be_awaited_before_its_negotiation_is_opened(table):
+    id = f"Bestellung {secrets.token_hex(4)} für Zürich"
+    waiting = asyncio.create_task(table.client.result(id, 60))
+
+    async with table.agent("buyer"), table.agent("vendor"):
+        agreement = await table.negotiate(id=id)
+
+    assert await waiting == agreement
+
+
+async def test_an_id_is_taken_by_its_first_opening_while_open_and_after(table):
+    first = await table.open()
+    for state in "open", "ended":
+        again = await table.open(id=first.id)
+        with pytest.raises(comity.Refused, match="is taken") as refusal:
+            await table.open(with_settings(max_rounds=1), id=first.id)
+        async with table.agent("buyer"), table.agent("vendor"):
+            assert await again.result(60) == await first.result(60)
+        assert (again.receipt.state, refusal.value.code) == (state, "conflict")
+
+    services = table.services
+    assert len(read_values(services.kafka, services.topic("agreements"), key=first.id)) == 1
+
+
+async def test_opening_a_scenario_sends_none_of_its_playbooks(table):
+    negotiation = await table.open(DEAL | {"playbooks": PLAYBOOKS})
+
+    services = table.services
+    [opening] = read_values(services.kafka, services.topic("openings"), key=negotiation.id)
+    assert "prefer" not in str(opening)
+
+
+async def test_a_result_that_does_not_come_times_out(table):
+    with pytest.raises(TimeoutError):
+        await table.client.result("never opened", timeout=0.2)
+
+
+async def test_a_deal_too_large_for_the_bus_is_refused_with_both_sizes(table):
+    with pytest.raises(
+        comity.Refused, match=r"takes 5,0\d\d,\d+ bytes, and the limit is 4,194,304"
+    ):
+        await table.open(DEAL | {"description": "x" * 5_000_000})
+
+
+async def test_with_no_coordinator_the_opener_is_told_how_to_try_again(deployment):
+    assert deployment.run("topics").returncode == 0
+
+    async with comity.Client(**deployment.connection) as client:
+        with pytest.raises(
+            comity.BusError, match=r"no coordinator .* 'order-1' may yet be taken up"
+        ):
+            await client.open(DEAL, id="order-1", timeout=1)
+
+
+async def test_a_client_must_be_entered_first():
+    with pytest.raises(comity.BusError, match="async with"):
+        await comity.Client("127.0.0.1:1").open(DEAL)

@@ -1,0 +1,152 @@
+import json
+import os
+import signal
+import socket
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import comity
+from comity.broker import free_port
+from tests.bus.parties import DEAL, PLAYBOOKS, with_settings
+from tests.processes import deployed, wait_until
+from tests.vectors import VECTORS, stated_part
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CONSORTIUM = EXAMPLES / "consortium"
+
+
+def verified_outcomes(log):
+    replayed = []
+    assert comity.replay(log, each=replayed.append).ok
+    return {each.negotiation: each.story.outcome for each in replayed}
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["topics"],
+        ["coordinator"],
+        ["watch"],
+        ["export"],
+        ["open", CONSORTIUM / "deal.yaml"],
+        ["run", EXAMPLES / "consortium.yaml"],
+    ],
+    ids=lambda arguments: arguments[0],
+)
+def test_an_unreachable_broker_is_reported_with_its_address(arguments, tmp_path):
+    with socket.socket() as reserved, deployed("", "comity", tmp_path) as nowhere:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{reserved.getsockname()[1]}"
+        result = nowhere.run(*arguments, "--kafka", address)
+
+    assert result.returncode == 1
+    assert f"cannot reach Kafka at {address}" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_up_runs_its_own_broker_and_restarts_a_service_that_is_killed(tmp_path):
+    port, scenario = free_port(), EXAMPLES / "saas-renewal.yaml"
+    with deployed("", "comity", tmp_path) as nothing_yet:
+        up = nothing_yet.start("up", "--port", port)
+
+        def started():
+            return [each for each in up.events("started") if "pid" in each]
+
+        wait_until(lambda: len(started()) == 2, "the services", 240)
+        os.kill(started()[0]["pid"], signal.SIGKILL)
+        result = nothing_yet.run("run", scenario, "--json", "--kafka", f"127.0.0.1:{port}")
+        assert up.stop() == 0
+
+    assert json.loads(result.stdout)["terms"] == comity.negotiate(scenario).terms
+    assert len(started()) == 3
+    for each in started():
+        with pytest.raises(ProcessLookupError):
+            os.kill(each["pid"], 0)
+
+
+def test_exported_journals_of_every_vector_verify_against_the_watched_agreements(deployment):
+    deployment.start_services()
+    watcher, folder = deployment.start("watch", "--json"), deployment.folder
+    wait_until(lambda: "Watching" in watcher.log, "the watcher")
+    batch = folder / "batch.jsonl"
+    batch.write_text("".join(json.dumps(vector["scenario"]) + "\n" for vector in VECTORS))
+
+    ran = deployment.run("run", batch, "--json", "--kafka", deployment.kafka)
+    wait_until(lambda: watcher.output.count("\n") == len(VECTORS), "every agreement")
+    log = folder / "log.jsonl"
+    log.write_text(deployment.run("export").stdout)
+    verified = deployment.run("replay", log, "--agreements", watcher.output_path)
+
+    assert (ran.returncode, verified.returncode, watcher.stop()) == (0, 0, 0), verified.stderr
+    replayed = verified_outcomes(log)
+    for vector, line in zip(VECTORS, ran.stdout.splitlines(), strict=True):
+        outcome = replayed[json.loads(line)["negotiation"]]
+        assert stated_part(outcome, vector["expected"]) == vector["expected"]
+        assert outcome.model_dump(mode="json") == json.loads(line)
+    so_far = deployment.run("watch", "--json", "--no-follow").stdout
+    assert sorted(so_far.splitlines()) == sorted(watcher.output.splitlines())
+
+
+async def test_timeouts_withdrawals_and_custom_strategies_export_by_id_and_time(table, tmp_path):
+    deal = with_settings(round_timeout=1, join_timeout=5)
+
+    async def strategy(query):
+        if query.metadata["vendor"] == "leaves":
+            raise comity.Withdraw
+        return {"price": (0, 1) if query.metadata["vendor"] == "misses" else (80, 120)}
+
+    async with table.agent("buyer", deal), table.agent("vendor", deal, strategy=strategy):
+        made = [await table.negotiate(deal, metadata={"vendor": k}) for k in ("leaves", "misses")]
+        since = datetime.now(UTC).isoformat()
+        made.append(await table.negotiate(deal, metadata={"vendor": "gives all"}))
+    until = datetime.now(UTC).isoformat()
+    made.append(await table.negotiate(with_settings(join_timeout=0.1)))
+
+    def exported(*arguments):
+        log = tmp_path / "log.jsonl"
+        log.write_text(table.services.run("export", *arguments).stdout)
+        return verified_outcomes(log)
+
+    outcomes = exported(*[each.negotiation for each in made])
+    assert {id: (each.reason, each.terms) for id, each in outcomes.items()} == {
+        each.negotiation: (each.reason, each.terms) for each in made
+    }
+    assert [each.reason for each in made] == ["withdrawn", None, None, "timeout"]
+    assert list(exported("--since", since, "--until", until)) == [made[2].negotiation]
+    missing = table.services.run("export", "no such order")
+    assert (missing.returncode, missing.stdout) == (2, "")
+    assert "'no such order'" in missing.stderr
+
+
+def test_an_agent_process_takes_a_strategy_and_open_says_why_there_is_no_deal(services, tmp_path):
+    deal, playbook = tmp_path / "deal.json", tmp_path / "buyer.json"
+    deal.write_text(json.dumps(DEAL))
+    playbook.write_text(json.dumps(PLAYBOOKS["buyer"]))
+    common = deal, "--playbook", playbook, "--with", "*"
+    agents = [
+        services.start("agent", *common, "--party", "buyer", "--name", "cli-buyer"),
+        services.start(
+            "agent",
+            *common,
+            "--party",
+            "vendor",
+            "--name",
+            "cli-vendor",
+            "--strategy",
+            "comity:concede",
+        ),
+    ]
+    named = "--agent", "buyer=cli-buyer", "--agent", "Vendor=cli-vendor"
+
+    agreed = services.run("open", deal, *named, "--id", "cli-1", "--wait")
+    deal.write_text(json.dumps(with_settings(max_rounds=3)))
+    declined = services.run("open", deal, *named, "--wait")
+    conflict = services.run("open", deal, *named, "--id", "cli-1")
+
+    assert (agreed.returncode, agreed.stdout) == (0, "cli-1: agreed after 0 rounds\n  price  84\n")
+    assert (declined.returncode, "no deal (declined)" in declined.stdout) == (3, True)
+    assert (conflict.returncode, "is taken" in conflict.stderr) == (2, True)
+    assert agents[0].events("joined")[0]["negotiation"] == "cli-1"
+    assert [agent.stop() for agent in agents] == [0, 0]
