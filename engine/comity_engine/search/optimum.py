@@ -4,19 +4,21 @@ Each sweep asks for more than the best combination so far has. A narrow one find
 combination cheaply, which tightens the bounds for the next; one that leaves nothing out is proof.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from math import gcd, lcm
 from operator import add, mul, sub
 
+from comity_engine.search.blends import add_blends
+from comity_engine.search.climb import climb
 from comity_engine.search.shortlist import Shortlist, Unreachable
-from comity_engine.search.sweep import Sweep, add_blends
+from comity_engine.search.sweep import Sweep
 from comity_engine.search.table import Picks, Table, Worth
 from comity_engine.search.work import Exhausted, Work, bulk
 
 _PLAIN_WIDTH = 1_500
-_FIRST_WIDTH = 128
+_FIRST_WIDTH = 256
 _MAX_WIDTH = 400_000
 """Bounds memory."""
 _POLISH_STEPS = 2_000_000
@@ -51,6 +53,7 @@ class _Search:
         self, table: Table, baseline: Sequence[int], floors: Sequence[int], work: Work
     ) -> None:
         self.table, self.baseline, self.floors, self.work = table, baseline, floors, work
+        work.count(len(floors) ** 2 * max(table.scales).bit_length() // 16)
         self.scale = lcm(*table.scales)
         self.units = [self.scale // scale for scale in table.scales]
         self.measure_steps = (
@@ -69,31 +72,42 @@ class _Search:
         """Returns once `picks` is the optimum. Raises `Exhausted`."""
         worths, scales = self.table.worths, self.table.scales
         # 1. A small deal is done before bounds would pay.
-        if self._sweep(worths, self._needs(), None):
+        small = sum(map(len, worths)) <= _PLAIN_WIDTH
+        if small and self._take(self._sweep(worths, self._needs()), _PLAIN_WIDTH):
             return
+        for picks in climb(self.table, self._needs, self.work):
+            self._consider(picks)
         # 2. Raise the smallest gain until it is shown to be the highest.
         strides = self._strides(worths)
-        while True:
-            before = self.best
-            if self._sweep(worths, self._reachable(self._needs(1), strides), scales):
-                break
-        if self.best > before or not self.clears_floors:
+        raised = self._raise(worths, scales, lambda: self._reachable(self._needs(1), strides))
+        if raised or not self.clears_floors:
             return
-        # 3. Hold it there, and treat the total as one more party with a need.
+        # 3. Hold it there and raise the total, as if that were one more party.
         self.work.spend(sum(map(len, worths)) * self.measure_steps)
         worths = [[(*worth, self._total(worth)) for worth in points] for points in worths]
         scales = [*scales, self.scale * len(scales)]
-        needs = self._reachable(self._needs(), strides)
-        stride = self._strides(worths)[-1]
-        self.width = _FIRST_WIDTH * 8
+        held, stride = self._reachable(self._needs(), strides), self._strides(worths)[-1]
+        if self._raise(worths, scales, lambda: [*held, self._total(self.totals) + stride]):
+            return
+        # 4. Of the equally good, find the first: by listing them all, or by going straight for it.
+        sweep = self._sweep(worths, [*held, self._total(self.totals)], scales)
+        width = max(_FIRST_WIDTH, self.width // 4)
+        while not (self._take(sweep, width, by_ties=True) or self._take(sweep, width)):
+            width = min(_MAX_WIDTH, 4 * width)
+
+    def _raise(
+        self, worths: list[list[Worth]], scales: list[int], needs: Callable[[], list[int]]
+    ) -> bool:
+        """Sweeps for more until there is none. True if a complete sweep gave the optimum itself."""
+        width = _FIRST_WIDTH
         while True:
-            if self._sweep(worths, [*needs, self._total(self.totals)], scales):
-                return
-            if self._sweep(worths, [*needs, self._total(self.totals) + stride], scales):
-                break
-        # 4. Too many combinations are equally good to list them, so look only for the first.
-        while not self._sweep(worths, [*needs, self._total(self.totals)], scales, by_ties=True):
-            pass
+            before = self.best
+            sweep = self._sweep(worths, needs(), scales)
+            while self.best == before:
+                if self._take(sweep, width):
+                    return self.best > before
+                width = min(_MAX_WIDTH, width * (4 if self.best == before else 2))
+                self.width = width
 
     def polish(self, work: Work) -> None:
         """Moves one clause at a time for as long as that helps. Raises `Exhausted`."""
@@ -110,36 +124,29 @@ class _Search:
                         self.totals, self.best = totals, measure
 
     def _sweep(
-        self,
-        worths: list[list[Worth]],
-        needs: list[int],
-        scales: list[int] | None,
-        *,
-        by_ties: bool = False,
-    ) -> bool:
-        """Takes the best that a sweep finds, and tells whether that is the best for these needs.
-
-        With no `scales`, the sweep is a plain one, without blends.
-        """
+        self, worths: list[list[Worth]], needs: list[int], scales: list[int] | None = None
+    ) -> Sweep | None:
+        """`None` if the needs are plainly out of reach. With `scales`, it is bounded by blends."""
         try:
             shortlist = Shortlist(worths, needs, self.work)
             blends = add_blends(shortlist, scales) if scales else 0
         except Unreachable:
+            return None
+        return Sweep(shortlist, needs[: len(self.floors)], blends)
+
+    def _take(self, sweep: Sweep | None, width: int, *, by_ties: bool = False) -> bool:
+        """Takes the best that a sweep finds, and tells whether it is the best for those needs."""
+        if sweep is None:
             return True
-        sweep = Sweep(shortlist, len(self.floors), blends)
-        states = sweep.run(self.width if scales else _PLAIN_WIDTH, by_ties=by_ties)
-        before = self.best
+        states, complete = sweep.run(width, by_ties=by_ties)
+
+        def rank(state: int) -> tuple[Measure, int]:
+            return self._measure(sweep.totals(state)), sweep.tie_rank(state)
+
         if states:
-            self.work.spend(len(states) * (self.measure_steps + len(needs) * sweep.bulk))
-
-            def rank(state: int) -> tuple[Measure, int]:
-                totals = list(map(add, needs, sweep.surpluses(state)))
-                return self._measure(totals), sweep.tie_rank(state)
-
+            self.work.spend(len(states) * (self.measure_steps + len(self.floors) * sweep.bulk))
             self._consider(sweep.picks(max(states, key=rank)))
-        if scales:
-            self.width = min(_MAX_WIDTH, self.width * (2 if self.best > before else 4))
-        return sweep.complete or (by_ties and bool(states))
+        return complete or (by_ties and bool(states))
 
     def _consider(self, picks: Picks) -> None:
         totals = self.table.totals(picks)

@@ -11,48 +11,15 @@ bound, and of two states that are worth the same the larger wins the tie.
 
 from collections.abc import Sequence
 
-from comity_engine.search.shortlist import Allowance, Shortlist
+from comity_engine.search.shortlist import Shortlist
 from comity_engine.search.table import Picks, evenly_spaced
-from comity_engine.search.weights import WHOLE, tightest_weights
 from comity_engine.search.work import bulk
 
 
-def add_blends(shortlist: Shortlist, scales: Sequence[int]) -> int:
-    """Adds the tightest blend, and others that lean to or from each need. Gives their number."""
-    shortlist.narrow()
-    needs = [n for n, each in enumerate(shortlist.allowances) if shortlist.at_risk(each)]
-    needs = needs or list(range(len(scales)))
-    if not shortlist.spans:
-        return 0
-    common = max([scales[need] for need in needs]) << 8
-    units = [common // scales[need] for need in needs]
-    allowances = [shortlist.allowances[need] for need in needs]
-    weights = tightest_weights(shortlist, allowances, units)
-    scaled = [weight * unit for weight, unit in zip(weights, units, strict=True)]
-    shortlist.allowances.append(shortlist.blend(allowances, scaled))
-    shortlist.narrow()
-    tightest = shortlist.allowances.pop()
-    blends = [tightest]
-    # Every blend has the same total weight, 64 wholes, so that their slacks can be compared.
-    lean = max(1, 64 // (len(needs) + 1))
-    for need, weight, unit in zip(needs, weights, units, strict=True):
-        pair = tightest, shortlist.allowances[need]
-        blends.append(shortlist.blend(pair, (64 - lean, lean * WHOLE * unit)))
-        if 0 < 2 * weight <= WHOLE:
-            rest = 64 * WHOLE // (WHOLE - weight)
-            blends.append(shortlist.blend(pair, (rest, -rest * weight * unit)))
-    blends[0] = shortlist.blend([tightest], [64])
-    shortlist.allowances += blends
-    return len(blends)
-
-
 class Sweep:
-    """Each step tries at most `width` states. `complete` tells whether none had to be left out."""
-
-    def __init__(self, shortlist: Shortlist, parties: int, blends: int = 0) -> None:
-        """The shortlist's allowances start with the parties' and end with the blends."""
-        self.shortlist, self.parties, self.work = shortlist, parties, shortlist.work
-        self.complete = True
+    def __init__(self, shortlist: Shortlist, needs: Sequence[int], blends: int) -> None:
+        """The shortlist's allowances start with the parties' `needs` and end with the blends."""
+        self.shortlist, self.needs, self.work = shortlist, needs, shortlist.work
         allowances = shortlist.allowances
         self.pick_fields: list[tuple[int, int]] = []
         costs = [0] * len(shortlist.picks)
@@ -66,7 +33,7 @@ class Sweep:
         self.pick_bits, self.start, self.guards = shift, (1 << shift) - 1, 0
         self.fields: list[tuple[int, int]] = []
         for allowance in reversed(allowances):
-            self.work.spend(2 * len(costs) * bulk(self.start))
+            self.work.spend(len(costs) * (2 + bulk(self.start)) + 5 * len(shortlist.spans))
             # Any regret above the slack is as fatal as the next, and a capped one fits the field.
             fatal = allowance.slack + 1
             costs = [
@@ -81,27 +48,29 @@ class Sweep:
         self.fields.reverse()
         self.costs, self.bulk = costs, bulk(self.start)
         self.blend_fields = self.fields[len(allowances) - blends :]
-        self.tightest: Allowance | None = allowances[-blends] if blends else None
+        self.blends = allowances[len(allowances) - blends :]
+        self.spans = sorted(shortlist.spans, key=self._weight, reverse=True)
 
-    def run(self, width: int, *, by_ties: bool = False) -> list[int]:
-        """The states that meet the needs. Without blends it gives up once there are too many.
+    def _weight(self, span: slice) -> int:
+        """Clear-cut and weighty clauses go first, so that states multiply late and die early."""
+        regrets = (sorted(blend.regrets[span]) for blend in self.blends)
+        return sum([3 * rising[1] + rising[-1] for rising in regrets])
 
+    def run(self, width: int, *, by_ties: bool = False) -> tuple[list[int], bool]:
+        """The states that meet the needs, and whether those are all.
+
+        A clause tries about `width` states at most; without blends, the sweep gives up at that.
         `by_ties` goes in the deal's order and leaves out only states that lose ties to the rest.
         """
-        spans, guards = self.shortlist.spans, self.guards
-        if self.tightest and not by_ties:
-            regrets = self.tightest.regrets
-            # Clear-cut clauses go first, so that the states multiply as late as possible.
-            runners_up = {span.start: sorted(regrets[span])[1] for span in spans}
-            spans = sorted(spans, key=lambda span: -runners_up[span.start])
-        states = [self.start]
+        spans, guards = self.shortlist.spans if by_ties else self.spans, self.guards
+        states, complete = [self.start], True
         for span in spans:
             costs = self.costs[span]
             room = max(2, width // (len(costs) * self.bulk))
             if len(states) > room:
-                self.complete = False
-                if not self.tightest:
-                    return []
+                complete = False
+                if not self.blends:
+                    return [], False
                 states = self._first(states, room) if by_ties else self._roomiest(states, room)
             self.work.spend(len(states) * len(costs) * (1 + self.bulk) // 2 + 20)
             states = [
@@ -110,13 +79,14 @@ class Sweep:
                 for state in states
                 if (after := state - cost) & guards == guards
             ]
-            self.work.spend(len(states) * (2 + self.bulk))
+            self.work.spend(len(states) * (len(states).bit_length() // 4 + self.bulk))
             states = self._unbeaten(states)
-        return states
+        return states, complete
 
-    def surpluses(self, state: int) -> list[int]:
-        """By party, how far a finished state lies above the need."""
-        return [state >> shift & mask for shift, mask in self.fields[: self.parties]]
+    def totals(self, state: int) -> list[int]:
+        """By party, what a finished state is worth."""
+        fields = zip(self.needs, self.fields, strict=False)
+        return [need + (state >> shift & mask) for need, (shift, mask) in fields]
 
     def tie_rank(self, state: int) -> int:
         """Higher wins."""
@@ -133,8 +103,8 @@ class Sweep:
 
     def _unbeaten(self, states: list[int]) -> list[int]:
         """One state for each worth; between two parties, only those on the frontier."""
-        if self.parties > 2:
-            bits = self.fields[self.parties - 1][0]
+        if len(self.needs) > 2:
+            bits = self.fields[len(self.needs) - 1][0]
             return list({state >> bits: state for state in sorted(states)}.values())
         shift, mask = self.fields[1]
         return on_frontier(states, mask << shift)
@@ -148,13 +118,12 @@ class Sweep:
 
         Slack is compared coarsely, and near equals are thinned evenly, to keep them varied.
         """
-        assert self.tightest
-        grain, guards = (self.tightest.slack >> 9) + 1, self.guards
+        grain, guards = (self.blends[0].slack >> 9) + 1, self.guards
         grain = min(grain, *[mask // 2 for _, mask in self.blend_fields])
         ones = sum([1 << shift for shift, _ in self.blend_fields])
         kept: list[int] = []
         while True:
-            self.work.spend((2 * len(states) + 2 * len(self.blend_fields)) * self.bulk + 20)
+            self.work.spend((len(states) + len(self.blend_fields)) * (2 + self.bulk) + 20)
             pivot = states[len(states) // 2]
             least = min([pivot >> shift & mask for shift, mask in self.blend_fields])
             low = (least - least % grain) * ones

@@ -46,9 +46,9 @@ class Table:
 def tabulate(stake: Standing, work: Work, *, stake_first: bool = False) -> Table:
     """With `stake_first`, ties go to the `stake` outcome's points."""
     parties = len(stake.playbooks)
-    work.expect(20 * parties * len(stake.points))
+    sizes = [_most_points(contest) for contest in stake.contests]
+    work.count(min(MAX_CELLS // parties, sum(sizes)) * (12 * parties + 20))
     entering = list(map(_entering, stake.contests, stake.points))
-    work.expect((15 * parties + 25) * sum(map(len, entering)))
     room = _room(list(map(len, entering)), MAX_CELLS // parties)
     table = Table([], [], [book.total_weight for book in stake.playbooks], [], True)
     weights = zip(*[book.weights for book in stake.playbooks], strict=True)
@@ -80,8 +80,14 @@ def tabulate(stake: Standing, work: Work, *, stake_first: bool = False) -> Table
     return table
 
 
+def _most_points(contest: Contest) -> int:
+    """How many points enter the search, give or take a long number's marks."""
+    feasible = len(contest.feasible)
+    return min(feasible, NUMBER_POINTS) if isinstance(contest.clause, Number) else feasible
+
+
 def _entering(contest: Contest, at_stake: int) -> Sequence[int]:
-    if len(contest.feasible) <= NUMBER_POINTS or not isinstance(contest.clause, Number):
+    if len(contest.feasible) == _most_points(contest):
         return contest.feasible
     marks = {at_stake, *_nearest_preferences(contest)}
     spaced = evenly_spaced(range(min(marks), max(marks) + 1), NUMBER_POINTS)

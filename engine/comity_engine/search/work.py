@@ -1,8 +1,8 @@
 """The bound on a search: counted steps, never the clock, so that every machine stops alike."""
 
-SEARCH_STEPS = 14_000_000
+SEARCH_STEPS = 20_000_000
 """A step is about one operation on small whole numbers in a loop."""
-QUICK_STEPS = 50_000
+QUICK_STEPS = 80_000
 
 
 class NeedsTime(Exception):
@@ -19,15 +19,15 @@ class Work:
     def __init__(self, limit: int = SEARCH_STEPS, *, quick: bool = False) -> None:
         self.limit, self.quick, self.spent = limit, quick, 0
 
-    def expect(self, steps: int) -> None:
-        """For work that has a bound of its own: only a quick resolution minds it."""
-        if self.quick and self.spent + steps > QUICK_STEPS:
+    def count(self, steps: int) -> None:
+        """For work that has a bound of its own, and without which there is no result at all."""
+        self.spent += steps
+        if self.quick and self.spent > QUICK_STEPS:
             raise NeedsTime
 
     def spend(self, steps: int) -> None:
         """Call it before the work is done."""
-        self.expect(steps)
-        self.spent += steps
+        self.count(steps)
         if self.spent > self.limit:
             raise Exhausted
 

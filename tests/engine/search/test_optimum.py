@@ -1,6 +1,7 @@
 import copy
 from fractions import Fraction
 from functools import partial
+from hashlib import sha256
 from unittest.mock import patch
 
 import pytest
@@ -120,7 +121,7 @@ def test_a_walk_away_does_not_say_whose_floor_failed():
 
 
 @settings(max_examples=200)
-@given(small, st.integers(0, 3000), st.sampled_from([table.MAX_CELLS, 50]))
+@given(small, st.integers(0, 8000), st.sampled_from([table.MAX_CELLS, 50]))
 def test_a_search_cut_short_is_marked_never_worse_than_stake_and_claims_nothing(
     scenario, steps, cells
 ):
@@ -155,3 +156,18 @@ def test_a_quick_resolution_gives_the_same_terms_or_asks_for_time():
     hard = play(comity.load(with_settings(generated(1, parties=5, clauses=20), policy="maxmin")))
     with pytest.raises(NeedsTime):
         resolve_again(hard, quick=True)
+
+
+@pytest.mark.parametrize(
+    ("parties", "clauses", "policy", "digest"),
+    [(10, 50, "maxmin", "e3d83989efa3"), (30, 200, "pareto", "726f877235cb")],
+)
+def test_a_result_at_the_bound_is_the_one_that_journals_already_hold(
+    parties, clauses, policy, digest
+):
+    """If this fails, the search has changed, and logs with unproven results no longer verify."""
+    scenario = generated(0, parties=parties, clauses=clauses)
+    story = play(comity.load(with_settings(scenario, policy=policy, max_rounds=0)))
+
+    assert not story.outcome.proven
+    assert sha256(bytes(story.resolution.standing.points)).hexdigest()[:12] == digest

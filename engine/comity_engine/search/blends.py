@@ -1,8 +1,8 @@
-"""The blend of allowances that leaves the least slack, and so rules out the most.
+"""Weighted sums of allowances, which rule out far more than each one alone.
 
-Its weights are the dual prices of the linear program in which combinations may be mixed. They are
-found by column generation, in whole numbers. Any weights give a true bound, so stopping early
-costs only speed.
+The tightest has as its weights the dual prices of the linear program in which combinations may be
+mixed. They are found by column generation, in whole numbers. Any weights give a true bound, so
+stopping early costs only speed.
 """
 
 from collections.abc import Sequence
@@ -11,12 +11,42 @@ from operator import mul
 from comity_engine.search.shortlist import Allowance, Shortlist
 from comity_engine.search.work import Work, bulk
 
-WHOLE = 1 << 24
+_WHOLE = 1 << 24
 """What the weights add up to, but for rounding."""
 _MOST_STEPS = 1_000_000
 
 
-def tightest_weights(
+def add_blends(shortlist: Shortlist, scales: Sequence[int]) -> int:
+    """Adds the tightest blend, and others that lean to or from each need. Gives their number."""
+    shortlist.narrow()
+    needs = [n for n, each in enumerate(shortlist.allowances) if shortlist.at_risk(each)]
+    needs = needs or list(range(len(scales)))
+    if not shortlist.spans:
+        return 0
+    common = max([scales[need] for need in needs]) << 8
+    units = [common // scales[need] for need in needs]
+    allowances = [shortlist.allowances[need] for need in needs]
+    weights = _tightest_weights(shortlist, allowances, units)
+    scaled = [weight * unit for weight, unit in zip(weights, units, strict=True)]
+    shortlist.allowances.append(shortlist.blend(allowances, scaled))
+    shortlist.narrow()
+    tightest = shortlist.allowances.pop()
+    blends = [tightest]
+    # Every blend has the same total weight, 64 wholes, so that their slacks can be compared.
+    slight = max(1, 64 // (len(needs) + 1))
+    for need, weight, unit in zip(needs, weights, units, strict=True):
+        pair = tightest, shortlist.allowances[need]
+        for lean in slight, min(48, 3 * slight):
+            blends.append(shortlist.blend(pair, (64 - lean, lean * _WHOLE * unit)))
+        if 0 < 2 * weight <= _WHOLE:
+            rest = 64 * _WHOLE // (_WHOLE - weight)
+            blends.append(shortlist.blend(pair, (rest, -rest * weight * unit)))
+    blends[0] = shortlist.blend([tightest], [64])
+    shortlist.allowances += blends
+    return len(blends)
+
+
+def _tightest_weights(
     shortlist: Shortlist, allowances: Sequence[Allowance], units: Sequence[int]
 ) -> list[int]:
     """`units` bring the allowances to one scale, and the weights apply on top of them."""
@@ -37,7 +67,7 @@ def tightest_weights(
         return [lift + u * unit - slack for u, unit, slack in zip(used, units, slacks, strict=True)]
 
     mixture = _Mixture(count, work)
-    best = weights = [WHOLE // count] * count
+    best = weights = [_WHOLE // count] * count
     lower = 0
     while True:
         costs = cheapest(weights)
@@ -48,7 +78,7 @@ def tightest_weights(
             return best
         improved = mixture.add(costs)
         total = sum(mixture.prices)
-        prices = [price * WHOLE // total for price in mixture.prices]
+        prices = [price * _WHOLE // total for price in mixture.prices]
         upper = mixture.divisor // total
         if 256 * (upper - lower) <= lift - lower or (weights == prices and not improved):
             return best
