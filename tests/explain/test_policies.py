@@ -84,7 +84,7 @@ def test_a_blocked_choice_names_the_option_that_fewest_refuse_and_escapes_contro
         c={"prefer": "Peru", "acceptable": ["Peru"]},
     )
     assert near_miss(story) == [
-        r"Law\x1b[2J: no option is inside everybody's limits. The nearest is Peru, refused by a."
+        r"Law\x1b[2J: no option is inside everybody's limits. The nearest is 'Peru', refused by a."
     ]
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
+from comity.explain.sentences import clause_name, listed, term_text
 from comity_contracts.numbers import number_text
 from comity_contracts.problems import printable
 from comity_engine.clause import Number
@@ -17,8 +18,6 @@ from comity_engine.search.alternatives import (
     limit_misses,
 )
 from comity_engine.story import Story
-
-_NAMED_PARTIES = 4
 
 
 def comparison(story: Story) -> list[str]:
@@ -50,10 +49,11 @@ def comparison(story: Story) -> list[str]:
 def _cells(story: Story, result: Resolution) -> list[str]:
     if result.reason:
         return [f"no deal: {result.reason}"]
+    terms = zip(story.negotiation.deal.clauses, result.standing.points, strict=True)
     each = result.standing.overall
     figures = [each[party] for party in story.negotiation.deal.listed_parties]
     return [
-        *[_value(story, clause, point) for clause, point in enumerate(result.standing.points)],
+        *[printable(clause.value(point)) for clause, point in terms],
         "",
         *[_figure(figure) for figure in (*figures, min(each), sum(each))],
     ]
@@ -71,7 +71,7 @@ def _limit_sentence(story: Story, miss: LimitsApart | OptionRefused) -> str:
     if isinstance(miss, OptionRefused):
         return (
             f"{label}: no option is inside everybody's limits. The nearest is "
-            f"{_value(story, miss.clause, miss.point)}, refused by {_parties(story, miss.parties)}."
+            f"{_term(story, miss.clause, miss.point)}, refused by {_parties(story, miss.parties)}."
         )
     clause, gap = story.negotiation.deal.clauses[miss.clause], miss.high - miss.low
     if isinstance(clause, Number):
@@ -82,8 +82,8 @@ def _limit_sentence(story: Story, miss: LimitsApart | OptionRefused) -> str:
         apart, up, down = f"{gap} option{'s' * (gap > 1)}", "after", "before"
     return (
         f"{label}: {_parties(story, miss.low_parties)} will accept nothing {up} "
-        f"{_value(story, miss.clause, miss.low)}, and {_parties(story, miss.high_parties)} "
-        f"nothing {down} {_value(story, miss.clause, miss.high)}. The limits miss by {apart}."
+        f"{_term(story, miss.clause, miss.low)}, and {_parties(story, miss.high_parties)} "
+        f"nothing {down} {_term(story, miss.clause, miss.high)}. The limits miss by {apart}."
     )
 
 
@@ -118,8 +118,8 @@ def searched(story: Story, clause: int) -> str | None:
         aim = "leave no party worse off and nothing on the table"
     else:
         aim = "clear every party's walk_away"
-    before = _value(story, clause, result.stake_standing.points[clause])
-    after = _value(story, clause, result.standing.points[clause])
+    before = _term(story, clause, result.stake_standing.points[clause])
+    after = _term(story, clause, result.standing.points[clause])
     return f"The search moved it from {before} to {after}, among terms that together {aim}."
 
 
@@ -134,13 +134,11 @@ def unproven(story: Story) -> str | None:
 
 
 def _label(story: Story, clause: int) -> str:
-    return printable(story.deal.clauses[clause].label or story.deal.clauses[clause].id)
+    return printable(clause_name(story, clause))
 
 
-def _value(story: Story, clause: int, point: int) -> str:
-    options = story.deal.clauses[clause].options
-    label = options[point].label if options else None
-    return printable(label or story.negotiation.deal.clauses[clause].value(point))
+def _term(story: Story, clause: int, point: int) -> str:
+    return printable(term_text(story, clause, point))
 
 
 def _party(story: Story, party: int) -> str:
@@ -148,10 +146,7 @@ def _party(story: Story, party: int) -> str:
 
 
 def _parties(story: Story, parties: list[int]) -> str:
-    names = [_party(story, party) for party in parties]
-    if len(names) > _NAMED_PARTIES:
-        names[_NAMED_PARTIES - 1 :] = [f"{len(names) - _NAMED_PARTIES + 1} others"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return listed([_party(story, party) for party in parties])
 
 
 def _figure(hundredths: int) -> str:
