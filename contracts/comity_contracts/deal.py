@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Set
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
@@ -39,7 +40,18 @@ def _spell_out_options(options: object) -> object:
         return options
     if len(options) > MAX_OPTIONS:
         raise ValueError(f"has {len(options)} entries, and the limit is {MAX_OPTIONS}")
-    return [option if isinstance(option, _SPELLED_OUT) else {"id": option} for option in options]
+    return [option if isinstance(option, _SPELLED_OUT) else _named(option) for option in options]
+
+
+def _named(id: object) -> object:
+    is_plain = isinstance(id, str) and len(id) < 100 and id.isprintable()
+    return _shared_option(id) if is_plain else {"id": id}
+
+
+@lru_cache(maxsize=4096)
+def _shared_option(id: str) -> Option:
+    """Bare ids recur from clause to clause, and a million options would otherwise take 500 MB."""
+    return Option(id=id)
 
 
 Options = Annotated[

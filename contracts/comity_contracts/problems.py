@@ -6,6 +6,7 @@ from functools import lru_cache
 from heapq import nsmallest
 from itertools import pairwise
 from typing import NamedTuple, Self
+from unicodedata import normalize
 
 Path = tuple[str | int, ...]
 
@@ -80,8 +81,8 @@ def quoted(value: object) -> str:
 
 def nearest_name(name: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name: what was probably meant."""
-    by_lower_case = {known[:_QUOTED_CHARACTERS].lower(): known for known in names}
-    typed = name[:_QUOTED_CHARACTERS].strip().lower()
+    by_lower_case = {_plain(known): known for known in names}
+    typed = _plain(name)
     likely = list(by_lower_case)
     if len(likely) > _LIKELY_NAMES:
         # difflib takes up to a millisecond a name, so a rougher measure picks a few for it.
@@ -91,6 +92,10 @@ def nearest_name(name: str, names: Iterable[str]) -> str:
         )
     match = get_close_matches(typed, likely, n=1, cutoff=0)
     return f"the nearest is {quoted(by_lower_case[match[0]])}" if match else "there are none"
+
+
+def _plain(name: str) -> str:
+    return normalize("NFKC", name[:_QUOTED_CHARACTERS]).strip().lower()
 
 
 @lru_cache(maxsize=2048)

@@ -16,13 +16,16 @@ import click
 from comity.cli.status import Status
 from comity.embedded import DEFAULT_ID, play
 from comity.explain.sentences import counted
-from comity.explain.terminal import explanation, summary
+from comity.explain.terminal import comparison, explanation, summary
 from comity.files.load import load, read_scenarios
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.scenario import Scenario
 from comity_contracts.deal import Settings
+from comity_contracts.outcome import Outcome
 from comity_contracts.problems import BadInput, Problem, visible
+from comity_engine.outcome import resolved
+from comity_engine.search.alternatives import by_policy
 from comity_engine.story import Story
 
 _PATH = click.Path(path_type=Path)
@@ -38,6 +41,7 @@ Played = tuple[int, Story | BadInput]
 @click.option(
     "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Override one of the settings."
 )
+@click.option("--compare", is_flag=True, help="Also show what each of the three policies gives.")
 @click.option("--log", type=_PATH, metavar="OUT.jsonl", help="Write a log, for `comity replay`.")
 @click.option("--overwrite", is_flag=True, help="Let --log replace a file.")
 @click.option("--report", type=_PATH, metavar="OUT.html", help="Write the explanation as a page.")
@@ -46,6 +50,7 @@ def command(
     file: Path,
     as_json: bool,
     assignments: Sequence[str],
+    compare: bool,
     log: Path | None,
     overwrite: bool,
     report: Path | None,
@@ -75,7 +80,7 @@ def command(
                 _show_refusal(line, story, as_json)
             else:
                 record(story)
-                _show(line, story, as_json)
+                _show(line, story, as_json, compare)
             tally.add(story)
     if is_batch(file):
         tally.finish(quietly=as_json)
@@ -99,8 +104,8 @@ def _entries(file: Path, assignments: Sequence[str]) -> Iterator[Entry]:
 
 
 def _play_here(entries: Iterable[Entry]) -> Iterator[Played]:
-    for line, each in entries:
-        id = f"line-{line}" if line else DEFAULT_ID
+    for place, (line, each) in enumerate(entries, 1):
+        id = f"{DEFAULT_ID}-{place}" if line else DEFAULT_ID
         yield line, each if isinstance(each, BadInput) else play(each, id=id)
 
 
@@ -128,21 +133,35 @@ def _recording(
         yield record
 
 
-def _show(line: int, story: Story, as_json: bool) -> None:
-    assert story.outcome is not None
-    if as_json:
-        click.echo(story.outcome.model_dump_json(ensure_ascii=True))
-    elif line:
-        click.echo(f"line {line}: {summary(story.outcome)}")
+def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:
+    outcome = story.outcome
+    assert outcome is not None
+    if as_json and compare:
+        _show_json({**outcome.model_dump(mode="json"), "comparison": _by_policy(story, outcome)})
+    elif as_json:
+        click.echo(outcome.model_dump_json(ensure_ascii=True))
     else:
-        click.echo("\n".join(explanation(story)))
+        lines = [f"line {line}: {summary(outcome)}"] if line else explanation(story)
+        click.echo("\n".join([*lines, *(comparison(story) if compare else ())]))
+
+
+def _by_policy(story: Story, outcome: Outcome) -> dict[str, object]:
+    return {
+        policy: resolved(story.id, story.negotiation.deal, outcome.rounds, resolution).model_dump(
+            mode="json", include={"status", "reason", "terms", "satisfaction", "proven"}
+        )
+        for policy, resolution in by_policy(story).items()
+    }
+
+
+def _show_json(data: object) -> None:
+    click.echo(json.dumps(data, separators=(",", ":")))
 
 
 def _show_refusal(line: int, error: BadInput, as_json: bool) -> None:
     click.echo(str(error), err=True)
     if as_json:  # holds the place, so that results still pair with their input
-        refusal = {"status": "error", "line": line, "errors": str(error).splitlines()}
-        click.echo(json.dumps(refusal, separators=(",", ":")))
+        _show_json({"status": "error", "line": line, "errors": str(error).splitlines()})
 
 
 class _Tally:

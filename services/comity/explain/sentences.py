@@ -50,7 +50,7 @@ def clause_rule(story: Story, clause: int) -> str:
     names, ordered = story.negotiation.deal.parties.names, contest.clause.ordered
     term = term_text(story, clause, ruling.point)
     if ruling.rule == "overlap":
-        return f"The offers met at {term}, and nowhere else that everybody's limits allow."
+        return f"The offers met at {term}."
 
     top, top_stake = names[contest.top], contest.stakes[contest.top]
     stakes = f"{_decimal(top_stake, 4)} against {_decimal(top_stake - contest.margin, 4)}"
@@ -73,10 +73,12 @@ def clause_rule(story: Story, clause: int) -> str:
     leads += f", but {_who_is(names, firm)} firm"
     if not ordered:
         return f"{leads}: {term} scores best when the leader counts for 70% and the firm for 30%."
-    way = f"30% of the way from {top}'s {term_text(story, clause, wish)} toward them"
-    if len(firm) == 1:
-        other = term_text(story, clause, contest.positions[firm[0]].prefer)
-        way = f"{way.removesuffix('toward them')}to {names[firm[0]]}'s {other}"
+    theirs = (
+        "their mean preference"
+        if firm[1:]
+        else term_text(story, clause, contest.positions[firm[0]].prefer)
+    )
+    way = f"30% of the way from {term_text(story, clause, wish)} to {theirs}"
     return f"{leads}. The aim is {way}; {term} is the nearest {bounds}."
 
 
@@ -85,7 +87,7 @@ def flip_reason(story: Story, flip: Flip) -> str:
     start, stop = (term_text(story, flip.clause, point) for point in (flip.start, flip.stop))
     return (
         f"{clause_name(story, flip.clause)} moved from {start} to {stop}, in favour of "
-        f"{names[flip.disadvantaged]}, who was furthest behind {names[flip.favoured]}."
+        f"{names[flip.disadvantaged]}, who trailed {names[flip.favoured]}."
     )
 
 

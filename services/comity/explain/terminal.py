@@ -7,7 +7,7 @@ from unicodedata import combining, east_asian_width
 
 from click import style
 
-from comity.explain import sentences
+from comity.explain import policies, sentences
 from comity.explain.sentences import clause_name, counted, listed
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import visible
@@ -31,14 +31,23 @@ def explanation(story: Story) -> Iterator[str]:
     if outcome.status == "no_deal":
         yield style("No deal", fg="red", bold=True) + f" between {parties}."
         yield from paragraph(sentences.no_deal_reason(outcome), indent=0)
+        yield from paragraph(policies.unproven(story) or "", indent=0)
+        yield from section("How near it came", _at_most(policies.near_miss(story)))
         yield from section("Who conceded when", _concessions(story))
         return
     yield style("Agreed", fg="green", bold=True) + f" by {parties} after {rounds}."
+    yield from paragraph(policies.unproven(story) or "", indent=0)
     yield from section("Terms", table(_terms(story, outcome)))
     yield from section("Who conceded when", _concessions(story))
     yield from section("Why each clause fell as it did", _rulings(story, outcome))
     yield from section("Fairness pass", _flips(story))
     yield from section("Satisfaction, out of 100", table(_satisfaction(story, outcome)))
+
+
+def comparison(story: Story) -> list[str]:
+    return section(
+        "The policies side by side", (f"  {line}" for line in policies.comparison(story))
+    )
 
 
 def summary(outcome: Outcome) -> str:
@@ -48,7 +57,8 @@ def summary(outcome: Outcome) -> str:
     terms = listed([f"{clause}={term}" for clause, term in outcome.terms.items()], 12)
     each = listed([f"{party} {value:.2f}" for party, value in outcome.satisfaction.items()])
     rounds = counted(outcome.rounds, "round")
-    return _one_line(f"agreed after {rounds} on {terms}; satisfaction: {each}")
+    agreed = "agreed" if outcome.proven else "agreed, but not proven best,"
+    return _one_line(f"{agreed} after {rounds} on {terms}; satisfaction: {each}")
 
 
 def section(heading: str, lines: Iterable[str]) -> list[str]:
@@ -165,20 +175,28 @@ def _rulings(story: Story, outcome: Outcome) -> Iterator[str]:
         )
         yield from paragraph("--report and --json show each clause.")
         return
-    for index, clause in enumerate(outcome.clauses):
-        flipped = ", then flipped" if clause.flipped_to else ""
-        yield _one_line(f"  {clause_name(story, index)} ({clause.rule}{flipped})")
+    assert story.resolution is not None
+    flipped = {flip.clause for flip in story.resolution.flips}
+    for index, ruling in enumerate(story.resolution.rulings):
+        searched = policies.searched(story, index)
+        steps = [ruling.rule, *["flipped"] * (index in flipped), *["search"] * bool(searched)]
+        yield _one_line(f"  {clause_name(story, index)} ({', then '.join(steps)})")
         yield from paragraph(sentences.clause_rule(story, index), indent=4)
+        yield from paragraph(searched or "", indent=4)
 
 
 def _flips(story: Story) -> Iterator[str]:
     assert story.resolution is not None
-    flips = story.resolution.flips
     yield from paragraph(sentences.fairness_summary(story))
-    for flip in flips[:_MOST_ROWS]:
-        yield from paragraph(sentences.flip_reason(story, flip), indent=4)
-    if len(flips) > _MOST_ROWS:
-        yield from paragraph(f"--report and --json show the other {len(flips) - _MOST_ROWS:,}.")
+    yield from _at_most([sentences.flip_reason(story, flip) for flip in story.resolution.flips])
+
+
+def _at_most(items: list[str]) -> Iterator[str]:
+    for item in items[:_MOST_ROWS]:
+        first, *rest = paragraph(item, indent=4)
+        yield from (f"  - {first.lstrip()}", *rest)
+    if len(items) > _MOST_ROWS:
+        yield from paragraph(f"There are {len(items) - _MOST_ROWS:,} more; --report shows them.")
 
 
 def _satisfaction(story: Story, outcome: Outcome) -> Iterator[Sequence[str]]:
@@ -188,4 +206,4 @@ def _satisfaction(story: Story, outcome: Outcome) -> Iterator[Sequence[str]]:
         name = deal.parties.names[party]
         value, was = outcome.satisfaction[name], before[party] / 100
         bar = ("#" * round(value * _BAR / 100)).ljust(_BAR, ".")
-        yield name, f"{value:6.2f}", bar, f"{was:.2f} clause by clause" if was != value else ""
+        yield name, f"{value:6.2f}", bar, f"was {was:.2f} clause by clause" if was != value else ""

@@ -38,7 +38,9 @@ def read_json(text: str, name: str, line: int | None = None) -> Document:
     try:
         data = _Decoder(object_pairs_hook=mapping).decode(text)
     except json.JSONDecodeError as error:
-        raise NotJson(refusal(name, line or error.lineno, _cause(error)).problems) from None
+        raise NotJson(
+            refusal(name, line or error.lineno, _cause(error, in_batch=bool(line))).problems
+        ) from None
     except RecursionError:
         raise refusal(name, line or 1, TOO_DEEP) from None
     document = Document(data, name, (lambda _: line) if line else _Lines(text).line_of)
@@ -47,16 +49,18 @@ def read_json(text: str, name: str, line: int | None = None) -> Document:
     return document
 
 
-def _cause(error: json.JSONDecodeError) -> str:
+def _cause(error: json.JSONDecodeError, *, in_batch: bool) -> str:
     cause = f"is not valid JSON at column {error.colno}: {error.msg.removesuffix(' at').lower()}"
     here = error.doc[error.pos : error.pos + 1]
-    if error.msg == "Extra data" and here == "{":
+    if error.msg == "Extra data" and here == "{" and not in_batch:
         return f"{cause}; a batch has one scenario a line, in a file named .jsonl"
     if here in ("}", "]") and error.doc[: error.pos].rstrip().endswith(","):
         return f"{cause}; remove the comma before the closing bracket"
     if here in ("/", "#"):
         return f"{cause}; JSON has no comments"
-    return cause
+    if here == "`":
+        return f"{cause}; remove the Markdown fence"
+    return f"{cause}; each line of a batch holds one whole scenario" if in_batch else cause
 
 
 def _walk(part: Any, path: Path, document: Document) -> None:

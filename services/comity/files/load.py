@@ -10,9 +10,10 @@ from comity.files.document import Document, refusal
 from comity.files.read import FilePath, read_document, read_lines
 from comity.scenario import Scenario
 from comity_contracts.deal import Deal
+from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import BadInput, Problem, visible
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Problem, visible
 from comity_engine.clause import Choice
 from comity_engine.deal import PointDeal, point_deal
 from comity_engine.playbook import point_playbook
@@ -88,6 +89,8 @@ def _model_of(document: Document) -> type[Scenario | Deal | Playbook] | None:
 def _checked(model: type[M], document: Document, deal: PointDeal | None = None) -> M:
     if isinstance(document.data, dict):
         document.data.pop("$schema", None)  # how a JSON file names its schema to an editor
+        if oversized := _oversized(document.data):
+            raise document.refusal(oversized)
     try:
         checked = model.model_validate(document.data)
         if isinstance(checked, Scenario):
@@ -107,6 +110,16 @@ def _checked(model: type[M], document: Document, deal: PointDeal | None = None) 
     raise document.refusal(_problems(model, document, deal, found))
 
 
+def _oversized(data: dict[str, object]) -> list[Problem]:
+    """Looked at first, so that a file past a limit is refused before all its parts are checked."""
+    limits = {"parties": MAX_PARTIES, "clauses": MAX_CLAUSES, "playbooks": MAX_PARTIES}
+    return [
+        Problem((field,), f"has {len(part)} entries, and the limit is {limit}")
+        for field, limit in limits.items()
+        if isinstance(part := data.get(field), list | dict) and len(part) > limit
+    ]
+
+
 def _problems(
     model: type[M], document: Document, deal: PointDeal | None, found: list[Problem]
 ) -> list[Problem]:
@@ -122,6 +135,8 @@ def _problems(
         return [Problem((), f"a {model.__name__.lower()} must be a mapping, with {fields}"), *found]
     if held is not None and (held is Playbook) != (model is Playbook):
         return [Problem((), f"is a {held.__name__.lower()}, not a {model.__name__.lower()}")]
+    if len(found) == MAX_PROBLEMS:
+        return found
     problems = list(dict.fromkeys([*found, *problems_of(model, data, deal)]))
     if not problems:
         try:

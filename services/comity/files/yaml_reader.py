@@ -21,10 +21,14 @@ _TAGS = {"!"} | {
     f"tag:yaml.org,2002:{kind}"
     for kind in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map")
 }
+_COLLECTION_SIZE = 12
+"""What a list or mapping counts for, in characters, beside its entries."""
 _WORDING = {"title", "label", "text", "description", "unit"}
 _colon_follows = re.compile(r"\s*:").match
 _tight_hash = re.compile(r" ?(#[^\s#]\S*)").match
 _dash_starts_a_line = re.compile(r"[\r\n] *- ").search
+_misplaced_no_break_space = re.compile(r"(?m)(^ *-?|:)\xa0").search
+_NO_BREAK_SPACE = "a no-break space (U+00A0) stands where YAML needs a plain space"
 _is_number = re.compile(r"[-+0-9.,]+").fullmatch
 
 
@@ -52,7 +56,12 @@ def _syntax_refusal(text: str, name: str, error: yaml.MarkedYAMLError) -> BadInp
     cause = f"is not valid YAML at column {mark.column + 1}: {problem}"
     if context is not None and context.line != mark.line:
         cause += f", {error.context} that starts on line {context.line + 1}"
-    if "tab character" in problem or text.startswith("\t", mark.index):
+    nearby = text[text.rfind("\n", 0, max(0, mark.index - mark.column - 1)) + 1 : mark.index + 1]
+    if _misplaced_no_break_space(nearby):
+        cause += f"; {_NO_BREAK_SPACE}, on this line or the one before"
+    elif text.startswith("```", mark.index):
+        cause += "; remove the Markdown fence"
+    elif "tab character" in problem or text.startswith("\t", mark.index):
         cause += "; indent with spaces, not tabs"
     elif "mapping values" in problem:
         cause += "; check the indentation, and put quotes around text that holds ': '"
@@ -94,7 +103,7 @@ class _Builder:
         """By a collection's `id`, which stays its own for as long as it is held here."""
         self.anchors: dict[str, tuple[object, int]] = {}
         self.size = 0
-        """The fewest characters that the file would have with its aliases written out."""
+        """About how long the file would be with its aliases written out."""
 
     def build(self) -> None:
         next_event = yaml.CBaseLoader(self.text).get_event
@@ -151,6 +160,8 @@ class _Builder:
         value, end = event.value, event.end_mark.index
         if "#" in self.text[end : end + 2]:
             self._check_comment(event, inside)
+        if "\xa0" in value and _misplaced_no_break_space(value) and inside.key is None:
+            self._slip(event, _NO_BREAK_SPACE)
         if not inside.start.flow_style:
             if " - " in value and _dash_starts_a_line(self.text, event.start_mark.index, end):
                 cause = "runs on into a line that starts with '-'; line the dashes up, or quote it"
@@ -196,7 +207,7 @@ class _Builder:
             raise refusal(self.name, event.start_mark.line + 1, TOO_DEEP)
         self.anchors.pop(event.anchor, None)
         self.open.append(_Open(data, event, self.size))
-        self.size += 2
+        self.size += _COLLECTION_SIZE
 
     def _end(self) -> None:
         ended = self.open.pop()
