@@ -71,8 +71,14 @@ def test_a_bad_line_keeps_its_place_and_the_others_run(tmp_path):
     assert result.exit_code == 2
     assert [first["terms"], last["terms"]] == [each["expected"]["terms"] for each in VECTORS[:2]]
     assert (bad["status"], bad["line"]) == ("error", 3)
-    assert result.stderr.splitlines() == [*bad["errors"], "3 scenarios: 2 agreed, 0 no deal, 1 refused"]
-    assert [line[:14] for line in run(path).stdout.splitlines()] == ["line 1: agreed", "line 4: agreed"]
+    assert result.stderr.splitlines() == [
+        *bad["errors"],
+        "3 scenarios: 2 agreed, 0 no deal, 1 refused",
+    ]
+    assert [line[:14] for line in run(path).stdout.splitlines()] == [
+        "line 1: agreed",
+        "line 4: agreed",
+    ]
 
 
 def test_a_long_batch_tells_of_its_progress_sparingly(tmp_path, monkeypatch):
@@ -91,7 +97,10 @@ def test_a_log_holds_each_negotiation_and_is_not_overwritten_unasked(tmp_path):
     path, log = batch(tmp_path, [VECTORS[0]] * 2), tmp_path / "log.jsonl"
     assert run(path, "--log", log).exit_code == 0
     written = log.read_text()
-    assert {json.loads(line)["negotiation"] for line in written.splitlines()} == {"local-1", "local-2"}
+    assert {json.loads(line)["negotiation"] for line in written.splitlines()} == {
+        "local-1",
+        "local-2",
+    }
     refused = run(RENEWAL, "--log", log)
     assert (refused.exit_code, log.read_text()) == (2, written)
     assert "--overwrite" in refused.stderr
@@ -150,3 +159,9 @@ def test_a_closed_pipe_is_quiet(tmp_path):
         assert process.stdout.readline().startswith(b"{")
         process.stdout.close()
         assert [line for line in process.stderr if b"so far" not in line] == []
+
+
+def test_a_run_with_no_result_leaves_no_empty_log(tmp_path):
+    log = tmp_path / "log.jsonl"
+    assert run(batch(tmp_path, ["{"]), "--log", log).exit_code == 2
+    assert not log.exists()

@@ -48,4 +48,6 @@ def test_a_faulty_position_does_not_fit(position):
 def test_every_field_has_a_description_for_editors():
     for schema in map(json.loads, file_schemas().values()):
         for model in schema, *schema["$defs"].values():
-            assert [name for name, field in model["properties"].items() if "description" not in field] == []
+            assert [
+                name for name, field in model["properties"].items() if "description" not in field
+            ] == []

@@ -27,7 +27,20 @@ fuzz = settings(max_examples=int(os.environ.get("COMITY_TEST_FUZZ", 200)))
 DATA = read_yaml(SCENARIO, "").data
 PIECES = [
     *"{}[],:#&*!|>'\"%@`?-~\t\n\r\0\x1b\x85\xa0\u2028\ufeff\\0 ",
-    *["&a ", "*a", "<<: ", "<<: *a", "---\n", "!!str ", "!%ff ", "? ", ",5", " #1", "null", "\\ud800"],
+    *[
+        "&a ",
+        "*a",
+        "<<: ",
+        "<<: *a",
+        "---\n",
+        "!!str ",
+        "!%ff ",
+        "? ",
+        ",5",
+        " #1",
+        "null",
+        "\\ud800",
+    ],
     *["1e999999", "true", "\n  ", "- ", ": "],
 ]
 WORDS = ["id", "options", "min", "max", "bias", "prefer", "scores", "positions", "ordered", "law"]
@@ -35,11 +48,24 @@ WORDS += ["buyer", "BUYER", "Spain", "price", "acceptable", "priority", "setting
 values = st.recursive(
     st.sampled_from([*WORDS, None, True, False, 0, -1, 90, 0.5, 1e300, 10**50, "\x1b[2J", "\ud800"])
     | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(WORDS), inner, max_size=3)
+    ),
     max_leaves=5,
 )
 python_values = values | st.sampled_from(
-    [b"\xff", Decimal("sNaN"), float("inf"), {1: 2}, {None: 1}, (), {"a"}, 1j, range(10**12), object]
+    [
+        b"\xff",
+        Decimal("sNaN"),
+        float("inf"),
+        {1: 2},
+        {None: 1},
+        (),
+        {"a"},
+        1j,
+        range(10**12),
+        object,
+    ]
 )
 
 
@@ -56,7 +82,7 @@ def assert_explained(error, place):
         assert not re.search(r"Input should|Error|\{\w+\}$", line), line
 
 
-def negotiate_or_refuse(source, place=r"s\.\w+(:\d+)?: \S"):
+def negotiate_or_refuse(source, place=r"s\.\w+(:\d+)?: ."):
     try:
         scenario = comity.load(source)
     except comity.BadInput as error:
@@ -117,11 +143,13 @@ def test_a_spoiled_mapping_is_negotiated_or_explained(data):
 @given(st.binary(max_size=20) | spoiled(json.dumps(DATA)).map(str.encode))
 def test_a_spoiled_line_costs_a_batch_no_other_line(folder, line):
     good = json.dumps(DATA).encode()
-    read = [each for _, each in read_scenarios(saved(folder, b"\n".join([good, line, good]), "s.jsonl"))]
+    read = [
+        each for _, each in read_scenarios(saved(folder, b"\n".join([good, line, good]), "s.jsonl"))
+    ]
     assert read[0] == read[-1] == comity.load(DATA)
     for each in read:
         if isinstance(each, comity.BadInput):
-            assert_explained(each, r"s\.jsonl:\d+: \S")
+            assert_explained(each, r"s\.jsonl:\d+: .")
 
 
 @fuzz

@@ -30,7 +30,8 @@ def test_each_problem_has_its_line(tmp_path, line_end):
     text = changed('"step"', '"min": 80,\n"stpe"', '"Spain"\n\t\t\t]', '"Spain",\n[1]]', text=JSON)
     assert errors(saved(tmp_path, text.replace("\n", line_end), "s.json"))[:3] == [
         f"s.json:{line_with(text, 'stpe') - 1}: clauses.0.min: is repeated",
-        f"s.json:{line_with(text, 'stpe')}: clauses.0.stpe: is not a known field; the nearest is 'step'",
+        f"s.json:{line_with(text, 'stpe')}: clauses.0.stpe: is not a known field; "
+        "the nearest is 'step'",
         f"s.json:{line_with(text, '[1]')}: clauses.1.options.2.id: must be text",
     ]
 

@@ -80,7 +80,10 @@ def test_python_values_give_what_the_file_gives(tmp_path):
             "parties": ("buyer", "vendor"),
             "clauses": (
                 frozen({"id": "price", "min": 80, "max": Decimal("1.2E+2"), "step": 0.5}),
-                {"id": "law", "options": (frozen({"id": "Zürich", "bias": {"buyer": 0.3}}), "Spain")},
+                {
+                    "id": "law",
+                    "options": (frozen({"id": "Zürich", "bias": {"buyer": 0.3}}), "Spain"),
+                },
             ),
             "playbooks": frozen(
                 {
@@ -102,11 +105,15 @@ def test_python_values_give_what_the_file_gives(tmp_path):
 
 def test_options_in_a_set_are_refused_as_their_order_would_be_chance():
     deal = {"parties": ["a", "b"], "clauses": [{"id": "c", "options": {"x", "y"}}]}
-    assert errors(deal, comity.load_deal) == ["clauses.0.options: must be a list, as a set has no order"]
+    assert errors(deal, comity.load_deal) == [
+        "clauses.0.options: must be a list, as a set has no order"
+    ]
 
 
 def test_a_file_of_another_kind_is_called_what_it_is(tmp_path):
-    assert errors(saved(tmp_path, "positions: {a: 1}")) == ["s.yaml:1: is a playbook, not a scenario"]
+    assert errors(saved(tmp_path, "positions: {a: 1}")) == [
+        "s.yaml:1: is a playbook, not a scenario"
+    ]
     assert errors(saved(tmp_path, SCENARIO), comity.load_playbook) == [
         "s.yaml:1: is a scenario, not a playbook"
     ]

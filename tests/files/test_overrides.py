@@ -14,7 +14,9 @@ def test_an_override_changes_the_copy_and_keeps_the_other_settings(tmp_path):
 
 def test_all_faulty_overrides_are_named(tmp_path):
     with pytest.raises(comity.BadInput) as refusal:
-        with_settings(comity.load(saved(tmp_path, SCENARIO)), ["pareto", "polcy=x", "max_rounds=-1"])
+        with_settings(
+            comity.load(saved(tmp_path, SCENARIO)), ["pareto", "polcy=x", "max_rounds=-1"]
+        )
     assert str(refusal.value).splitlines() == [
         "--set: 'pareto' is not KEY=VALUE, as in max_rounds=9",
         "--set: max_rounds: '-1' must be at least 0",

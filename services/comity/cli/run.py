@@ -5,19 +5,18 @@ import json
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import chain, combinations
-from os.path import realpath
+from os.path import lexists, realpath
 from pathlib import Path
 
 import click
 
 from comity.cli.status import Status
-from comity.embedded import DEFAULT_ID, play
+from comity.entries import play_here, play_remotely, read_entries
 from comity.explain.sentences import counted
 from comity.explain.terminal import comparison, explanation, summary
-from comity.files.load import load, read_scenarios
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.scenario import Scenario
@@ -29,10 +28,6 @@ from comity_engine.search.alternatives import by_policy
 from comity_engine.story import Story
 
 _PATH = click.Path(path_type=Path)
-
-Entry = tuple[int, Scenario | BadInput]
-"""A scenario or what is wrong with it, and its line in a batch. Outside a batch the line is 0."""
-Played = tuple[int, Story | BadInput]
 
 
 @click.command("run")
@@ -46,6 +41,16 @@ Played = tuple[int, Story | BadInput]
 @click.option("--overwrite", is_flag=True, help="Let --log replace a file.")
 @click.option("--report", type=_PATH, metavar="OUT.html", help="Write the explanation as a page.")
 @click.option("--party", metavar="P", help="Keep the report to what this party may see.")
+@click.option(
+    "--kafka",
+    metavar="HOST:PORT[,…]",
+    help="Play through the services on this Kafka. COMITY_KAFKA does not select it.",
+)
+@click.option(
+    "--namespace",
+    metavar="NAME",
+    help="With --kafka, the prefix of every topic.  [env: COMITY_NAMESPACE; default: comity]",
+)
 def command(
     file: Path,
     as_json: bool,
@@ -55,6 +60,8 @@ def command(
     overwrite: bool,
     report: Path | None,
     party: str | None,
+    kafka: str | None,
+    namespace: str | None,
 ) -> None:
     """Negotiate a scenario, and explain the result.
 
@@ -62,11 +69,13 @@ def command(
     """
     if party is not None and report is None:
         raise click.UsageError("--party chooses whose view --report shows; give both")
+    if namespace is not None and kafka is None:
+        raise click.UsageError("--namespace has no effect without --kafka")
     _require_distinct(file, log, report)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     with_settings(Settings(), assignments)  # a faulty --set is refused once, not for every line
-    entries = _entries(file, assignments)
+    entries = read_entries(file, assignments)
     first = next(entries)  # input that cannot be read leaves no log or report behind
     if party is not None and not is_batch(file) and isinstance(first[1], Scenario):
         first[1].in_points().deal.parties.index(party, ("--party",))
@@ -74,8 +83,10 @@ def command(
         f"Run with other settings than the file's: {' '.join(assignments)}" if assignments else None
     )
     tally = _Tally()
-    with _recording(log, overwrite, report, party, note) as record:
-        for line, story in _play_here(chain([first], entries)):
+    entries = chain([first], entries)
+    played = play_here(entries) if kafka is None else play_remotely(entries, kafka, namespace)
+    with _recording(log, overwrite, report, party, note) as record, closing(played):
+        for line, story in played:
             if isinstance(story, BadInput):
                 _show_refusal(line, story, as_json)
             else:
@@ -98,17 +109,6 @@ def _require_distinct(*paths: Path | None) -> None:
             raise BadInput([Problem((), cause, source=visible(str(second)))])
 
 
-def _entries(file: Path, assignments: Sequence[str]) -> Iterator[Entry]:
-    for line, each in read_scenarios(file) if is_batch(file) else [(0, load(file))]:
-        yield line, each if isinstance(each, BadInput) else with_settings(each, assignments)
-
-
-def _play_here(entries: Iterable[Entry]) -> Iterator[Played]:
-    for place, (line, each) in enumerate(entries, 1):
-        id = f"{DEFAULT_ID}-{place}" if line else DEFAULT_ID
-        yield line, each if isinstance(each, BadInput) else play(each, id=id)
-
-
 @contextmanager
 def _recording(
     log: Path | None, overwrite: bool, report: Path | None, party: str | None, note: str | None
@@ -129,8 +129,17 @@ def _recording(
         if log:
             from comity.audit.log_writer import LogWriter
 
+            if not lexists(log):
+                stack.callback(_remove_if_empty, log)
             writers.append(stack.enter_context(LogWriter(log, overwrite=overwrite)).write)
         yield record
+
+
+def _remove_if_empty(log: Path) -> None:
+    """A run that failed before its first result must not stand in the way of the next try."""
+    with suppress(OSError):
+        if not log.stat().st_size:
+            log.unlink()
 
 
 def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:

@@ -130,9 +130,10 @@ def clause_name(story: Story, clause: int) -> str:
 
 
 def term_text(story: Story, clause: int, point: int) -> str:
-    """A point as the deal spells it. An option is in quotes, as its id may be several words."""
-    value = story.negotiation.deal.clauses[clause].value(point)
-    return f"'{value}'" if story.deal.clauses[clause].options else value
+    """A number, or an option's label or id: in quotes, as it may be several words."""
+    if options := story.deal.clauses[clause].options:
+        return f"'{options[point].label or options[point].id}'"
+    return story.negotiation.deal.clauses[clause].value(point)
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

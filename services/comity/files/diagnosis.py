@@ -23,7 +23,8 @@ from comity_engine.playbook import point_playbook, point_playbooks
 
 M = TypeVar("M", bound=BaseModel)
 
-_STAND_IN = {"id": "?", "options": ["?"]}
+_NAMELESS = Option(id="?")
+_STAND_IN = Clause(id="?", options=[_NAMELESS])
 
 
 def problems_of(model: type[BaseModel], data: object, deal: PointDeal | None) -> list[Problem]:
@@ -99,7 +100,7 @@ class _Diagnosis:
                 for party, each in data["playbooks"].items()
             }
         self.sound(model, head, ())
-        if not clauses or any(problem.path[:1] == ("parties",) for problem in self.problems):
+        if not clauses or any(problem.path[:1] in ((), ("parties",)) for problem in self.problems):
             return
         deal = self.sound_deal([str(party) for party in data["parties"]], clauses)
         if deal is not None and playbooks is not None:
@@ -109,27 +110,29 @@ class _Diagnosis:
         """The clause, or a stand-in with its id, or nothing if not even that can be made out."""
         is_sound = True
         if isinstance(data, Mapping) and _is_list(data.get("options"), MAX_OPTIONS):
-            options = [
-                self.sound(Option, each, (*path, "options", index))
-                if isinstance(each, Mapping)
-                else each
-                for index, each in enumerate(data["options"])
-            ]
-            pairs = list(zip(options, data["options"], strict=True))
-            is_sound = all(kept is not None or given is None for kept, given in pairs)
-            data = {
-                **data,
-                "options": ["?" if given and not kept else kept for kept, given in pairs],
-            }
+            given = enumerate(data["options"])
+            options = [self.option(each, (*path, "options", index)) for index, each in given]
+            is_sound = all(option is not _NAMELESS for option in options)
+            data = {**data, "options": options}
         clause = self.sound(Clause, data, path, {"options", "ordered", "min", "max", "step"})
         if clause is not None and is_sound:
             return clause
         has_id = isinstance(data, Mapping) and isinstance(data.get("id"), str | int)
         return self.stand_in(str(data["id"])) if has_id else None
 
+    def option(self, data: object, path: Path) -> object:
+        """A bare id is left for its clause to check."""
+        if not isinstance(data, Mapping):
+            return data
+        option = self.sound(Option, data, path)
+        if option and option.bias is None and _is_mapping(data.get("bias"), MAX_PARTIES):
+            # A faulty figure should not hide a misnamed party beside it.
+            return option.model_copy(update={"bias": dict.fromkeys(map(str, data["bias"]), 0)})
+        return option or _NAMELESS
+
     def stand_in(self, clause_id: str) -> Clause:
         self.unsound_clauses.add(fold(clause_id))
-        return Clause.model_construct(id=clause_id, options=[Option(id="?")])
+        return _STAND_IN.model_copy(update={"id": clause_id})
 
     def sound_deal(self, parties: list[str], given: list[Clause | None]) -> PointDeal | None:
         """Checks the deal's references, and gives as much of it as playbooks can be held to."""

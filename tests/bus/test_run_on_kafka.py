@@ -1,0 +1,41 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import comity
+from tests.vectors import VECTORS
+
+RENEWAL = Path(__file__).parents[2] / "examples" / "saas-renewal.yaml"
+
+
+def comity_command(*arguments):
+    command = [sys.executable, "-m", "comity", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=120)
+
+
+def run_on(services, *arguments):
+    bus = "--kafka", services.kafka, "--namespace", services.namespace
+    return comity_command("run", *arguments, *bus)
+
+
+def test_a_run_on_kafka_tells_the_same_story_and_its_log_verifies(services, tmp_path):
+    log = tmp_path / "log.jsonl"
+    done = run_on(services, RENEWAL, "--log", log)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout == comity_command("run", RENEWAL).stdout
+    replayed = comity_command("replay", log, "--json")
+    assert replayed.returncode == 0
+    assert json.loads(replayed.stdout)["terms"] == comity.negotiate(RENEWAL).terms
+
+
+def test_refused_lines_keep_their_places_among_the_results(services, tmp_path):
+    good = [json.dumps(vector["scenario"]) for vector in VECTORS[:3]]
+    path = tmp_path / "b.jsonl"
+    path.write_text("\n".join(["{", good[0], "[]", "[]", *good[1:], "}"]))
+    done = run_on(services, path, "--json")
+    results = list(map(json.loads, done.stdout.splitlines()))
+    assert done.returncode == 2
+    assert [result.get("line") for result in results] == [1, None, 3, 4, None, None, 7]
+    for result, vector in zip([results[1], *results[4:6]], VECTORS[:3], strict=True):
+        assert vector["expected"].items() <= result.items()
