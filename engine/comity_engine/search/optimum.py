@@ -48,6 +48,13 @@ def optimum(table: Table, baseline: Sequence[int], floors: Sequence[int], work: 
     return Optimum(table.terms(search.picks), search.clears_floors, proven)
 
 
+def _wider(width: int) -> int:
+    """After a sweep that found nothing. Raises `Exhausted` if the next would only repeat it."""
+    if width == _MAX_WIDTH:
+        raise Exhausted
+    return min(_MAX_WIDTH, 4 * width)
+
+
 class _Search:
     def __init__(
         self, table: Table, baseline: Sequence[int], floors: Sequence[int], work: Work
@@ -93,7 +100,7 @@ class _Search:
         sweep = self._sweep(worths, [*held, self._total(self.totals)], scales)
         width = max(_FIRST_WIDTH, self.width // 4)
         while not (self._take(sweep, width, by_ties=True) or self._take(sweep, width)):
-            width = min(_MAX_WIDTH, 4 * width)
+            width = _wider(width)
 
     def _raise(
         self, worths: list[list[Worth]], scales: list[int], needs: Callable[[], list[int]]
@@ -106,7 +113,7 @@ class _Search:
             while self.best == before:
                 if self._take(sweep, width):
                     return self.best > before
-                width = min(_MAX_WIDTH, width * (4 if self.best == before else 2))
+                width = _wider(width) if self.best == before else min(_MAX_WIDTH, 2 * width)
                 self.width = width
 
     def polish(self, work: Work) -> None:
