@@ -117,6 +117,12 @@ def test_the_last_of_two_evaluations_counts_with_a_note(scores, notes):
     assert "evaluated twice" in notes[0]
 
 
+def test_an_item_that_the_domain_repeats_is_one_option(scores, notes):
+    valued = discrete(1, "c", {"a": 1, "b": 2})
+    assert scores(discrete(1, "c", ["a", "b", "a"]), valued) == {"a": 50, "b": 100}
+    assert "repeats an item" in notes[0]
+
+
 def test_nested_items_are_not_options(scores, notes):
     nested = '<similarity_function><item value="z" evaluation="9"/></similarity_function></issue>'
     valued = discrete(1, "c", {"a": 1}).replace("</issue>", nested)
@@ -166,7 +172,7 @@ def test_other_files_in_the_folder_are_passed_over_with_a_note(read, notes):
     "saved",
     [
         lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-        lambda text: text.encode("utf-16"),
+        lambda text: f"<!-- … -->{text}".encode("utf-16"),
         lambda text: text.replace("0.6", " 0,6 "),
         lambda text: f'\n<!-- host -->\n<?xml version="1.0"?>\n{text}',
     ],
@@ -233,11 +239,12 @@ def test_the_files_must_make_one_scenario(tmp_path, names, message):
     ("issues", "message"),
     [
         ([" " * 2**23], "8 MiB"),
+        (["<a/>" * 250_000], "more elements than the limit"),
         ([discrete(1, "c", range(1001))], "has 1,001 items"),
         ([integer(n, n, 0, 1) for n in range(1001)], "has 1,001 issues"),
         ([integer(n, n, 0, 999) for n in range(1000)], "limit is 8 MiB"),
     ],
-    ids=["bytes", "items", "issues", "result"],
+    ids=["bytes", "elements", "items", "issues", "result"],
 )
 def test_a_domain_past_a_limit_is_refused(read, issues, message):
     with pytest.raises(comity.BadInput, match=message):

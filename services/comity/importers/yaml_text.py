@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
+from itertools import chain
 
 import yaml
 
@@ -19,13 +20,11 @@ _needs_quotes = re.compile(r"[-+.0-9~<=]|(y|n|yes|no|on|off|true|false|null|)\Z"
 
 def yaml_text(data: Mapping[str, object]) -> str:
     """Raises `BadInput` if the text would be too large to read back."""
-    events = [
-        yaml.StreamStartEvent(),
-        yaml.DocumentStartEvent(),
-        *_events(data),
-        yaml.DocumentEndEvent(),
-        yaml.StreamEndEvent(),
-    ]
+    events = chain(
+        [yaml.StreamStartEvent(), yaml.DocumentStartEvent()],
+        _events(data),
+        [yaml.DocumentEndEvent(), yaml.StreamEndEvent()],
+    )
     text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=_WIDTH)
     check_size(len(text.encode()))
     return text

@@ -14,7 +14,6 @@ from comity_contracts.problems import BadInput, Problem, quoted
 from comity_engine.ids import fold, report
 
 REAL_POINTS = 101
-_LEAST_SCORE_BYTES = len(": 0, ")
 
 
 @dataclass(slots=True)
@@ -26,7 +25,7 @@ class Issue:
 
     def as_clause(self) -> dict[str, Any]:
         options: list[str | dict[str, str]] = list(self.options)
-        for point, item in enumerate(self.element.all("item") if self.kind == "discrete" else []):
+        for point, item in enumerate(items_of(self.element) if self.kind == "discrete" else []):
             described = _description(item)
             if described and described["description"] != self.options[point]:
                 options[point] = {"id": self.options[point], **described}
@@ -57,7 +56,8 @@ def read_issues(domain: Element, parties: int, note: Note) -> list[Issue]:
             continue
         issues.append(Issue(element, name, kind, options))
         # A few lines of ranges can stand for millions of scores.
-        least_bytes += parties * sum(len(option) + _LEAST_SCORE_BYTES for option in options)
+        listed_bytes = sum(len(option) + len(", ") for option in options)
+        least_bytes += listed_bytes + parties * (listed_bytes + len(options) * len(": 0"))
         check_size(least_bytes)
     if problems:
         raise BadInput(problems)
@@ -74,6 +74,11 @@ def kind_of(issue: Element, name: str) -> str:
     return kind
 
 
+def items_of(issue: Element) -> list[Element]:
+    """One for each value."""
+    return list({item.text("value"): item for item in issue.all("item")}.values())
+
+
 def bounds(issue: Element) -> tuple[Decimal, Decimal]:
     holder = issue if "lowerbound" in issue.attributes else (*issue.all("range"), issue)[0]
     low, high = holder.number("lowerbound"), holder.number("upperbound")
@@ -84,13 +89,13 @@ def bounds(issue: Element) -> tuple[Decimal, Decimal]:
 
 def _options(issue: Element, name: str, kind: str, note: Note) -> list[str]:
     if kind == "discrete":
-        items = issue.all("item")
+        items = items_of(issue)
         if not 0 < len(items) <= MAX_OPTIONS:
             raise issue.fault(
                 f"the issue {quoted(name)} has {len(items):,} items, and needs 1 to {MAX_OPTIONS:,}"
             )
-        for item in items:
-            item.text("value")
+        if len(items) < len(issue.all("item")):
+            note(f"{issue.source}: the issue {quoted(name)} repeats an item, which is taken once")
         return _distinct_ids(items, "value", note)
     low, high = bounds(issue)
     if kind == "real":

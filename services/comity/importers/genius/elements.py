@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 from xml.parsers import expat
 
@@ -16,10 +17,9 @@ from comity_contracts.numbers import exact_number
 from comity_contracts.problems import BadInput, quoted, visible
 
 MAX_DEPTH = 100
+MAX_ELEMENTS = 250_000
 
-# Genius has a parser of its own, so real files break two rules of XML: they hold a bare `&`, and
-# have comments before the declaration. Neither pattern matches in UTF-16, where a NUL follows.
-_BARE_AMPERSAND = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);|\0)")
+_ESCAPED_REFERENCE = re.compile(rb"&amp;(?=(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)")
 _LATE_DECLARATION = re.compile(rb"\A((?:\s|<!--[^>]*-->)++)(<\?xml\s[^>]*>)")
 
 
@@ -75,18 +75,29 @@ def read_elements(path: Path) -> Element:
         raise refusal(document.file, None, f"cannot be read: {error.strerror}") from None
     if len(content) > MAX_FILE_BYTES:
         raise refusal(document.file, None, "is larger than the limit of 8 MiB")
-    _parse(_LATE_DECLARATION.sub(rb"\2\1", _BARE_AMPERSAND.sub(b"&amp;", content)), document)
+    _parse(_mended(content), document)
     return document.children[0]
+
+
+def _mended(content: bytes) -> bytes:
+    """Genius's own parser allows a bare `&`, and comments before the declaration. XML does not."""
+    if b"\0" in content:  # UTF-16, where these bytes may be half of another character
+        return content
+    content = _ESCAPED_REFERENCE.sub(b"&", content.replace(b"&", b"&amp;"))
+    return _LATE_DECLARATION.sub(rb"\2\1", content)
 
 
 def _parse(content: bytes, document: Element) -> None:
     parser = DefusedXMLParser(forbid_dtd=True).parser
     open_elements = [document]
+    counter = count(1)
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         element = Element(tag.lower(), attributes, document.file, parser.CurrentLineNumber)
         if len(open_elements) > MAX_DEPTH:
             raise element.fault(f"elements are nested more than {MAX_DEPTH} deep")
+        if next(counter) > MAX_ELEMENTS:
+            raise element.fault(f"has more elements than the limit of {MAX_ELEMENTS:,}")
         open_elements[-1].children.append(element)
         open_elements.append(element)
 

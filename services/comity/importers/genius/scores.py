@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 
-from comity.importers.genius.domain import Issue, bounds, kind_of
+from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
 from comity.importers.notes import Note, listed
 from comity_contracts.problems import BadInput, Problem, quoted
@@ -42,7 +42,7 @@ def _item_utilities(issue: Issue, valued: Element, note: Note) -> list[Decimal]:
             report(problems, *error.problems)
     if problems:
         raise BadInput(problems)
-    values = [item.text("value") for item in issue.element.all("item")]
+    values = [item.text("value") for item in items_of(issue.element)]
     matches = _match(values, [value for value, _ in items])
     if lacking := [value for point, value in enumerate(values) if point not in matches]:
         raise valued.fault(f"the issue {quoted(issue.id)} has no evaluation for {listed(lacking)}")
