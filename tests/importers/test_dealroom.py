@@ -241,6 +241,7 @@ def test_the_faults_of_both_playbooks_are_shown_together(read):
         ({"biasPartyB": 4}, r"clauses\.json:18: clauses\.0\.options\.0\.biasPartyB: .* at most 1"),
         ({"bias": {"partyB": 0.1}}, "contradicts"),
         ({"bias": {"partyC": 0.1}}, "partyC"),
+        ({"BiasPartyA ": 0.1}, "has the field 'BiasPartyA '; write it as 'biasPartyA'"),
         ({"order": None}, "lacks the `order`"),
         ({"id": None, "code": " "}, "id is empty"),
         ({"label": ["Owner"]}, "must be text, or a mapping from languages"),
@@ -253,9 +254,22 @@ def test_a_faulty_option_is_refused_with_its_line_and_cause(read, fields, messag
         read(template)
 
 
-def test_more_clauses_than_a_deal_holds_are_refused(read):
-    with pytest.raises(comity.BadInput, match=r"limit.* 1,?000"):
-        read({"clauses": [{"id": n, "options": [{"id": "x"}]} for n in range(1001)]})
+@pytest.mark.parametrize(
+    ("clauses", "options", "limit"), [(1001, 1, "1000"), (1, 1001, "1000"), (101, 1000, "100,000")]
+)
+def test_a_template_past_a_limit_is_refused(read, clauses, options, limit):
+    with pytest.raises(comity.BadInput, match=f"the limit is {limit}"):
+        read({"clauses": [{"id": n, "options": [{}] * options} for n in range(clauses)]})
+
+
+def test_the_faults_of_all_clauses_are_shown_together(read):
+    template = studio()
+    template["clauses"][0]["options"][0]["biasPartyB"] = 4
+    template["clauses"][1]["options"][0]["order"] = None
+    template["clauses"][2]["id"] = "Deposit"
+    with pytest.raises(comity.BadInput) as refusal:
+        read(template)
+    assert len(refusal.value.problems) == 3
 
 
 def places(part):

@@ -3,13 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from comity.importers.dealroom.shapes import Biases, Clause, Option, Template
 from comity.importers.dealroom.wording import Wording
 from comity.importers.notes import Note
+from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Path, Problem, quoted
 from comity_engine.ids import Ids, report
+
+MAX_TEMPLATE_OPTIONS = 100_000
+
+P = TypeVar("P", Clause, Option)
 
 
 @dataclass(slots=True)
@@ -56,19 +61,41 @@ def _both_spellings(option: Option) -> list[tuple[Decimal | None, Decimal | None
 
 def read_choices(template: Template, note: Note) -> list[Choice]:
     """Raises `BadInput`."""
-    problems = Ids("clause", [clause.id for clause in template.clauses]).clashes(("clauses",))
-    choices = [
-        _choice(clause, ("clauses", index, "options"), problems, note)
-        for index, clause in enumerate(template.clauses)
-    ]
-    order = _order(template.clauses, ("clauses",), problems)
+    problems: list[Problem] = []
+    clauses = _parts(Clause, template.clauses, ("clauses",), problems)
+    total = sum(len(clause.options) for clause in clauses.values())
+    if total > MAX_TEMPLATE_OPTIONS:
+        cause = f"has {total:,} options in all, and the limit is {MAX_TEMPLATE_OPTIONS:,}"
+        raise BadInput([*problems, Problem(("clauses",), cause)])
+    choices = {}
+    for index, clause in clauses.items():
+        path = "clauses", index, "options"
+        options = _parts(Option, clause.options, path, problems)
+        if len(options) == len(clause.options):
+            choices[index] = _choice(clause, list(options.values()), path, problems, note)
+    if len(clauses) < len(template.clauses):
+        raise BadInput(problems)
+    problems += Ids("clause", [clause.id for clause in clauses.values()]).clashes(("clauses",))
+    order = _order(list(clauses.values()), ("clauses",), problems)
     if problems:
         raise BadInput(problems)
     return [choices[index] for index in order]
 
 
-def _choice(clause: Clause, path: Path, problems: list[Problem], note: Note) -> Choice:
-    options = clause.options
+def _parts(model: type[P], given: list[Any], path: Path, problems: list[Problem]) -> dict[int, P]:
+    """Those of the right shape, by index."""
+    parts = {}
+    for index, fields in enumerate(given):
+        try:
+            parts[index] = validate(model, fields)
+        except BadInput as error:
+            report(problems, *error.under(*path, index))
+    return parts
+
+
+def _choice(
+    clause: Clause, options: list[Option], path: Path, problems: list[Problem], note: Note
+) -> Choice:
     long_names = Ids("option", [(each.id or each.code or "").strip() for each in options])
     names = Ids("option", [(each.code or each.id or "").strip() for each in options])
     if names.clashes(path):

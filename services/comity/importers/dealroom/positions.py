@@ -58,7 +58,7 @@ def _position(entry: Entry, choice: Choice) -> dict[str, Any]:
         raise BadInput(problems)
     prefer, acceptable = options[0], set(options[1:])
     if prefer not in choice.options:
-        cause = "is not available under the governing law"
+        cause = "is not available under the governing law; prefer another option"
         raise BadInput.at(("preferredOptionId",), cause, f"{quoted(prefer)} {cause}")
     if acceptable and prefer not in acceptable:
         cause = "lacks the preferred option; add it, or prefer one of these"

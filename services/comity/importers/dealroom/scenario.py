@@ -46,6 +46,7 @@ def read_dealroom(
         template = validate(Template, document.data)
         choices = read_choices(template, notes.append)
     given = _read_playbooks(sides)
+    left_out = _left_out(document, template, choices, given)
     with _located(document):
         laws = [playbook.governingLaw for _, playbook in given.values()]
         apply_law(choices, governing_law(choices, law, laws), notes.append)
@@ -64,7 +65,7 @@ def read_dealroom(
         deal["playbooks"] = _playbooks(sides, choices, positions, notes.append)
     if len(given) == len(sides):
         load(deal)
-    for each in notes + _left_out(document, template, given):
+    for each in notes + left_out:
         note(each)
     return deal
 
@@ -149,10 +150,13 @@ def _playbooks(
     return playbooks
 
 
-def _left_out(document: Document, template: Template, given: _Given) -> list[str]:
-    options = [option for clause in template.clauses for option in clause.options]
+def _left_out(
+    document: Document, template: Template, choices: list[Choice], given: _Given
+) -> list[str]:
+    options = [option for choice in choices for option in choice.options.values()]
+    clauses = [choice.clause for choice in choices]
     terms = [each for option in options for each in (option.jurisdictionConfig or {}).values()]
-    fields = {document.name: _extra_fields([template, *template.clauses, *options, *terms])}
+    fields = {document.name: _extra_fields([template, *clauses, *options, *terms])}
     for source, playbook in given.values():
         fields[source.name] = _extra_fields([playbook])
         if any(entry.get("notes") for entry in playbook.entries):

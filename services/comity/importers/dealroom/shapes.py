@@ -1,13 +1,19 @@
-"""Dealroom's files, under Dealroom's own names for their fields."""
+"""Dealroom's files, under Dealroom's own names for their fields.
+
+Clauses, options and entries are validated one at a time. So a faulty one hides no fault of another,
+and checking can stop early in a file that is all faults.
+"""
 
 from decimal import Decimal
-from typing import Annotated, Any
+from functools import cache
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
 from comity_contracts.model import Model
 from comity_contracts.numbers import Exact
+from comity_contracts.problems import quoted
 
 ANY_LANGUAGE = ""
 
@@ -18,7 +24,7 @@ def _by_language(text: object) -> object:
     return text if isinstance(text, dict) else {ANY_LANGUAGE: text}
 
 
-Text = Annotated[dict[str, str | None], BeforeValidator(_by_language)]
+Text = Annotated[dict[str, str | None], BeforeValidator(_by_language)] | None
 Bias = Annotated[Decimal, Exact(-1, 1)] | None
 Order = Annotated[Decimal, Exact()] | None
 OneToFive = Annotated[int, Exact(1, 5, whole=True)]
@@ -28,6 +34,23 @@ class Part(Model):
     """A part of a template. Fields beyond those named are kept, so that a note can list them."""
 
     model_config = ConfigDict(extra="allow")
+
+    @model_validator(mode="after")
+    def _no_field_is_miswritten(self) -> Self:
+        known = _fields_by_letters(type(self))
+        for name in self.model_extra or ():
+            if meant := known.get(_letters(name)):
+                raise ValueError(f"has the field {quoted(name)}; write it as {quoted(meant)}")
+        return self
+
+
+def _letters(name: str) -> str:
+    return name.strip().lower().replace("_", "")
+
+
+@cache
+def _fields_by_letters(part: type[Part]) -> dict[str, str]:
+    return {_letters(name): name for name in part.model_fields}
 
 
 class Biases(Model):
@@ -43,9 +66,9 @@ class Option(Part):
     id: str | None = None
     code: str | None = None
     order: Order = None
-    label: Text = {}
-    plainDescription: Text = {}
-    legalText: Text = {}
+    label: Text = None
+    plainDescription: Text = None
+    legalText: Text = None
     biasPartyA: Bias = None
     biasPartyB: Bias = None
     bias: Biases | None = None
@@ -55,19 +78,19 @@ class Option(Part):
 class Clause(Part):
     id: str
     order: Order = None
-    title: Text = {}
-    plainDescription: Text = {}
+    title: Text = None
+    plainDescription: Text = None
     isRequired: bool = True
-    options: list[Option] = Field(min_length=1, max_length=MAX_OPTIONS)
+    options: list[Any] = Field(min_length=1, max_length=MAX_OPTIONS)
 
 
 class Template(Part):
     """A `clauses.json`."""
 
     contractType: str | None = None
-    displayName: Text = {}
-    description: Text = {}
-    clauses: list[Clause] = Field(min_length=1, max_length=MAX_CLAUSES)
+    displayName: Text = None
+    description: Text = None
+    clauses: list[Any] = Field(min_length=1, max_length=MAX_CLAUSES)
 
 
 class Entry(Model):
@@ -91,4 +114,3 @@ class AgentPlaybook(Part):
     contractType: str | None = None
     governingLaw: str | None = None
     entries: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_CLAUSES)
-    """Each is checked by itself, so that one faulty entry hides no other's faults."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from comity.importers.dealroom.shapes import ANY_LANGUAGE
+from comity.importers.dealroom.shapes import ANY_LANGUAGE, Text
 from comity.importers.notes import Note, listed
 from comity_contracts.problems import BadInput, quoted
 
@@ -23,13 +23,13 @@ class Wording:
         self._offered: dict[str, None] = {}
         self._used: Counter[str] = Counter()
 
-    def of(self, **texts: dict[str, str | None]) -> dict[str, str]:
+    def of(self, **texts: Text) -> dict[str, str]:
         """The texts that are not empty."""
         picked = {field: self._pick(text) for field, text in texts.items()}
         return {field: text for field, text in picked.items() if text}
 
-    def _pick(self, text: dict[str, str | None]) -> str:
-        by_code = {_code(language): each for language, each in text.items() if each}
+    def _pick(self, text: Text) -> str:
+        by_code = {_code(language): each for language, each in (text or {}).items() if each}
         self._offered |= dict.fromkeys(by_code)
         for code in (*self._wanted, _ENGLISH, *by_code):
             if code in by_code:
