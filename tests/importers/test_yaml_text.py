@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 import yaml
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 import comity
@@ -16,6 +16,9 @@ texts = st.lists(pieces | st.text(max_size=3), max_size=6).map("".join)
 
 @settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(ids=st.lists(texts.filter(str.strip), min_size=2, max_size=3, unique_by=fold), text=texts)
+@example(
+    ids=["a", "-\xa0a", "a:\xa0b"], text="Either:\n  (i) " + "an indented line " * 20 + "ends."
+)
 def test_any_id_and_text_reads_back_the_same(tmp_path, ids, text):
     position = {"priority": Decimal("1E-20"), "scores": dict.fromkeys(ids, Decimal("12.5"))}
     scenario = {

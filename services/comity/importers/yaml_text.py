@@ -66,7 +66,8 @@ def _style(text: str) -> str | None:
     if not text.replace("\n", "").replace("\N{NO-BREAK SPACE}", "").isprintable():
         return '"'
     if len(text) > _ONE_LINE_CHARACTERS:
-        return ">"
+        # libyaml would wrap an indented line too, and there a line break is part of the text.
+        return "|" if "\n " in f"\n{text}" else ">"
     if "\n" in text:
         return "|"
-    return '"' if _needs_quotes(text) else None
+    return '"' if _needs_quotes(text) or not text.isprintable() else None
