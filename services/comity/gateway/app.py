@@ -1,0 +1,62 @@
+"""The gateway as an ASGI application."""
+
+from functools import cache
+from importlib.metadata import version
+
+from fastapi import FastAPI, Response
+from fastapi.responses import PlainTextResponse
+from msgspec.json import encode
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from comity.gateway import routes
+from comity.gateway.access import grant_of, require_ready
+from comity.gateway.guard import Guard
+from comity.gateway.openapi import complete_openapi
+from comity.gateway.problems import answer_with_problems
+from comity.gateway.service import Gateway
+
+
+def gateway_app(gateway: Gateway) -> FastAPI:
+    # With no `openapi_url` there are no /docs pages, which would load scripts from elsewhere.
+    app = FastAPI(
+        title="comity gateway", version=version("comity"), openapi_url=None, redirect_slashes=False
+    )
+    app.state.gateway, settings = gateway, gateway.settings
+    app.include_router(routes.router)
+    answer_with_problems(app)
+
+    def identify(headers: Headers) -> str | None:
+        grant = grant_of(gateway, headers)
+        return grant.digest if grant else None
+
+    app.add_middleware(_EscapedPaths)
+    app.add_middleware(Guard, settings.gateway_max_body_bytes, settings.gateway_rate, identify)
+    document = cache(lambda: encode(complete_openapi(app)))
+
+    @app.get("/openapi.json", include_in_schema=False)
+    async def openapi() -> Response:
+        return Response(document(), media_type="application/json")
+
+    @app.get("/healthz", include_in_schema=False)
+    async def health() -> Response:
+        return PlainTextResponse("ok\n")
+
+    @app.get("/readyz", include_in_schema=False)
+    async def readiness() -> Response:
+        require_ready(gateway)
+        return PlainTextResponse("ready\n")
+
+    return app
+
+
+class _EscapedPaths:
+    """Keeps the `%2F` in a negotiation's id from being taken for a step of the path."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["path"].startswith("/v1/"):
+            scope["path"] = scope["raw_path"].decode(errors="replace")
+        await self._app(scope, receive, send)

@@ -1,0 +1,66 @@
+-- A reader is an agent's name, or '' for the operator. What a reader may see has a row in `seats`.
+
+PRAGMA journal_mode = OFF;
+PRAGMA synchronous = OFF;
+PRAGMA cache_size = -32768;
+
+CREATE TABLE negotiations (
+    serial INTEGER PRIMARY KEY,
+    id TEXT NOT NULL,
+    opening TEXT NOT NULL,
+    title TEXT,
+    agents BLOB NOT NULL,
+    metadata BLOB NOT NULL,
+    phase TEXT NOT NULL DEFAULT 'joining',
+    reason TEXT,
+    round INTEGER NOT NULL DEFAULT 0,
+    decided INTEGER NOT NULL DEFAULT 0,  -- the latest entry that holds a decision
+    deadline INTEGER
+);
+CREATE INDEX negotiations_by_id ON negotiations (id);
+
+CREATE TABLE entries (serial INTEGER NOT NULL, number INTEGER NOT NULL, line BLOB NOT NULL);
+CREATE UNIQUE INDEX entries_in_order ON entries (serial, number);
+
+CREATE TABLE seats (
+    serial INTEGER,
+    reader TEXT,
+    opened_at INTEGER NOT NULL,
+    opening TEXT NOT NULL,
+    party TEXT,
+    status TEXT NOT NULL DEFAULT 'open',
+    owes TEXT,
+    joined INTEGER,  -- the entry
+    playbook TEXT,  -- its digest
+    left_by TEXT,  -- 'decline' or 'withdraw'
+    PRIMARY KEY (serial, reader)
+) WITHOUT ROWID;
+CREATE INDEX seats_by_age ON seats (reader, opened_at, opening);
+CREATE INDEX seats_by_status ON seats (reader, status, opened_at, opening);
+CREATE INDEX seats_that_owe ON seats (reader, opened_at, opening) WHERE owes IS NOT NULL;
+
+CREATE TABLE notes (
+    reader TEXT,
+    key TEXT,
+    value TEXT,
+    opened_at INTEGER,
+    opening TEXT,
+    serial INTEGER NOT NULL,
+    PRIMARY KEY (reader, key, value, opened_at, opening)
+) WITHOUT ROWID;
+
+-- Both counts are of one reader's own events, so they tell it nothing about anybody else's.
+CREATE TABLE events (
+    serial INTEGER,
+    reader TEXT,
+    number INTEGER,  -- within the negotiation, from 0
+    part INTEGER NOT NULL,
+    place INTEGER NOT NULL,  -- within the journal's partition, from 1
+    type TEXT NOT NULL,
+    entry INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    round INTEGER NOT NULL,
+    deadline INTEGER,
+    PRIMARY KEY (serial, reader, number)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX events_by_place ON events (reader, part, place);

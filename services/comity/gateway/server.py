@@ -1,0 +1,51 @@
+"""Running one gateway until it is told to stop."""
+
+import asyncio
+import resource
+from contextlib import suppress
+
+import uvicorn
+
+from comity.gateway.app import gateway_app
+from comity.gateway.listening import address_of, listen
+from comity.gateway.service import connected
+from comity.gateway.settings import GatewaySettings
+from comity.logs import get_logger
+from comity.tasks import first_to_finish
+
+log = get_logger("comity.gateway")
+
+_GRACE_S = 5
+_SPARE_FILES = 4096
+
+
+async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
+    """While it serves, uvicorn takes the signals, and passes them on once requests have ended."""
+    _allow_open_files(settings.gateway_max_streams + _SPARE_FILES)
+    await first_to_finish(_serve(settings), stop.wait())
+
+
+async def _serve(settings: GatewaySettings) -> None:
+    with listen(settings) as listener:
+        async with connected(settings) as gateway:
+            config = uvicorn.Config(
+                gateway_app(gateway),
+                lifespan="off",
+                ws="none",
+                log_config=None,
+                access_log=False,
+                server_header=False,
+                proxy_headers=False,
+                timeout_graceful_shutdown=_GRACE_S,
+            )
+            log.info("started", service="gateway", metrics=address_of(listener))
+            await first_to_finish(uvicorn.Server(config).serve([listener]), gateway.run())
+
+
+def _allow_open_files(count: int) -> None:
+    """The usual limit of 1,024 is below the number of streams."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < count:
+        with suppress(ValueError, OSError):
+            most = count if hard == resource.RLIM_INFINITY else min(count, hard)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))

@@ -1,0 +1,56 @@
+"""One gateway's parts, connected to Kafka."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaClient
+
+from comity.bus.connection import Bus
+from comity.bus.courier import Courier
+from comity.bus.settings import BusSettings
+from comity.client.client import Client
+from comity.gateway.replica import Replica
+from comity.gateway.settings import GatewaySettings
+from comity.gateway.showing import Showing
+from comity.gateway.stand_in import StandIn
+from comity.gateway.stories import Stories
+from comity.gateway.streams import Streams
+from comity.gateway.topics import ensure_gateway_topics
+from comity.gateway.writing import Writing
+from comity.tasks import first_to_finish
+from comity_contracts.events import Layout
+
+
+class Gateway:
+    def __init__(
+        self,
+        settings: GatewaySettings,
+        bus: Bus,
+        layout: Layout,
+        cluster: AIOKafkaClient,
+        courier: Courier,
+        opener: Client,
+    ) -> None:
+        self.settings, self.opener = settings, opener
+        self.replica = replica = Replica(bus, layout.partitions)
+        self.stories = stories = Stories(replica.index)
+        self.showing = Showing(replica, stories)
+        self.streams = Streams(settings, replica, self.showing)
+        self.writing = Writing(bus.topics, replica, stories, courier, layout.max_record_bytes)
+        self._stand_in = StandIn(bus.topics, replica, stories, courier)
+        self._cluster, self._courier = cluster, courier
+
+    async def run(self) -> None:
+        await first_to_finish(
+            self.replica.run(self._cluster), self._courier.run(), self._stand_in.run()
+        )
+
+
+@asynccontextmanager
+async def connected(settings: GatewaySettings) -> AsyncIterator[Gateway]:
+    bus = Bus(settings)
+    connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
+    async with bus.client() as cluster:
+        layout = await ensure_gateway_topics(bus, cluster)
+        async with bus.producer() as producer, Client(**connection) as opener:
+            yield Gateway(settings, bus, layout, cluster, Courier(producer), opener)

@@ -1,0 +1,18 @@
+"""What an operator can set for a gateway."""
+
+from pydantic import Field
+
+from comity.bus.settings import NamespaceSettings
+
+
+class GatewaySettings(NamespaceSettings):
+    gateway_host: str = "127.0.0.1"
+    gateway_port: int = Field(8080, ge=0, le=65535)
+    """0 takes any free port, and logs it."""
+    gateway_max_body_bytes: int = Field(4 * 2**20, ge=1024)
+    gateway_rate: float = Field(200, gt=0)
+    """Requests a second for each token, and for each address that shows no valid token."""
+    gateway_max_streams: int = Field(2000, ge=1)
+    gateway_max_streams_per_token: int = Field(100, ge=1)
+    gateway_write_timeout: float = Field(30, gt=0)
+    """Seconds that a write waits for the coordinator's verdict."""
