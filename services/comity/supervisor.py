@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from aiohttp import ClientError, ClientSession, ClientTimeout
+
 from comity.errors import ComityError
 from comity.logs import get_logger
 from comity.tasks import first_to_finish
@@ -35,6 +37,16 @@ async def supervise(arguments: Sequence[str], environment: Mapping[str, str]) ->
         log.warning("exited; starting it again", service=arguments[0], status=status)
         await asyncio.sleep(0.5 * 2**failures)
     raise ComityError(f"the {arguments[0]} keeps failing as it starts; its log is above")
+
+
+async def until_ready(url: str) -> None:
+    async with ClientSession(timeout=ClientTimeout(total=5)) as session:
+        while True:
+            with suppress(ClientError, TimeoutError):
+                async with session.get(f"{url}/readyz") as response:
+                    if response.ok:
+                        return
+            await asyncio.sleep(0.1)
 
 
 async def _end(child: asyncio.subprocess.Process) -> None:

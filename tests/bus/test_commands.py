@@ -28,6 +28,8 @@ def verified_outcomes(log):
     [
         ["topics"],
         ["coordinator"],
+        ["gateway", "--port", 0],
+        ["token", "buyer"],
         ["watch"],
         ["export"],
         ["open", CONSORTIUM / "deal.yaml"],
@@ -49,18 +51,18 @@ def test_an_unreachable_broker_is_reported_with_its_address(arguments, tmp_path)
 def test_up_runs_its_own_broker_and_restarts_a_service_that_is_killed(tmp_path):
     port, scenario = free_port(), EXAMPLES / "saas-renewal.yaml"
     with deployed("", "comity", tmp_path) as nothing_yet:
-        up = nothing_yet.start("up", "--port", port)
+        up = nothing_yet.start("up", "--port", port, "--gateway-port", 0)
 
         def started():
             return [each for each in up.events("started") if "pid" in each]
 
-        wait_until(lambda: len(started()) == 2, "the services", 240)
+        wait_until(lambda: len(started()) == 3, "the services", 240)
         os.kill(started()[0]["pid"], signal.SIGKILL)
         result = nothing_yet.run("run", scenario, "--json", "--kafka", f"127.0.0.1:{port}")
         assert up.stop() == 0
 
     assert json.loads(result.stdout)["terms"] == comity.negotiate(scenario).terms
-    assert len(started()) == 3
+    assert len(started()) == 4
     for each in started():
         with pytest.raises(ProcessLookupError):
             os.kill(each["pid"], 0)

@@ -9,6 +9,8 @@ import click
 
 from comity.cli.options import bus_options, log_options
 
+_SERVICES = "coordinator", "resolver", "gateway"
+
 
 @click.command("up")
 @bus_options
@@ -26,20 +28,46 @@ from comity.cli.options import bus_options, log_options
     metavar="DIR",
     help="Where its own broker keeps the records. Without it, they are deleted at exit.",
 )
+@click.option(
+    "--gateway-port",
+    type=int,
+    metavar="N",
+    help="The port of the gateway and the console.  [env: COMITY_GATEWAY_PORT; default: 8080]",
+)
 @log_options
 def command(port: int, data: Path | None, **options: Any) -> None:
-    """Run all services together, with a broker of their own unless --kafka names one."""
+    """Run all services together, with a broker of their own unless --kafka names one.
+
+    It prints the console's address, and an operator's token that is revoked at exit.
+    """
     import asyncio
 
     from comity.broker import LocalBroker
     from comity.bus.connection import Bus
     from comity.bus.namespace import ensure_namespace
-    from comity.bus.settings import NamespaceSettings
-    from comity.supervisor import supervise
+    from comity.gateway.listening import address_of, listen
+    from comity.gateway.settings import GatewaySettings
+    from comity.gateway.tokens import passing_operator_token
+    from comity.supervisor import supervise, until_ready
     from comity.tasks import first_to_finish, run_until_signalled
 
-    settings = NamespaceSettings.given(**options)
+    settings = GatewaySettings.given(**options)
     settings.start_logging(libraries=False)
+    with listen(settings) as trial:  # a port that is taken shows before a broker is started
+        url, gateway_port = f"http://{address_of(trial)}", trial.getsockname()[1]
+
+    async def greet(kafka: str, token: str) -> None:
+        await until_ready(url)
+        connection = f"--kafka {kafka} --namespace {settings.namespace}"
+        click.echo(
+            f"comity is up: {connection}\n"
+            f"The console and the HTTP API are at {url}/\n"
+            f"Sign in as the operator with this token, which holds until comity stops:\n"
+            f"  {token}\n"
+            f"To take part as a party, sign in with a token of its own:\n"
+            f"  comity token NAME {connection}"
+        )
+        await asyncio.Event().wait()
 
     async def run(stop: asyncio.Event) -> None:
         with ExitStack() as stack:
@@ -54,9 +82,10 @@ def command(port: int, data: Path | None, **options: Any) -> None:
                 "COMITY_NAMESPACE": settings.namespace,
                 "COMITY_LOG_LEVEL": settings.log_level,
                 "COMITY_METRICS_PORT": "0",
+                "COMITY_GATEWAY_PORT": str(gateway_port),
             }
-            click.echo(f"comity is up: --kafka {kafka} --namespace {settings.namespace}")
-            services = [supervise([name], environment) for name in ("coordinator", "resolver")]
-            await first_to_finish(stop.wait(), *services)
+            async with passing_operator_token(bus) as token:
+                services = [supervise([name], environment) for name in _SERVICES]
+                await first_to_finish(stop.wait(), greet(kafka, token), *services)
 
     run_until_signalled(run)

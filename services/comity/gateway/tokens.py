@@ -1,25 +1,29 @@
 """Bearer tokens. Kafka holds what each one grants, under its SHA-256, and never the token."""
 
+import asyncio
 import secrets
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 
 import msgspec
 from aiokafka import TopicPartition
+from aiokafka.errors import KafkaError
 
 from comity.bus.connection import NOT_ALLOWED, Bus
 from comity.bus.namespace import ensure_inboxes
 from comity.bus.reading import BRIEF_FETCH_MS, bounds, read_between
 from comity.bus.records import Incoming, Outgoing
 from comity.bus.sending import send_all
+from comity.errors import BusError
 from comity.gateway.topics import ensure_gateway_topics, tokens_topic
 from comity.logs import get_logger
 
 log = get_logger("comity.gateway")
 
 _ID_CHARACTERS = 12
+_PATIENCE_S = 30
 
 
 class Grant(msgspec.Struct, frozen=True):
@@ -75,6 +79,19 @@ async def revoke(bus: Bus, grants: Iterable[Grant]) -> None:
     await _write(bus, {grant.digest: None for grant in grants})
 
 
+@asynccontextmanager
+async def passing_operator_token(bus: Bus) -> AsyncIterator[str]:
+    """It is revoked when the block ends."""
+    token, grant = await issue(bus, None)
+    try:
+        yield token
+    finally:
+        try:
+            await revoke(bus, [grant])
+        except BusError:
+            log.error("the token still holds", remedy=f"comity token --revoke {grant.id}")
+
+
 async def standing(bus: Bus) -> list[Grant]:
     async with bus.client() as client:
         await ensure_gateway_topics(bus, client)
@@ -88,5 +105,9 @@ async def standing(bus: Bus) -> list[Grant]:
 
 async def _write(bus: Bus, values: dict[str, bytes | None]) -> None:
     topic = tokens_topic(bus.topics)
-    async with bus.producer() as producer:
-        await send_all(producer, [Outgoing(topic, 0, k.encode(), v) for k, v in values.items()])
+    records = [Outgoing(topic, 0, digest.encode(), value) for digest, value in values.items()]
+    try:
+        async with bus.producer() as producer, asyncio.timeout(_PATIENCE_S):
+            await send_all(producer, records)
+    except (KafkaError, TimeoutError) as error:
+        raise BusError(f"Kafka did not take the record ({type(error).__name__})") from None

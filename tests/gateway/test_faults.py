@@ -1,0 +1,83 @@
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+
+import httpx
+
+from tests.bus.parties import PLAYBOOKS
+from tests.gateway.callers import Table, fresh, path, problem, start_gateway
+from tests.outsider import read_values
+from tests.processes import deployed
+
+
+def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
+    kafka, namespace, tmp_path
+):
+    with deployed(kafka, namespace, tmp_path) as deployment:
+        coordinator, _ = deployment.start_services()
+        doomed = start_gateway(deployment)
+        table, ids = Table(deployment, doomed), [fresh("order") for _ in range(24)]
+        acknowledged, enough = set(), threading.Event()
+
+        def write(id, operator, buyer, vendor):
+            operator.put(path(id), json=table.opening()).raise_for_status()
+            acknowledged.add((id, "open", None))
+            for party, caller in ("buyer", buyer), ("vendor", vendor):
+                caller.join(id, PLAYBOOKS[party]).raise_for_status()
+                acknowledged.add((id, "join", party))
+            if len(acknowledged) >= len(ids):
+                enough.set()
+
+        def write_until_cut_off(id):
+            with suppress(httpx.TransportError):
+                write(id, table.operator, table.buyer, table.vendor)
+
+        # The built-in strategy owes this one its answers, and only a later gateway can give them.
+        orphan = table.open()
+        table.buyer.join(orphan, PLAYBOOKS["buyer"]).raise_for_status()
+        with table.buyer.following(last_id="0") as events, ThreadPoolExecutor(4) as writers:
+            writes = writers.map(write_until_cut_off, ids)
+            assert enough.wait(60)
+            received = list(islice(events, 20))
+            doomed.kill()
+            with suppress(httpx.TransportError):
+                for event in events:
+                    received.append(event)
+            list(writes)
+
+        journal = read_values(kafka, deployment.topic("journal"))
+        kept = {
+            (e["negotiation"], e["command"]["type"], e["command"].get("party")) for e in journal
+        }
+        assert len(ids) <= len(acknowledged) < 3 * len(ids)
+        assert acknowledged <= kept
+
+        gateways = [start_gateway(deployment, gateway_write_timeout=s) for s in (30, 1)]
+        callers = [each.at(gateways[0]) for each in (table.operator, table.buyer, table.vendor)]
+        for id in ids:
+            write(id, *callers)
+        callers[2].join(orphan, PLAYBOOKS["vendor"]).raise_for_status()
+        one, other = callers[1], table.buyer.at(gateways[1])
+        for id in orphan, *ids:
+            assert one.result(id)["terms"] == {"price": "94"}
+            assert other.all_events(id) == one.all_events(id)
+        with other.following(last_id=received[-1].id) as events:
+            received += islice(events, 1, 2 + 10 * (1 + len(ids)) - len(received))
+
+        for id in orphan, *ids:
+            told = [each.data for each in received if each.data.get("negotiation") == id]
+            assert told == [each.data for each in one.all_events(id)]
+        assert one.get("/v1/negotiations").json() == other.get("/v1/negotiations").json()
+        assert len(read_values(kafka, deployment.topic("agreements"))) == 1 + len(ids)
+
+        coordinator.popen.send_signal(signal.SIGSTOP)
+        unanswered = table.operator.at(gateways[1]).put(path("late"), json=table.opening())
+        coordinator.popen.send_signal(signal.SIGCONT)
+        assert problem(unanswered) == (504, "timeout")
+        assert callers[0].put(path("late"), json=table.opening()).is_success
+
+        with one.following() as events:
+            next(events)
+            assert gateways[0].stop() == 0
