@@ -31,8 +31,9 @@ def invitations(context: Context, case: Case, deal: Raw, deadline: int) -> list[
     return [_to_party(context, case, "invitation", p, deadline, content) for p in charter.agents]
 
 
-def queries(context: Context, case: Case, begun: Round, deadline: int) -> list[Outgoing]:
-    names = case.negotiation.deal.parties.names
+async def queries(context: Context, case: Case, begun: Round, deadline: int) -> list[Outgoing]:
+    names, agents = case.negotiation.deal.parties.names, case.charter.agents
+    await context.look_up([context.topics.inbox(agents[names[party]]) for party in begun.asks])
     return [
         _to_party(context, case, "query", names[p], deadline, {"round": begun.number, "asks": asks})
         for p, asks in asks_data(case.negotiation, begun).items()

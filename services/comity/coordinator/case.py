@@ -6,6 +6,7 @@ restart quick.
 """
 
 from collections.abc import Iterator
+from hmac import compare_digest
 from math import ceil
 
 import msgspec
@@ -96,6 +97,11 @@ class Case:
                 negotiation.step(point_command(deal, _read_command.validate_json(bytes(command))))
             self._negotiation = negotiation
         return self._negotiation
+
+    def holder_of(self, ticket: str) -> str | None:
+        """The party that a ticket was issued to."""
+        shown, tickets = ticket.encode(), self.charter.tickets
+        return next((p for p in tickets if compare_digest(shown, tickets[p].encode())), None)
 
     def chain(self) -> Chain:
         """The journal's head, to be moved on without touching the case."""

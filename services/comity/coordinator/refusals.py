@@ -1,24 +1,29 @@
 """Telling the sender why a command changed nothing."""
 
+from collections.abc import Mapping
+
 from msgspec.json import encode
+from pydantic import TypeAdapter, ValidationError
 
 from comity.bus.records import Envelope, Incoming, partition_of
+from comity.coordinator.case import Case
 from comity.processor.stage import Context
 from comity_contracts.events import Receipt, Refusal, RefusalCode
-from comity_contracts.names import check_negotiation_id, is_agent_name
+from comity_contracts.limits import MAX_METADATA_ENTRIES
+from comity_contracts.model import Model
+from comity_contracts.names import Metadata, check_negotiation_id, is_agent_name
 
 _MAX_CAUSE_CHARACTERS = 4000
+_UNREAD = Envelope("", None, None, {})
+_METADATA: TypeAdapter[Metadata] = TypeAdapter(Metadata, config=Model.model_config)
 
 
 class Refuse(Exception):
     """The cause goes to the sender, and quotes nothing from a playbook but ids."""
 
-    def __init__(
-        self, code: RefusalCode, cause: str, *, unreadable: bool = False, agent: str | None = None
-    ) -> None:
-        """`agent` is set once the ticket has shown who the sender is."""
-        self.code, self.cause = code, cause[:_MAX_CAUSE_CHARACTERS]
-        self.unreadable, self.agent = unreadable, agent
+    def __init__(self, code: RefusalCode, cause: str, *, unreadable: bool = False) -> None:
+        """An `unreadable` record goes to the dead letters, even if its sender is told."""
+        self.code, self.cause, self.unreadable = code, cause[:_MAX_CAUSE_CHARACTERS], unreadable
 
 
 def check_route(context: Context, record: Incoming, negotiation: str) -> None:
@@ -41,45 +46,83 @@ def send_receipt(context: Context, record: Incoming, receipt: Receipt, trace: st
     key, id = receipt.negotiation.encode(), f"receipt-{record.partition}-{record.offset}"
     value = encode(receipt.model_dump())
     event = context.outbox.event(context.topics.receipts, key, "receipt", id, value, trace)
-    if receipt.code == "misrouted":
+    if receipt.code:  # the opening may have strayed from its own partition
         event.partition = partition_of(key, context.layout.partitions)
-    if context.outbox.fits(event):
-        context.outbox.send([event])
+    context.outbox.send_what_fits([event])
 
 
-async def send_refusal(
+def refuse_opening(
     context: Context, record: Incoming, envelope: Envelope | None, refuse: Refuse
 ) -> None:
-    """To the opener or the agent where there is one to tell, and else to the dead letters."""
-    data = envelope.data if envelope else {}
-    command, trace = (envelope.id, envelope.traceparent) if envelope else (None, None)
-    negotiation = _negotiation(data.get("negotiation"), record.key)
-    agent = refuse.agent or data.get("agent")
-    outbox, told = context.outbox, False
-    if negotiation and record.topic == context.topics.openings:
+    envelope = envelope or _UNREAD
+    if negotiation := _negotiation(record, envelope):
         receipt = Receipt(
-            negotiation=negotiation, command=command, code=refuse.code, cause=refuse.cause
+            negotiation=negotiation,
+            metadata=_metadata(envelope),
+            command=envelope.id,
+            code=refuse.code,
+            cause=refuse.cause,
         )
-        send_receipt(context, record, receipt, trace)
-        told = True
-    elif negotiation and isinstance(agent, str) and is_agent_name(agent):
-        inbox = context.topics.inbox(agent)
-        await context.look_up([inbox])
+        send_receipt(context, record, receipt, envelope.traceparent)
+    _file(context, record, negotiation, refuse, told=bool(negotiation))
+
+
+async def refuse_command(
+    context: Context,
+    cases: Mapping[bytes, Case],
+    record: Incoming,
+    envelope: Envelope | None,
+    refuse: Refuse,
+) -> None:
+    """Tells the ticket's holder, with the negotiation's metadata; else the agent that is named."""
+    envelope, outbox = envelope or _UNREAD, context.outbox
+    negotiation, told = _negotiation(record, envelope), False
+    agent, metadata, trace = envelope.data.get("agent"), {}, envelope.traceparent
+    case, ticket = cases.get((negotiation or "").encode()), envelope.data.get("ticket")
+    if case and isinstance(ticket, str) and (party := case.holder_of(ticket)):
+        agent, metadata = case.charter.agents[party], case.charter.metadata
+        trace = case.charter.traceparent or trace
+    if negotiation and isinstance(agent, str) and is_agent_name(agent):
+        await context.look_up([inbox := context.topics.inbox(agent)])
         if inbox in outbox.limits:
             refusal = Refusal(
-                negotiation=negotiation, command=command, code=refuse.code, cause=refuse.cause
+                negotiation=negotiation,
+                metadata=metadata,
+                command=envelope.id,
+                code=refuse.code,
+                cause=refuse.cause,
             )
             id, value = f"refusal-{record.partition}-{record.offset}", encode(refusal.model_dump())
             event = outbox.for_agent(agent, negotiation.encode(), "refusal", id, value, trace)
             if told := outbox.fits(event):
                 outbox.send([event])
+    _file(context, record, negotiation, refuse, told=told)
+
+
+def _file(
+    context: Context, record: Incoming, negotiation: str | None, refuse: Refuse, *, told: bool
+) -> None:
     if refuse.unreadable or not told:
-        outbox.dead_letter(record, refuse.cause)
-    outbox.note("refused", negotiation, code=refuse.code)
+        context.outbox.dead_letter(record, refuse.cause)
+    context.outbox.note("refused", negotiation, code=refuse.code)
 
 
-def _negotiation(named: object, key: bytes | None) -> str | None:
+def _negotiation(record: Incoming, envelope: Envelope) -> str | None:
+    """The id that the record names, or else its key, if that is an id at all."""
+    named = envelope.data.get("negotiation")
     try:
-        return check_negotiation_id(named if isinstance(named, str) else (key or b"").decode())
+        return check_negotiation_id(
+            named if isinstance(named, str) else (record.key or b"").decode()
+        )
     except ValueError:
         return None
+
+
+def _metadata(envelope: Envelope) -> dict[str, str]:
+    given = envelope.data.get("metadata")
+    if not isinstance(given, dict) or len(given) > MAX_METADATA_ENTRIES:
+        return {}
+    try:
+        return _METADATA.validate_python(given)
+    except ValidationError:
+        return {}

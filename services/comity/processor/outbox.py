@@ -63,24 +63,36 @@ class Outbox:
         record = self.event(self._topics.inbox(agent), key, type, id, value, trace)
         count = self._partitions.get(record.topic)
         if count is None:
-            return self._dead_letter(record, None, f"dead-{id}", "the inbox does not exist")
+            return self._undelivered(record, "the inbox does not exist")
         if count != self._layout_partitions:
             record.partition = partition_of(key, count)
         return record
 
     def fits(self, record: Outgoing) -> bool:
-        return record.size <= self.limits.get(record.topic, record.size)
+        size = record.size
+        return size <= self.limits.get(record.topic, size)
+
+    def require_room(self, topic: str, size: int) -> None:
+        if size > (limit := self.limits.get(topic, size)):
+            raise TooLarge(f"{size:,} bytes for {topic}, which takes {limit:,}")
 
     def send(self, records: Sequence[Outgoing]) -> None:
         """Takes all the records, or raises `TooLarge` and takes none."""
-        size = 0
+        total = 0
         for record in records:
-            size += record.size
-            if not self.fits(record):
-                limit = self.limits[record.topic]
-                raise TooLarge(f"{record.size:,} bytes for {record.topic}, which takes {limit:,}")
+            total += (size := record.size)
+            self.require_room(record.topic, size)
         self.records += records
-        self.size += size
+        self.size += total
+
+    def send_what_fits(self, records: Sequence[Outgoing]) -> None:
+        """For when there is nothing smaller to say. A record that does not fit is a dead letter."""
+        for record in records:
+            if not self.fits(record):
+                cause = f"the topic takes no more than {self.limits[record.topic]:,} bytes"
+                record = self._undelivered(record, cause)
+            if self.fits(record):
+                self.send([record])
 
     def dead_letter(self, record: Incoming, cause: str) -> None:
         place = f"{record.topic}-{record.partition}-{record.offset}"
@@ -95,6 +107,10 @@ class Outbox:
         taken = self.records, self.notes
         self.records, self.notes, self.size = [], [], 0
         return taken
+
+    def _undelivered(self, record: Outgoing, cause: str) -> Outgoing:
+        id = dict(record.headers).get("ce_id") or b""
+        return self._dead_letter(record, None, f"dead-{id.decode()}", cause)
 
     def _dead_letter(
         self, record: Incoming | Outgoing, offset: int | None, id: str, cause: str

@@ -2,10 +2,10 @@
 
 import os
 import signal
-from concurrent.futures import CancelledError, Future, ProcessPoolExecutor
+from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import get_context, parent_process
-from threading import Lock, Thread
+from threading import Thread, local
 
 from comity.resolver.verdict import Verdict, decide
 from comity_contracts.events import Handover
@@ -14,50 +14,43 @@ _ATTEMPTS = 3
 
 
 class Pool:
-    """A process that is killed has decided nothing, so its work is tried again in a new one."""
+    """A process that is killed has decided nothing, so its work is tried again in a new one.
+
+    Each process is given one handover at a time, so its death counts against no other.
+    """
 
     def __init__(self, processes: int) -> None:
-        self._processes = processes
-        self._lock = Lock()
         self._closed = False
-        self._executor: ProcessPoolExecutor | None = None
+        self._queue = ThreadPoolExecutor(processes, "comity-search", self._new_process)
+        self._unfinished: dict[str, Future[Verdict]] = {}
+        self._thread = local()
 
     def submit(self, handover: Handover) -> Future[Verdict]:
-        verdict: Future[Verdict] = Future()
-        self._attempt(handover, verdict, _ATTEMPTS)
+        """A partition that starts again asks for the same verdicts, and gets those under way."""
+        opening = handover.opening
+        verdict = self._unfinished.get(opening)
+        if verdict is None:
+            verdict = self._unfinished[opening] = self._queue.submit(self._decide, handover)
+            verdict.add_done_callback(lambda _: self._unfinished.pop(opening))
         return verdict
 
     def close(self) -> None:
+        """The next owner finds what is unfinished in the store."""
         self._closed = True
-        if self._executor:
-            self._executor.shutdown(wait=False, cancel_futures=True)
+        self._queue.shutdown(wait=False, cancel_futures=True)
 
-    def _attempt(self, handover: Handover, verdict: Future[Verdict], attempts: int) -> None:
-        def settle(attempt: Future[Verdict]) -> None:
-            try:
-                verdict.set_result(attempt.result())
-            except BrokenProcessPool as error:
-                if attempts == 1:
-                    verdict.set_exception(error)
-                elif not self._closed:
-                    # Not from this callback's thread, which holds the broken pool's lock.
-                    Thread(target=self._attempt, args=(handover, verdict, attempts - 1)).start()
-            except CancelledError:
-                pass  # we are stopping, and the next owner finds the handover in the store
-            except Exception as error:
-                verdict.set_exception(error)
+    def _decide(self, handover: Handover, attempts: int = _ATTEMPTS) -> Verdict:
+        process: ProcessPoolExecutor = self._thread.process
+        try:
+            return process.submit(decide, handover).result()
+        except BrokenProcessPool:
+            self._new_process()
+            if attempts == 1 or self._closed:
+                raise
+        return self._decide(handover, attempts - 1)
 
-        with self._lock:
-            self._executor = self._executor or self._new_executor()
-            try:
-                attempt = self._executor.submit(decide, handover)
-            except BrokenProcessPool:
-                self._executor = self._new_executor()
-                attempt = self._executor.submit(decide, handover)
-        attempt.add_done_callback(settle)
-
-    def _new_executor(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self._processes, get_context("spawn"), _follow_parent)
+    def _new_process(self) -> None:
+        self._thread.process = ProcessPoolExecutor(1, get_context("spawn"), _follow_parent)
 
 
 def _follow_parent() -> None:

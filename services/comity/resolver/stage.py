@@ -11,24 +11,22 @@ from dataclasses import dataclass
 import msgspec
 from msgspec.json import encode
 
-from comity.bus.records import Incoming, read_event
+from comity.bus.records import RECORD_OVERHEAD_BYTES, Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError
 from comity.logs import whereabouts
 from comity.processor.outbox import TooLarge
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Service
-from comity.resolver.verdict import Verdict, decide, failed
+from comity.resolver.announce import closing_records
+from comity.resolver.verdict import Verdict, decide_quickly, failed
 from comity_contracts.events import Handover
 from comity_contracts.model import VERSION, validate
-from comity_contracts.outcome import Result
-from comity_engine.journal import Chain
 from comity_engine.resolution import NeedsTime
 
 Elsewhere = Callable[[Handover], Future[Verdict]]
 
 _POLL_MS = 20
-_PUBLIC = set(Result.model_fields)
 
 
 def resolver(settings: ServiceSettings, elsewhere: Elsewhere) -> Service:
@@ -54,8 +52,14 @@ class _Pending:
 
 
 class Resolver:
-    def __init__(self, context: Context, elsewhere: Elsewhere) -> None:
-        self._context, self._elsewhere = context, elsewhere
+    def __init__(
+        self,
+        context: Context,
+        elsewhere: Elsewhere,
+        here: Callable[[Handover], Verdict] = decide_quickly,
+    ) -> None:
+        """`here` raises `NeedsTime` for what must be decided `elsewhere`."""
+        self._context, self._elsewhere, self._here = context, elsewhere, here
         self._pending: dict[bytes, _Pending] = {}
         for key, value in context.store.items():
             parked = msgspec.json.decode(value, type=_Parked)
@@ -74,12 +78,13 @@ class Resolver:
             self._context.outbox.dead_letter(record, error.sealed)
             return True
         try:
-            verdict = decide(handover, quick=True)
+            verdict = self._here(handover)
         except NeedsTime:
-            key, trace = handover.opening.encode(), envelope.traceparent
-            self._context.store.put(key, encode(_Parked(msgspec.Raw(encode(envelope.data)), trace)))
-            self._pending[key] = _Pending(handover, trace, self._elsewhere(handover))
-            return True
+            try:
+                self._park(handover, envelope)
+                return True
+            except TooLarge as error:
+                verdict = self._failed(handover, "too_large", str(error))
         except Exception as error:
             verdict = self._failed(handover, "error", whereabouts(error))
         await self._close(handover, verdict, envelope.traceparent)
@@ -100,55 +105,42 @@ class Resolver:
     def committed(self) -> None:
         """Nothing here depends on when."""
 
+    def _park(self, handover: Handover, envelope: Envelope) -> None:
+        context, key, trace = self._context, handover.opening.encode(), envelope.traceparent
+        parked = encode(_Parked(msgspec.Raw(encode(envelope.data)), trace))
+        size = len(parked) + RECORD_OVERHEAD_BYTES
+        context.outbox.require_room(context.topics.state("resolver"), size)
+        context.store.put(key, parked)
+        self._pending[key] = _Pending(handover, trace, self._elsewhere(handover))
+
     async def _close(self, handover: Handover, verdict: Verdict, trace: str | None) -> None:
         context = self._context
         await context.look_up([context.topics.inbox(agent) for agent in handover.agents.values()])
         try:
             self._publish(handover, verdict, trace)
         except TooLarge as error:
-            self._publish(handover, self._failed(handover, "too_large", str(error)), trace)
-
-    def _publish(self, handover: Handover, verdict: Verdict, trace: str | None) -> None:
-        """The journal's last entry, the agreement, and each party's closing: all or none."""
-        outbox, topics, outcome = self._context.outbox, self._context.topics, verdict.outcome
-        key, opening = handover.negotiation.encode(), handover.opening
-        chain = Chain(
-            handover.negotiation, handover.journal_length, handover.journal_hash, handover.at
-        )
-        line = chain.close(outcome, verdict.failure)
-        now = max(handover.at, self._context.now())
-        agreement = {
-            "type": "agreement",
-            "version": VERSION,
-            **outcome.model_dump(include=_PUBLIC),
-            "metadata": handover.metadata,
-            "opening": opening,
-            "agents": handover.agents,
-            "at": now,
-            "journal_hash": chain.head,
-        }
-        entry_id, agreement_id = f"{opening}-{handover.journal_length}", f"{opening}-agreement"
-        records = [
-            outbox.event(topics.journal, key, "entry", entry_id, line, trace),
-            outbox.event(
-                topics.agreements, key, "agreement", agreement_id, encode(agreement), trace
-            ),
-        ]
-        for party, agent in handover.agents.items():
-            own = {"type": "closing", "party": party, **verdict.figures.get(party, {})}
-            id, value = f"{opening}-closing-{agent}", encode(agreement | own)
-            closing = outbox.for_agent(agent, key, "closing", id, value, trace)
-            # A no-deal is the last resort, so it goes out even if one inbox cannot take it.
-            if outcome.status == "agreed" or outbox.fits(closing):
-                records.append(closing)
-        outbox.send(records)
-        outbox.note(
+            verdict = self._failed(handover, "too_large", str(error))
+            self._publish(handover, verdict, trace)
+        outcome = verdict.outcome
+        context.outbox.note(
             "closed",
             handover.negotiation,
             outcome=outcome.reason or outcome.status,
             rounds=outcome.rounds,
-            seconds=(now - handover.opened_at) / 1000,
+            seconds=(max(handover.at, context.now()) - handover.opened_at) / 1000,
         )
+
+    def _publish(self, handover: Handover, verdict: Verdict, trace: str | None) -> None:
+        """A deal is made only if every party can be told. A no-deal waits for no inbox."""
+        outbox = self._context.outbox
+        entry, agreement, *closings = closing_records(self._context, handover, verdict, trace)
+        if verdict.outcome.status == "agreed":
+            outbox.send([entry, agreement, *closings])
+        elif verdict.failure:
+            outbox.send_what_fits([entry, agreement, *closings])
+        else:
+            outbox.send([entry, agreement])
+            outbox.send_what_fits(closings)
 
     def _failed(self, handover: Handover, failure: str, detail: str) -> Verdict:
         self._context.outbox.note("failed", handover.negotiation, cause=detail)

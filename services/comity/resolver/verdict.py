@@ -23,13 +23,18 @@ class Verdict:
     failure: str | None = None
 
 
+def decide_quickly(handover: Handover) -> Verdict:
+    """Raises `NeedsTime` rather than keep other negotiations waiting."""
+    deal = handover.deal
+    if deal and len(deal.parties) * len(deal.clauses) > _QUICK_POSITIONS:
+        raise NeedsTime
+    return decide(handover, quick=True)
+
+
 def decide(handover: Handover, *, quick: bool = False) -> Verdict:
-    """With `quick`, raises `NeedsTime` rather than keep other negotiations waiting."""
     if handover.deal is None:
         end = End(handover.rounds, handover.reason, handover.blocked, handover.by)
         return Verdict(no_deal(handover.negotiation, end))
-    if quick and len(handover.deal.parties) * len(handover.deal.clauses) > _QUICK_POSITIONS:
-        raise NeedsTime
     deal = point_deal(handover.deal)
     playbooks = point_playbooks(deal, handover.playbooks)
     resolution = resolve(deal, playbooks, handover.common_offers, quick=quick)
