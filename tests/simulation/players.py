@@ -1,0 +1,97 @@
+"""Agents: the real conduct, and the ways in which one may stray from it."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from msgspec.json import decode, encode
+
+from comity.agent.conduct import Conduct
+from comity.agent.mandate import Mandate
+from comity.bus.commands import command_record
+from comity.strategy import concede
+from comity_contracts.events import Invitation
+
+_ANY_DEAL = Mandate(None, None, None)
+
+
+def honest_reply(playbook, seat):
+    conduct = Conduct(_ANY_DEAL, playbook, concede, None)
+    return conduct.invited(seat) if isinstance(seat, Invitation) else conduct.asked(seat)
+
+
+def commands(rng, bus, plot, seat):
+    """What a party sends on an invitation or a query, as (kind, record).
+
+    An `answer` must count if it is in time, a `lie` must never count, and an `exit` may.
+    """
+    role, invited = plot.roles[seat.party], isinstance(seat, Invitation)
+
+    def record(reply):
+        agent = plot.agents[seat.party]
+        return command_record(bus.topics, agent, seat, *reply, id=rng.randbytes(8).hex())
+
+    reply = honest_reply(plot.script.scenario.playbooks[seat.party], seat)
+    if role == "silent" and rng.random() < 0.4:
+        return []
+    if role == "decliner" and invited:
+        return [("answer", record(("decline", {})))]
+    if role == "reckless" and not invited:
+        offers = {ask.clause: _everything(ask) for ask in seat.asks if rng.random() < 0.8}
+        reply = "propose", {"round": seat.round, "offers": offers}
+    sent = [("answer", record(reply))]
+    if role == "quitter" and rng.random() < 0.4:
+        sent.append(("exit", record(("withdraw", {}))))
+    if role == "liar":
+        sent.append(("lie", _lie(rng, bus, plot, seat, record(reply))))
+    return sent
+
+
+def _everything(ask):
+    """The whole clause, whatever the party's own limits."""
+    return (ask.min, ask.max) if ask.kind == "number" else (ask.options[0], ask.options[-1])
+
+
+def _lie(rng, bus, plot, seat, record):
+    command = decode(record.value)
+    other = rng.choice([party for party in plot.agents if party != seat.party])
+    changes = [
+        {"ticket": rng.randbytes(16).hex()},
+        {"ticket": seat.ticket[:-1]},
+        {"ticket": "", "party": other, "agent": plot.agents[other]},
+        {"party": other},
+        {"party": other.upper() + " ", "agent": plot.agents[other]},
+        {"party": "nobody"},
+        {"negotiation": "no such"},
+        {"version": 2},
+        {"surprise": 1},
+    ]
+    if isinstance(seat, Invitation):
+        positions = command["playbook"]["positions"]
+        changes += [
+            {"playbook": {"positions": {**positions, "nothing": 1}}},
+            {"playbook": {"positions": {c: p | {"prefer": "-7"} for c, p in positions.items()}}},
+            {"playbook": {"positions": {c: p | {"firmness": 9} for c, p in positions.items()}}},
+        ]
+    else:
+        ask = rng.choice(seat.asks)
+        beside = next(end for end in _everything(ask) if (end, end) != ask.offer)
+        changes += [
+            {"round": rng.randrange(seat.round)},
+            {"round": seat.round + 1000},
+            {"offers": {ask.clause: (beside, beside)}},
+            {"offers": {"nothing": ask.offer}},
+            {"offers": {ask.clause: (Decimal("0.5"), ask.offer[1])}},
+        ]
+    forgeries = [
+        {"value": None},
+        {"value": rng.randbytes(20)},
+        {"value": record.value[:-9]},
+        {"key": None},
+        {"key": b"another"},
+        {"key": b"another", "value": encode(command | {"negotiation": "another"})},
+    ]
+    if bus.layout.partitions > 1:
+        forgeries.append({"partition": (record.partition + 1) % bus.layout.partitions})
+    if rng.random() < 0.25:
+        return replace(record, **rng.choice(forgeries))
+    return replace(record, value=encode(command | rng.choice(changes)))

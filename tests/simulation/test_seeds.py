@@ -1,0 +1,31 @@
+import re
+
+import pytest
+
+from tests.simulation.seeds import run_seeds
+from tests.simulation.world import World
+
+
+def test_six_hundred_seeds_pass_and_reach_every_kind_of_end_and_refusal():
+    seen = run_seeds(range(600))
+
+    ends = "agreed", "limits", "walk_away", "declined", "withdrawn", "timeout", "failed"
+    refusals = "invalid", "misrouted", "unknown", "forbidden", "late", "conflict", "busy"
+    assert [each for each in (*ends, *refusals) if not seen[each]] == []
+    assert min(seen["as in process"], seen["restart"], seen["deadline"]) > 100
+
+
+def test_a_seed_repeats_byte_for_byte():
+    for seed in range(20):
+        assert World(seed).run().bus.history == World(seed).run().bus.history
+
+
+def test_without_the_ticket_check_a_seed_fails_and_says_how_to_repeat_it(monkeypatch):
+    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda case, command: None)
+
+    with pytest.raises(AssertionError, match="a lie was accepted") as failure:
+        run_seeds(range(600))
+
+    seed = int(re.search(r"tests.simulation --first (\d+) --seeds 1", str(failure.value))[1])
+    with pytest.raises(AssertionError, match=f"seed {seed} fails"):
+        run_seeds([seed])
