@@ -16,7 +16,7 @@ from comity.bus.namespace import remove_inboxes
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.client.feeds import follow
-from comity.errors import BusError
+from comity.errors import BadInput, BusError, Refused
 from comity.logs import log_to_stderr
 from comity.scenario import Scenario
 from comity.side_loop import start_aside
@@ -30,12 +30,12 @@ _PATIENCE_S = 60
 
 def play_on_kafka(
     scenarios: Iterable[Scenario], *, kafka: str, namespace: str | None = None
-) -> Iterator[Story]:
-    """The stories, in order, as the services' own journal tells them."""
+) -> Iterator[Story | BadInput]:
+    """The stories, in order, as the services' own journal tells them, or why one was refused."""
     log_to_stderr("error", "text", libraries=False)
     troupe = _Troupe(BusSettings.given(kafka=kafka, namespace=namespace))
     # The agents have a thread of their own, so that a slow reader of our output misses no deadline.
-    playing: deque[Future[Story]] = deque()
+    playing: deque[Future[Story | BadInput]] = deque()
     try:
         start_aside(troupe.start()).result()
         for scenario in scenarios:
@@ -70,7 +70,7 @@ class _Troupe:
         self._running.append(asyncio.create_task(self._read_journal(listening)))
         await self._unless_broken(asyncio.ensure_future(listening.wait()))
 
-    async def play(self, scenario: Scenario) -> Story:
+    async def play(self, scenario: Scenario) -> Story | BadInput:
         id, points = f"{self._prefix}{next(self._numbers)}", scenario.in_points()
         while len(self._agents) < len(scenario.parties):
             name = f"{self._prefix}{len(self._agents)}"
@@ -88,6 +88,10 @@ class _Troupe:
             await self._client.open(scenario.deal, id=id, agents=names)
             await self._unless_broken(story)
             return story.result()
+        except Refused as refusal:
+            if refusal.code not in ("invalid", "too_large"):
+                raise
+            return BadInput.at((), str(refusal))
         finally:
             del self._playbooks[id], self._stories[id]
 

@@ -152,3 +152,14 @@ def test_an_agent_process_takes_a_strategy_and_open_says_why_there_is_no_deal(se
     assert (conflict.returncode, "is taken" in conflict.stderr) == (2, True)
     assert agents[0].events("joined")[0]["negotiation"] == "cli-1"
     assert [agent.stop() for agent in agents] == [0, 0]
+
+
+def test_a_scenario_too_large_for_the_bus_does_not_stop_its_batch(services, tmp_path):
+    scenario, batch = DEAL | {"playbooks": PLAYBOOKS}, tmp_path / "batch.jsonl"
+    lines = scenario | {"description": "x" * 5_000_000}, scenario
+    batch.write_text("\n".join(map(json.dumps, lines)))
+
+    result = services.run("run", batch, "--json", "--kafka", services.kafka)
+
+    assert (result.returncode, "too large for the bus" in result.stderr) == (2, True)
+    assert json.loads(result.stdout.splitlines()[1])["terms"] == {"price": "94"}
