@@ -1,6 +1,7 @@
 """Generated scenarios. The defaults give the reference deal."""
 
 import random
+import shutil
 from string import ascii_lowercase
 
 
@@ -35,3 +36,52 @@ def _position(rng, clause):
         "firmness": rng.randint(1, 5),
         "priority": rng.randint(1, 5),
     }
+
+
+def dealroom_template(scenario):
+    """The scenario's clauses as a Dealroom `clauses.json`."""
+    first, second = scenario["parties"][:2]
+
+    def option(order, each):
+        biases = {"biasPartyA": each["bias"][first], "biasPartyB": each["bias"][second]}
+        names = dict.fromkeys(("id", "code", "label"), each["id"])
+        return {**names, "order": order, "legalText": each["text"], **biases}
+
+    clauses = [
+        {
+            "id": clause["id"],
+            "title": clause["id"],
+            "order": order,
+            "options": [option(*each) for each in enumerate(clause["options"], 1)],
+        }
+        for order, clause in enumerate(scenario["clauses"], 1)
+    ]
+    return {"displayName": "Reference deal", "clauses": clauses}
+
+
+def genius_files(scenario, parent):
+    """A folder with a Genius domain of the scenario's size, and a profile for each party."""
+    folder, rng = parent / "genius", random.Random(0)
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    clauses = list(enumerate(scenario["clauses"], 1))
+
+    def issues(evaluation):
+        return "".join(
+            f'<issue index="{index}" name="{clause["id"]}" type="discrete">'
+            + "".join(
+                f'<item index="{place}" value="{option["id"]}"{evaluation()}/>'
+                for place, option in enumerate(clause["options"], 1)
+            )
+            + "</issue>"
+            for index, clause in clauses
+        )
+
+    space = "<utility_space><objective>{}</objective></utility_space>"
+    domain = f"<negotiation_template>{space.format(issues(str))}</negotiation_template>"
+    (folder / "domain.xml").write_text(domain)
+    for party in scenario["parties"]:
+        evaluated = issues(lambda: f' evaluation="{rng.randint(1, 20)}"')
+        weights = "".join(f'<weight index="{n}" value="{rng.random():.3f}"/>' for n, _ in clauses)
+        (folder / f"{party}.xml").write_text(space.format(evaluated + weights))
+    return folder

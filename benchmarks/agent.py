@@ -1,0 +1,23 @@
+"""An agent process for the benchmarks: PARTY FIRST_SEED DEALS. Ids end in the deal's seed."""
+
+import sys
+
+import comity
+from benchmarks.deals import reference_scenario
+from comity.tasks import run_until_signalled
+
+
+def main(party, first_seed, deals):
+    playbooks = {
+        str(seed): comity.load_playbook(reference_scenario(seed)["playbooks"][party])
+        for seed in range(int(first_seed), int(first_seed) + int(deals))
+    }
+
+    async def playbook_for(invitation):
+        return playbooks[invitation.negotiation.rpartition("-")[2]]
+
+    run_until_signalled(lambda stop: comity.Agent(name=party, playbook=playbook_for).run())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

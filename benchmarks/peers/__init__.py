@@ -1,0 +1,1 @@
+"""The baselines that comity is measured beside."""
