@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
@@ -15,6 +15,7 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
+from comity.bus.mends import abandon_producer, close_consumer
 from comity.bus.security import security_options
 from comity.bus.settings import BusSettings
 from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
@@ -67,14 +68,14 @@ class Bus:
             "max_partition_fetch_bytes": DEFAULT_MAX_RECORD_BYTES,
         }
         consumer = AIOKafkaConsumer(**self._options | defaults | options)
-        async with self._running(consumer.start, consumer.stop):
+        async with self._running(consumer.start, lambda: close_consumer(consumer)):
             yield consumer
 
     @asynccontextmanager
     async def producer(self, **options: Any) -> AsyncIterator[AIOKafkaProducer]:
         """Leaving the block drops whatever is unsent, so await each send first."""
         producer = AIOKafkaProducer(**self._options | {"acks": "all"} | options)
-        async with self._running(producer.start, lambda: _abandon(producer)):
+        async with self._running(producer.start, lambda: abandon_producer(producer)):
             yield producer
 
     @asynccontextmanager
@@ -111,17 +112,3 @@ class Bus:
             await asyncio.wait([stopping], timeout=_STOP_TIMEOUT_S)
             if not stopping.cancel() and not stopping.cancelled():
                 stopping.exception()
-
-
-async def _abandon(producer: AIOKafkaProducer) -> None:
-    """`stop` alone waits forever for a record that cannot be sent.
-
-    This is the one use of a private name of aiokafka or Faust.
-    """
-    if sending := producer._sender.sender_task:
-        while not sending.done():
-            sending.cancel()
-            await asyncio.wait([sending], timeout=0.05)
-    with suppress(KafkaError, asyncio.CancelledError):
-        await producer.stop()
-    await producer.client.close()

@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from aiokafka.errors import KafkaError
 from faust.types import TP
 
 from comity.bus.connection import Bus
@@ -29,6 +30,7 @@ _GRACE_S = 5
 async def run_service(settings: ServiceSettings, service: Service, stop: asyncio.Event) -> None:
     """Runs until `stop`, then commits what is in hand and leaves the group."""
     bus = Bus(settings)
+    asyncio.get_running_loop().set_exception_handler(_report_unless_kafka)
     async with bus.client() as client:
         layout = await ensure_namespace(bus, client, settings)
         worker = _Worker(bus, service, layout, Directory(client))
@@ -40,6 +42,12 @@ async def run_service(settings: ServiceSettings, service: Service, stop: asyncio
             with TemporaryDirectory(prefix="comity-") as scratch:
                 await worker.run(settings.session_timeout, Path(scratch), stop)
     log.info("stopped", service=service.name)
+
+
+def _report_unless_kafka(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A failed producer puts its error on futures that nobody awaits. The partition reports it."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)
 
 
 class _Worker:
