@@ -20,6 +20,8 @@ Handler = Callable[[Incoming, Done], None]
 """Must not block. It calls `Done`, then or later, once the message need never be seen again."""
 
 _SESSION_TIMEOUT_MS = 6000
+_METADATA_EVERY_MS = 2000
+"""Queries go to a partition soon after it is added, or to an inbox soon after it is made again."""
 _COMMIT_EVERY_S = 0.5
 _MAX_IN_HAND = 20_000
 
@@ -38,6 +40,7 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
             auto_offset_reset="earliest",
             session_timeout_ms=_SESSION_TIMEOUT_MS,
             heartbeat_interval_ms=1000,
+            metadata_max_age_ms=_METADATA_EVERY_MS,
         ) as self._consumer:
             self._consumer.subscribe([self._bus.topics.inbox(self._agent)], listener=self)
             try:
