@@ -62,6 +62,8 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
         max_record_bytes=max_record_bytes or DEFAULT_MAX_RECORD_BYTES,
     )
     if missing := {name: config for name, config in configs.items() if name not in counts}:
+        if stored:
+            _require_no_memory_among(bus, missing)
         await create_topics(bus, client, missing, layout)
         counts = await partition_counts(client, configs)
     faults = [
@@ -80,6 +82,17 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
                 f"which cannot become {wanted}; use a new namespace"
             )
     return layout
+
+
+def _require_no_memory_among(bus: Bus, missing: Collection[str]) -> None:
+    """The layout is written last, so a topic that is missing beside it was deleted."""
+    topics = bus.topics
+    memory = topics.state("coordinator"), topics.state("resolver"), topics.closed_ids
+    if lost := [topic for topic in memory if topic in missing]:
+        raise BusError(
+            f"{', '.join(lost)}: deleted, and without it agreements could be lost or made twice; "
+            "restore it, or use a new namespace"
+        )
 
 
 def _config_faults(

@@ -63,6 +63,8 @@ class Partition:
                     "it stops rather than pass over them"
                 ) from None
             except (Interrupted, *PASSING_FAULTS) as error:
+                if self.stopping.is_set():
+                    return  # as a rule, the next owner was quicker, and does the last work again
                 log.warning("starting again", partition=self.number, cause=repr(error))
                 self.metrics.recoveries.inc()
                 self.ready = False
@@ -101,6 +103,7 @@ class Partition:
             restored = await restore(bus, self.service, self.number, state_end)
             tenure = _Tenure(self, consumer, transactions, restored, state_end)
             await tenure.seek()
+            await tenure.commit(group_offsets=True)  # a checkpoint comes before any output
             self.ready = True
             log.info(
                 "partition ready",

@@ -39,7 +39,7 @@ async def restore(bus: Bus, service: Service, partition: int, end: int) -> Resto
     async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
         checkpoint = await _last_checkpoint(consumer, state, end)
         if checkpoint is None:
-            await _require_no_past(bus, service, partition)
+            await _require_no_past(bus, consumer, service, partition)
             return restored
         for topic, input_partition, offset in checkpoint.next_offsets:
             restored.next_offsets[TopicPartition(topic, input_partition)] = offset
@@ -77,15 +77,19 @@ async def _archive(bus: Bus, consumer: AIOKafkaConsumer, topic: str, number: int
     ]
 
 
-async def _require_no_past(bus: Bus, service: Service, partition: int) -> None:
-    """Starting afresh on input that was handled before would make its agreements again."""
-    inputs = [TopicPartition(topic, partition) for topic in service.inputs]
-    async with bus.admin() as admin:
-        committed = await admin.list_consumer_group_offsets(
-            bus.topics.service_group(service.name), partitions=inputs
-        )
-    if any(each.offset > 0 for each in committed.values()):
+async def _require_no_past(
+    bus: Bus, consumer: AIOKafkaConsumer, service: Service, partition: int
+) -> None:
+    """Starting afresh on input that was handled before would make its agreements again.
+
+    A checkpoint is committed before any output, so output without one shows a loss. The group's
+    offsets could not: they expire, and operators reset them.
+    """
+    topics = bus.topics
+    kept = topics.agreements if topics.agreements in service.outputs else topics.journal
+    _, end = await bounds(consumer, TopicPartition(kept, partition))
+    if end > 0:
         raise BusError(
-            f"partition {partition} of {bus.topics.state(service.name)} is empty, but the "
-            f"{service.name} has run here before; restore that topic, or use a new namespace"
+            f"partition {partition} of {topics.state(service.name)} is empty, but the "
+            f"{service.name} has written to {kept}; restore that state, or use a new namespace"
         )
