@@ -53,7 +53,7 @@ def _container():
 
 
 @contextmanager
-def three_node_cluster(properties=None):
+def three_node_cluster(properties=None, **options):
     """Three running nodes with ids 1 to 3, any one of which can be killed and started again."""
     controller_ports = {node: free_port() for node in (1, 2, 3)}
     shared = {
@@ -73,7 +73,8 @@ def three_node_cluster(properties=None):
         for node, controller_port in controller_ports.items():
             port = free_port()
             own = single_node(port, controller_port) | shared | {"node.id": str(node)}
-            nodes.append(stack.push(LocalBroker(port, properties=own, cluster_id=cluster_id)))
+            broker = LocalBroker(port, properties=own, cluster_id=cluster_id, **options)
+            nodes.append(stack.push(broker))
         # No node is ready until a majority is up.
         with ThreadPoolExecutor() as pool:
             list(pool.map(LocalBroker.start, nodes))

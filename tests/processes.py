@@ -22,10 +22,10 @@ def wait_until(condition, what, timeout=60):
 
 
 class Process:
-    def __init__(self, arguments, environment, log):
+    def __init__(self, arguments, environment, log, module="comity"):
         self.arguments, self.log_path, self.output_path = arguments, log, log.with_suffix(".out")
         with log.open("wb") as errors, self.output_path.open("wb") as output:
-            command = [sys.executable, "-m", "comity", *map(str, arguments)]
+            command = [sys.executable, "-m", module, *map(str, arguments)]
             self.popen = subprocess.Popen(command, env=environment, stdout=output, stderr=errors)
 
     @property
@@ -85,9 +85,9 @@ class Deployment:
         named = {f"COMITY_{k.upper()}": str(v) for k, v in (self._settings | settings).items()}
         return os.environ | named
 
-    def start(self, *arguments, **settings):
+    def start(self, *arguments, module="comity", **settings):
         log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
-        self.processes.append(Process(arguments, self.environment(**settings), log))
+        self.processes.append(Process(arguments, self.environment(**settings), log, module))
         return self.processes[-1]
 
     def start_services(self, **settings):

@@ -45,7 +45,8 @@ class LocalBroker:
 
     Without `data`, its records last until the block ends, across stops and starts. `properties`
     override Kafka's settings. The nodes of one cluster share a `cluster_id`. `format_args`, such
-    as `--add-scram`, go to Kafka's storage tool when the directory is new.
+    as `--add-scram`, go to Kafka's storage tool when the directory is new. `java_options`, such
+    as `-Xmx512m`, override the JVM's.
     """
 
     process: subprocess.Popen[bytes]
@@ -59,6 +60,7 @@ class LocalBroker:
         *,
         cluster_id: str | None = None,
         format_args: Sequence[str] = (),
+        java_options: Sequence[str] = (),
     ) -> None:
         self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
@@ -76,6 +78,7 @@ class LocalBroker:
             "log.dirs": self._records.name,
         }
         self._format_args = [f"--cluster-id={cluster_id or new_cluster_id()}", *format_args]
+        self._java_options = [*_OPTIONS, *java_options]
         self._running = ExitStack()
 
     def __enter__(self) -> Self:
@@ -162,7 +165,7 @@ class LocalBroker:
 
     def _launch(self, config: Path) -> int:
         """Start the JVM, and return where its lines begin in the log."""
-        command = [*java_command("kafka.Kafka", *_OPTIONS), str(config)]
+        command = [*java_command("kafka.Kafka", *self._java_options), str(config)]
         watchdog = subprocess.Popen(
             [sys.executable, "-IS", "-c", _WATCHDOG], stdin=subprocess.PIPE, process_group=0
         )

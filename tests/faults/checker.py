@@ -1,0 +1,152 @@
+"""Judges a namespace by its topics alone, as librdkafka reads them with `read_committed`."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from hashlib import sha256
+
+import comity
+from tests.faults.deals import AGENTS, LATECOMER, cast_of, scenario_of
+from tests.outsider import read_topic
+
+VIOLATIONS = ["lost", "doubled", "different", "broken journal", "false deadline", "wrong closings"]
+
+_PUBLIC = ["status", "reason", "blocked", "by", "rounds", "terms"]
+_READ_TIMEOUT_S = 300
+
+
+@dataclass
+class Evidence:
+    """Each field is by negotiation."""
+
+    accepted: dict[str, set[str]]
+    """The opening ids on its receipts."""
+    agreements: dict[str, list[dict]]
+    journals: dict[str, list[bytes]]
+    closings: dict[str, list[tuple[str, dict]]]
+    """With the agent whose inbox holds each."""
+    answered_at: dict[str, dict[tuple[str, int], int]]
+    """By party and round: the broker's stamp on the first such record of `proposals`."""
+
+
+@dataclass
+class Verdict:
+    negotiations: int = 0
+    missed_deadlines: int = 0
+    """Negotiations in which an answer truly was not on the bus in time."""
+    waiting_answers: int = 0
+    """Answers that were on the bus in time, and were counted though read after their deadline."""
+    violations: list[tuple[str, str]] = field(default_factory=list)
+    """The kind, and where it was found."""
+
+
+def check(deployment, opened):
+    return judge(gather(deployment), opened)
+
+
+def gather(deployment):
+    def records(topic):
+        for record in read_topic(deployment.kafka, deployment.topic(topic), _READ_TIMEOUT_S):
+            yield record.key().decode(), record.value(), record.timestamp()[1]
+
+    evidence = Evidence(*map(defaultdict, (set, list, list, list, dict)))
+    for id, value, _ in records("receipts"):
+        if opening := json.loads(value)["opening"]:
+            evidence.accepted[id].add(opening)
+    for id, value, _ in records("agreements"):
+        evidence.agreements[id].append(json.loads(value))
+    for id, value, _ in records("journal"):
+        evidence.journals[id].append(value)
+    for id, value, stamp in records("proposals"):
+        if (command := json.loads(value))["type"] in ("join", "propose"):
+            evidence.answered_at[id].setdefault((command["party"], command.get("round", 0)), stamp)
+    cast = {agent for id in evidence.accepted for agent in cast_of(id).values()}
+    for agent in cast.intersection([*AGENTS, LATECOMER]):
+        for id, value, _ in records(f"inbox.{agent}"):
+            if (event := json.loads(value))["type"] == "closing":
+                evidence.closings[id].append((agent, event))
+    return evidence
+
+
+def judge(evidence, opened):
+    """`opened` holds the ids that an opener was told were accepted."""
+    verdict = Verdict()
+    for id in sorted({*opened, *evidence.accepted, *evidence.agreements, *evidence.journals}):
+        verdict.negotiations += 1
+        verdict.violations += [(kind, id) for kind in _violations(evidence, id, verdict)]
+    return verdict
+
+
+def _violations(evidence, id, verdict):
+    agreements, lines = evidence.agreements[id], evidence.journals[id]
+    if not agreements:
+        yield "lost"
+        return
+    agreement, entries = agreements[0], [json.loads(line) for line in lines]
+    if len(agreements) > 1 or evidence.accepted[id] != {agreement["opening"]}:
+        yield "doubled"
+    if not _is_one_chain(lines, entries, agreement["journal_hash"]):
+        yield "broken journal"
+        return
+
+    missed = set()
+    for round, due, late, entry in _waits(entries, scenario_of(id).deal):
+        stamps = [evidence.answered_at[id].get((party, round), float("inf")) for party in late]
+        if entry["command"]["type"] == "deadline":
+            missed.update((party, round) for party in late)
+            if entry["at"] < due or min(stamps) <= due:
+                yield "false deadline"
+        else:
+            verdict.waiting_answers += stamps[0] <= due < entry["at"]
+    verdict.missed_deadlines += bool(missed)
+
+    expected = _outcome(id.rpartition("-")[0], frozenset(missed)) | {"negotiation": id}
+    if entries[-1]["decision"]["outcome"] != expected or _public(agreement) != _public(expected):
+        yield "different"
+
+    closings = evidence.closings[id]
+    recipients = Counter((closing["party"], agent) for agent, closing in closings)
+    if recipients != Counter(cast_of(id).items()) or any(
+        _public(closing) != _public(agreement)
+        or closing.get("satisfaction") != expected["satisfaction"].get(closing["party"])
+        for _, closing in closings
+    ):
+        yield "wrong closings"
+
+
+def _is_one_chain(lines, entries, published_hash):
+    hashes = [None, *(sha256(line).hexdigest() for line in lines)]
+    links = [(entry["number"], entry["previous"]) for entry in entries]
+    return links == list(enumerate(hashes[:-1])) and hashes[-1] == published_hash
+
+
+def _waits(entries, deal):
+    """For each answer or deadline: its round, when that was due, whom it is about, the entry."""
+    round, owing = 0, set(deal.parties)
+    due = entries[0]["at"] + 1000 * deal.settings.join_timeout
+    for entry in entries:
+        command, decision = entry["command"], entry["decision"] or {}
+        if command["type"] in ("join", "propose"):
+            owing.discard(command["party"])
+            yield round, due, {command["party"]}, entry
+        elif command["type"] == "deadline":
+            yield round, due, owing, entry
+        if decision.get("type") == "round":
+            round, owing = decision["round"], {ask["party"] for ask in decision["asks"]}
+            due = entry["at"] + 1000 * deal.settings.round_timeout
+
+
+@cache
+def _outcome(manner_and_deal, missed):
+    """In process. A missed deadline excuses nothing else: it counts as conceding nothing."""
+
+    def strategy(query):
+        return {} if (query.party, query.round) in missed else comity.concede(query)
+
+    strategies = {party: strategy for party, _ in missed}
+    return comity.negotiate(scenario_of(f"{manner_and_deal}-0"), strategies).model_dump(mode="json")
+
+
+def _public(result):
+    return [result[name] for name in _PUBLIC]

@@ -1,0 +1,70 @@
+"""Small, varied deals. A negotiation's id says which it is, so each process works that out alone.
+
+An id is `MANNER-DEAL-NUMBER`. The manner says how the agents behave:
+
+plain   they answer within a moment, and have minutes to do so
+brief   they take a second over round 1, and have only a few
+silent  they never answer round 1, so its deadline passes
+held    one of them is not started until the faults are over
+absent  that one does not come at all, and is given a few seconds to join
+"""
+
+import random
+from functools import cache
+
+import comity
+from benchmarks.deals import reference_scenario
+
+AGENTS = ["ash", "birch", "cedar"]
+LATECOMER = "yew"
+BRIEF_TIMEOUT_S = 8
+
+_DEALS = 400
+_TIMEOUTS = {
+    "brief": {"round_timeout": BRIEF_TIMEOUT_S},
+    "silent": {"round_timeout": 2},
+    "absent": {"join_timeout": 5},
+}
+
+
+def new_id(rng, manner, number):
+    return f"{manner}-{rng.randrange(_DEALS)}-{number}"
+
+
+def manner_of(id):
+    return id.split("-")[0]
+
+
+def scenario_of(id):
+    manner, deal, _ = id.split("-")
+    return _scenario(int(deal), manner)
+
+
+def cast_of(id):
+    agents = random.Random(id).sample(AGENTS, len(AGENTS))
+    if manner_of(id) in ("held", "absent"):
+        agents[0] = LATECOMER
+    return dict(zip(scenario_of(id).deal.parties, agents, strict=False))
+
+
+@cache
+def _scenario(seed, manner):
+    rng = random.Random(seed)
+    parties, clauses = rng.choice([2, 2, 2, 3]), rng.randint(1, 2)
+    scenario = reference_scenario(seed, parties=parties, clauses=clauses, text_characters=10)
+    scenario["clauses"].append({"id": "price", "min": 0, "max": 40})
+    for playbook in scenario["playbooks"].values():
+        prefer = rng.randint(0, 40)
+        price = playbook["positions"]["price"] = {"prefer": prefer, "firmness": rng.randint(1, 5)}
+        if rng.random() < 0.2:
+            price |= {"min": max(0, prefer - 8), "max": min(40, prefer + 8)}
+        if rng.random() < 0.1:
+            playbook["walk_away"] = rng.randint(50, 90)
+    scenario["settings"] = {
+        "policy": rng.choice(["stake"] * 6 + ["pareto", "maxmin"]),
+        "max_rounds": rng.choice([2, 4, 500]),
+        "join_timeout": 7200,
+        "round_timeout": 300,
+        **_TIMEOUTS.get(manner, {}),
+    }
+    return comity.load(scenario)

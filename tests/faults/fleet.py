@@ -1,0 +1,164 @@
+"""The processes of one namespace, and every way in which the harness harms them."""
+
+import asyncio
+import signal
+import time
+from asyncio import gather, to_thread
+
+from tests.faults.admin import Admin
+from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S
+from tests.faults.player import notes
+from tests.faults.traffic import PATIENCE_S, until
+from tests.processes import wait_until
+
+SERVICES = ["coordinator", "resolver"]
+SESSION_S = 4
+_AGENT_SESSION_S = 6
+
+EAGER_CLEANING = {
+    "segment.ms": "300",
+    "min.cleanable.dirty.ratio": "0",
+    "delete.retention.ms": "0",  # tombstones and transaction markers go too
+}
+
+
+class Fleet:
+    """A fault returns once whatever it stopped runs again. It calls `strike` just before it hits.
+
+    Instances are grouped under the name of a service, or of an agent.
+    """
+
+    def __init__(self, deployment, brokers, rng):
+        self._deployment, self._brokers, self._rng = deployment, brokers, rng
+        self._instances = []
+
+    async def start(self, *names):
+        started = []
+        for name in names:
+            if name in SERVICES:
+                process = self._deployment.start(name, session_timeout=SESSION_S)
+            else:
+                folder = self._deployment.folder
+                process = self._deployment.start(
+                    "agent", name, folder, module="tests.faults.player"
+                )
+            self._instances.append((name, process))
+            started.append(process)
+        for process in started:
+            await to_thread(wait_until, process.is_ready, process.log_path.name, PATIENCE_S)
+
+    def require_all_running(self):
+        for _, process in self._instances:
+            assert process.popen.poll() is None, f"{process.log_path} exited by itself"
+
+    async def kill(self, name, strike):
+        await strike()
+        self._take(name).kill()
+        await self.start(name)
+
+    async def terminate(self, name, strike):
+        await strike()
+        await gather(self._stop(self._take(name)), self.start(name))
+
+    async def join(self, name, strike):
+        await strike()
+        await self.start(name)
+
+    async def leave(self, name, strike):
+        if len(self._named(name)) == 1:
+            await self.start(name)
+        await strike()
+        await self._stop(self._take(name))
+
+    async def pause(self, name, strike):
+        process = self._rng.choice(self._named(name))
+        await strike()
+        process.popen.send_signal(signal.SIGSTOP)
+        try:
+            session = SESSION_S if name in SERVICES else _AGENT_SESSION_S
+            await asyncio.sleep(session + self._rng.uniform(2, 4))
+        finally:
+            process.popen.send_signal(signal.SIGCONT)
+
+    def crowded(self):
+        """The names that have more instances than they began with."""
+        names = [*SERVICES, *AGENTS]
+        return [name for name in names if len(self._named(name)) > (2 if name in SERVICES else 1)]
+
+    async def restart_broker(self, strike):
+        await strike()
+        self._kill_brokers()
+        await self._start_brokers()
+
+    async def lose_leader(self, strike):
+        """The node stays away until negotiations have ended without it."""
+        admin, topic = Admin(self._deployment.kafka), self._deployment.topic("coordinator-state")
+        await to_thread(wait_until, admin.is_in_sync, "every replica to catch up", PATIENCE_S)
+        leader = self._rng.choice(list((await to_thread(admin.partitions, topic)).values())).leader
+        ended = await strike()
+        self._brokers[leader - 1].kill()
+        await ended()
+        await self._start_brokers()
+
+    async def compact(self, strike):
+        """The cleaner has run once every checkpoint from before this call is gone."""
+        admin = Admin(self._deployment.kafka)
+        topics = [self._deployment.topic(f"{service}-state") for service in SERVICES]
+
+        def clean(topic):
+            ends = admin.ends(topic)
+            admin.configure(topic, EAGER_CLEANING)
+            for partition, end in ends.items():
+                wait_until(
+                    lambda n=partition, end=end: (
+                        time.sleep(0.2) or admin.first_offset_of(b"#checkpoint", topic, n) >= end
+                    ),
+                    f"the cleaner to compact {topic}",
+                    PATIENCE_S,
+                )
+            # A restore needs tombstones to last for as long as it reads.
+            admin.configure(topic, dict.fromkeys(EAGER_CLEANING))
+
+        await gather(*[to_thread(clean, topic) for topic in topics])
+        await strike()
+        await self.start(*self._kill_all(SERVICES))
+
+    async def black_out(self, strike, traffic):
+        """The services go first, so that the agents' answers are left waiting in the topic."""
+        brief = {traffic.open("brief") for _ in range(20)}
+        await until(
+            lambda: brief.intersection(notes(self._deployment.folder, "thinking")), "a query"
+        )
+        await strike()
+        services = self._kill_all(SERVICES)
+        await asyncio.sleep(3)
+        agents = self._kill_all(AGENTS)
+        self._kill_brokers()
+        await gather(asyncio.sleep(BRIEF_TIMEOUT_S - 2), self._start_brokers())
+        await self.start(*agents, *services)
+
+    def _named(self, name):
+        return [process for each, process in self._instances if each == name]
+
+    def _take(self, name):
+        self.require_all_running()
+        process = self._rng.choice(self._named(name))
+        self._instances.remove((name, process))
+        return process
+
+    def _kill_all(self, names):
+        doomed = [name for name, _ in self._instances if name in names]
+        for name in doomed:
+            self._take(name).kill()
+        return doomed
+
+    async def _stop(self, process):
+        status = await to_thread(process.stop)
+        assert status == 0, f"{process.log_path} exited with {status} on SIGTERM"
+
+    def _kill_brokers(self):
+        for broker in self._brokers:
+            broker.kill()
+
+    async def _start_brokers(self):
+        await gather(*[to_thread(broker.start) for broker in self._brokers])

@@ -1,0 +1,50 @@
+"""An agent that plays the deals of `deals.py`: `python -m tests.faults.player agent NAME FOLDER`"""
+
+import asyncio
+import random
+import sys
+from pathlib import Path
+
+import comity
+from comity.bus.settings import BusSettings
+from comity.tasks import run_until_signalled
+from tests.faults.deals import manner_of, scenario_of
+
+
+def player(name, folder, **connection):
+    """It notes in the folder what it closes, and which brief negotiations it is thinking over."""
+
+    def note(file, id):
+        with (folder / file).open("a") as notes:
+            notes.write(f"{id}\n")
+
+    async def playbook(invitation):
+        return scenario_of(invitation.negotiation).playbooks[invitation.party]
+
+    async def strategy(query):
+        manner = manner_of(query.negotiation) if query.round == 1 else "plain"
+        if manner == "brief":
+            note("thinking", query.negotiation)
+        await asyncio.sleep({"brief": 1, "silent": 3600}.get(manner, random.uniform(0, 0.1)))
+        return comity.concede(query)
+
+    async def on_close(closing):
+        note(f"{name}.closed", closing.negotiation)
+
+    return comity.Agent(
+        name=name, playbook=playbook, strategy=strategy, on_close=on_close, **connection
+    )
+
+
+def notes(folder, file):
+    return (folder / file).read_text().split() if (folder / file).exists() else []
+
+
+async def _serve(stop):
+    async with player(sys.argv[2], Path(sys.argv[3])):
+        await stop.wait()
+
+
+if __name__ == "__main__":
+    BusSettings().start_logging(libraries=False)
+    run_until_signalled(_serve)

@@ -1,0 +1,93 @@
+"""Opening negotiations through one `comity.Client`, which must itself outlast every fault."""
+
+import asyncio
+import time
+from itertools import count
+
+from comity.errors import BusError, Refused
+from tests.faults.deals import cast_of, manner_of, new_id, scenario_of
+
+PATIENCE_S = 180
+
+_MANNERS = {"plain": 96, "brief": 3, "silent": 1}
+_REPEATS = 0.03
+_TRICKLE_EVERY_S = 0.1
+
+
+async def until(condition, what, timeout=PATIENCE_S):
+    give_up = time.monotonic() + timeout
+    while not condition():
+        assert time.monotonic() < give_up, f"waited {timeout} s for {what}"
+        await asyncio.sleep(0.05)
+
+
+class Traffic:
+    def __init__(self, client, rng):
+        self._client, self._rng, self._numbers = client, rng, count()
+        self._tasks = set()
+        self.sent, self.accepted, self.unfinished = [], set(), set()
+        self.errors = []
+
+    def open(self, manner="plain"):
+        id = new_id(self._rng, manner, next(self._numbers))
+        self.sent.append(id)
+        self.unfinished.add(id)
+        self._spawn(self._see_through(id))
+        return id
+
+    async def play(self, negotiations):
+        await self.finish([self.open() for _ in range(negotiations)])
+
+    def in_flight(self):
+        """Accepted and not ended, apart from those that are held up on purpose."""
+        return {id for id in self.unfinished & self.accepted if manner_of(id) != "held"}
+
+    async def flow(self, share, seconds, enough):
+        """Opens `share` at an even pace, and then a trickle until `enough` is set."""
+        started, opened = time.monotonic(), 0
+        while opened < share or not enough.is_set():
+            due = min(share, int(share * (time.monotonic() - started) / seconds))
+            for _ in range(max(1, due - opened)):
+                [manner] = self._rng.choices(list(_MANNERS), list(_MANNERS.values()))
+                self.open(manner)
+                opened += 1
+                if self._rng.random() < _REPEATS:
+                    self._spawn(self._accepted(self._rng.choice(self.sent)))
+            await asyncio.sleep(_TRICKLE_EVERY_S)
+
+    async def finish(self, ids=None):
+        ids = set(self.unfinished if ids is None else ids)
+        await until(lambda: self.errors or self.unfinished.isdisjoint(ids), "negotiations to end")
+        assert not self.errors, self.errors[:3]
+
+    async def close(self):
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    async def _see_through(self, id):
+        await (await self._accepted(id)).result()
+        self.unfinished.remove(id)
+
+    async def _accepted(self, id):
+        while True:
+            try:
+                negotiation = await self._client.open(
+                    scenario_of(id).deal, id=id, agents=cast_of(id)
+                )
+            except BusError as error:
+                if isinstance(error, Refused) or "may yet be taken up" not in str(error):
+                    raise
+            else:
+                self.accepted.add(id)
+                return negotiation
+
+    def _spawn(self, work):
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+
+    def _reap(self, task):
+        self._tasks.discard(task)
+        if not task.cancelled() and task.exception():
+            self.errors.append(task.exception())
