@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-# At DEBUG these libraries log whole records, which may hold sealed positions.
+# At DEBUG these libraries log whole requests, which hold sealed positions and passwords.
 _LIBRARIES = ("aiokafka", "faust", "mode")
 for _library in _LIBRARIES:
     if logging.getLogger(_library).level < logging.INFO:
@@ -57,6 +57,8 @@ def log_to_stderr(level: str, style: str, *, libraries: bool) -> None:
 def _without_exception_text(logger: WrappedLogger, method: str, event: EventDict) -> EventDict:
     if isinstance(info := event.pop("exc_info", None), tuple) and info[1] is not None:
         event["error"] = whereabouts(info[1])
+    if event.get("logger") == "asyncio":  # its further lines quote the exception
+        event["event"] = str(event["event"]).partition("\n")[0]
     return event
 
 

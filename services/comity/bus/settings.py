@@ -13,6 +13,7 @@ from comity.logs import log_to_stderr
 from comity_contracts.problems import BadInput, Problem
 
 _ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([0-9]{1,5}))?")
+_RESERVED = re.compile(r"\.(gateway|operator|reader|(inbox|agent|coordinator|resolver)(?=\.|$))")
 
 
 def _addresses(text: str) -> str:
@@ -27,6 +28,8 @@ def _addresses(text: str) -> str:
 def _namespace(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}", name):
         raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores")
+    if part := _RESERVED.search(name):
+        raise ValueError(f"cannot hold '{part[0]}', or another namespace's ACLs would cover it")
     return name
 
 
@@ -42,15 +45,19 @@ class BusSettings(BaseSettings):
     kafka: Annotated[str, AfterValidator(_addresses)] = "localhost:9092"
     namespace: Annotated[str, AfterValidator(_namespace)] = "comity"
 
-    tls: bool = False
+    tls: bool | None = None
+    """Unset, it is on if any of the TLS files is given."""
     tls_ca_file: Path | None = None
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
+    tls_key_password_file: Path | None = None
 
     sasl_mechanism: Annotated[Mechanism, BeforeValidator(str.upper)] | None = None
     sasl_username: str | None = None
     sasl_password: SecretStr | None = None
+    sasl_password_file: Path | None = None
     sasl_token_file: Path | None = None
+    sasl_allow_cleartext: bool = False
 
     log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
     log_format: Literal["auto", "text", "json"] = "auto"

@@ -11,6 +11,8 @@ _PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
 _FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
 _STATE = {"cleanup.policy": "compact", "segment.bytes": str(64 * 2**20), **_BROKER_TIME}
+# The broker unpacks what outsiders send, so that no codec and no unpacked size can stop a reader.
+_FROM_OUTSIDE = {"compression.type": "uncompressed"}
 
 INBOX_CONFIG = _PASSING
 
@@ -47,9 +49,9 @@ class Topics:
     def configs(self, remember_ms: int = RETENTION_MS) -> dict[str, dict[str, str]]:
         """The topics that are partitioned alike: all but the layout and the inboxes."""
         return {
-            self.openings: _PASSING,
+            self.openings: _PASSING | _FROM_OUTSIDE,
             self.receipts: _PASSING,
-            self.proposals: _PASSING | _BROKER_TIME,
+            self.proposals: _PASSING | _FROM_OUTSIDE | _BROKER_TIME,
             self.resolutions: _PASSING,
             self.agreements: _FOREVER,
             self.journal: _FOREVER,

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from comity.logs import get_logger
 from comity.processor.outbox import Note
+from comity_contracts.events import RefusalCode
+from comity_contracts.outcome import Reason
 
 _WARNINGS = {"dead letter", "failed"}
 _DETAILS = {"round", "late"}
@@ -32,6 +35,11 @@ class Metrics:
         self._open = gauge("open_negotiations", "Negotiations in this service's hands")
         self._refusals = counter("refusals", "Commands refused", "code")
         self._outcomes = counter("outcomes", "Negotiations closed", "outcome")
+        # Prometheus sees no increase in a series that is born at 1.
+        for code in get_args(RefusalCode):
+            self._refusals.labels(code)
+        for outcome in "agreed", *get_args(Reason):
+            self._outcomes.labels(outcome)
         self._duration = seconds("negotiation_seconds", "From opening to agreement")
         self._counted = {
             "opened": counter("openings", "Negotiations opened"),
