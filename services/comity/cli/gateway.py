@@ -34,5 +34,5 @@ def command(**options: Any) -> None:
     from comity.tasks import run_until_signalled
 
     settings = GatewaySettings.given(**options)
-    settings.start_logging()
+    settings.start_logging(libraries=False)
     run_until_signalled(partial(run_gateway, settings))
