@@ -1,0 +1,1 @@
+"""Agreements, delivered to the operator's endpoints as Standard Webhooks."""

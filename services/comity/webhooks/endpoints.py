@@ -1,0 +1,149 @@
+"""The operator's file of endpoints. No message about it quotes a secret or a URL."""
+
+import os
+from base64 import b64decode
+from dataclasses import dataclass, field
+from decimal import Decimal
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+from yarl import URL
+
+from comity.files.read import read_document
+from comity_contracts.model import Model, validate
+from comity_contracts.names import is_agent_name
+from comity_contracts.numbers import Exact
+from comity_contracts.problems import BadInput, Problem
+
+_MAX_ENDPOINTS = 100
+_LEAST_KEY_BYTES = 24
+_MOST_SECRET_CHARACTERS = 1024
+_SECRET_FIELDS = "secret", "secret_env", "secret_file"
+
+
+class EndpointSettings(Model):
+    url: str = Field(repr=False)
+    secret: str | None = Field(None, repr=False)
+    secret_env: str | None = None
+    secret_file: str | None = None
+    allow_http: bool = False
+    history: bool = False
+    """Whether it also gets the agreements from before it was added."""
+    concurrency: Annotated[int, Exact(1, 64, whole=True)] = 8
+    timeout: Annotated[Decimal, Exact(most=300, positive=True)] = Decimal(15)
+    first_retry: Annotated[Decimal, Exact(most=300, positive=True)] = Decimal(1)
+    give_up_after: Annotated[Decimal, Exact(0)] = Decimal(86_400)
+
+
+class _File(Model):
+    endpoints: dict[str, object] = Field(max_length=_MAX_ENDPOINTS)
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    name: str
+    settings: EndpointSettings
+    url: URL = field(repr=False)
+    keys: list[bytes] = field(repr=False)
+    """More than one while a secret is being replaced."""
+
+
+def load_endpoints(path: Path) -> list[Endpoint]:
+    """Raises `BadInput` with the faults of every endpoint, each with its line."""
+    document = read_document(path)
+    endpoints, problems = [], list[Problem]()
+    try:
+        validate(_File, document.data)
+    except BadInput as error:
+        problems += error.problems
+    listed = document.data.get("endpoints") if isinstance(document.data, dict) else None
+    for name, given in listed.items() if isinstance(listed, dict) else ():
+        try:
+            endpoints.append(_endpoint(name, validate(EndpointSettings, given), path.parent))
+        except BadInput as error:
+            problems += error.under("endpoints", name)
+    if problems or document.slips:
+        placed = document.refusal(problems).problems
+        raise BadInput([problem._replace(private_cause="") for problem in placed])
+    return endpoints
+
+
+def _endpoint(name: str, settings: EndpointSettings, folder: Path) -> Endpoint:
+    problems = []
+    if not is_agent_name(name):
+        cause = "is not an endpoint's name: use a-z, 0-9, _ and -, starting with a letter or digit"
+        problems.append(Problem((), cause))
+    try:
+        url = _url(settings)
+    except BadInput as error:
+        problems += error.problems
+    try:
+        keys = _keys(settings, folder)
+    except BadInput as error:
+        problems += error.problems
+    if problems:
+        raise BadInput(problems)
+    return Endpoint(name, settings, url, keys)
+
+
+def _url(settings: EndpointSettings) -> URL:
+    try:
+        url = URL(settings.url.strip())
+        host = url.host
+    except ValueError:
+        raise BadInput.at(("url",), "is not a URL") from None
+    if url.scheme not in ("http", "https") or not host or " " in host:
+        raise BadInput.at(("url",), "must be https:// and a host, with any path after it")
+    if url.scheme == "http" and not (settings.allow_http or _is_loopback(host)):
+        cause = "would send agreements unencrypted; use https://, or set `allow_http: true`"
+        raise BadInput.at(("url",), cause)
+    return url
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _keys(settings: EndpointSettings, folder: Path) -> list[bytes]:
+    given = [name for name in _SECRET_FIELDS if getattr(settings, name) is not None]
+    if len(given) != 1:
+        raise BadInput.at((), "needs exactly one of `secret`, `secret_env` and `secret_file`")
+    place = (given[0],)
+    text = _secret_text(settings, folder)
+    try:
+        keys = [_key(secret) for secret in text.split()]
+    except ValueError:
+        keys = []
+    if not keys or min(map(len, keys)) < _LEAST_KEY_BYTES or len(text) > _MOST_SECRET_CHARACTERS:
+        cause = (
+            f"must give whsec_ and then at least {_LEAST_KEY_BYTES} random bytes in base64; "
+            "make one with `echo whsec_$(openssl rand -base64 32)`"
+        )
+        raise BadInput.at(place, cause)
+    return keys
+
+
+def _secret_text(settings: EndpointSettings, folder: Path) -> str:
+    if settings.secret_env is not None:
+        if settings.secret_env not in os.environ:
+            raise BadInput.at(("secret_env",), "names a variable that is not set")
+        return os.environ[settings.secret_env]
+    if settings.secret_file is not None:
+        try:
+            path = folder / Path(settings.secret_file).expanduser()
+            with path.open(encoding="utf-8-sig") as file:
+                return file.read(_MOST_SECRET_CHARACTERS + 1)
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else "it is not a UTF-8 text file"
+            raise BadInput.at(("secret_file",), f"cannot be read: {cause}") from None
+    return settings.secret or ""
+
+
+def _key(secret: str) -> bytes:
+    digits = secret.removeprefix("whsec_")
+    return b64decode(digits + "=" * (-len(digits) % 4), validate=True)

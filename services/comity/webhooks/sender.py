@@ -1,0 +1,107 @@
+"""Posting to one endpoint until it accepts, or until it is time to give up."""
+
+import asyncio
+import random
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from aiohttp import (
+    ClientError,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    DummyCookieJar,
+)
+
+from comity.logs import get_logger
+from comity.webhooks.endpoints import Endpoint
+from comity.webhooks.message import Message
+
+log = get_logger("comity.webhooks")
+
+LONGEST_WAIT_S = 300
+MAX_STRIKES = 10
+"""A strike is a failure by an endpoint that has accepted another agreement since the last one."""
+
+_MOST_RESPONSE_BYTES = 64 * 1024
+_WARN_EVERY_S = 10
+
+
+class _Failure(NamedTuple):
+    cause: str
+    """A status, or an error's type. An error's text may quote the URL."""
+    retry_after_s: int = 0
+
+
+class Sender:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._slots = asyncio.Semaphore(endpoint.settings.concurrency)
+        self._http = ClientSession(
+            timeout=ClientTimeout(total=float(endpoint.settings.timeout)),
+            cookie_jar=DummyCookieJar(),
+            auto_decompress=False,
+            headers={"user-agent": "comity"},
+        )
+        self._accepted = 0
+        self._quiet_until = 0.0
+
+    async def aclose(self) -> None:
+        await self._http.close()
+
+    async def deliver(self, message: Message) -> str | None:
+        """Gives nothing once the endpoint has accepted the message, and otherwise the cause."""
+        settings = self._endpoint.settings
+        failure = await self._attempt(message)
+        give_up = time.monotonic() + float(settings.give_up_after)
+        attempts, strikes, wait_s = 1, 0, float(settings.first_retry)
+        while failure and strikes < MAX_STRIKES and (left_s := give_up - time.monotonic()) > 0:
+            self._warn(message, failure, attempts)
+            accepted = self._accepted
+            pause_s = max(wait_s * random.uniform(0.8, 1.2), failure.retry_after_s)
+            await asyncio.sleep(min(pause_s, left_s))
+            failure = await self._attempt(message)
+            attempts, wait_s = attempts + 1, min(2 * wait_s, LONGEST_WAIT_S)
+            strikes += self._accepted > accepted
+        return failure and f"attempt {attempts} was the last: {failure.cause}"
+
+    async def _attempt(self, message: Message) -> _Failure | None:
+        async with self._slots:
+            headers = message.headers(self._endpoint.keys)
+            try:
+                async with self._http.post(
+                    self._endpoint.url, data=message.body, headers=headers, allow_redirects=False
+                ) as response:
+                    await _drain(response)
+            except (ClientError, OSError, ValueError) as error:
+                return _Failure(type(error).__name__)
+        if not 200 <= response.status < 300:
+            return _Failure(f"HTTP {response.status}", _retry_after_s(response))
+        self._accepted += 1
+        log.debug("webhook delivered", endpoint=self._endpoint.name, id=message.id)
+        return None
+
+    def _warn(self, message: Message, failure: _Failure, attempts: int) -> None:
+        if (now := time.monotonic()) >= self._quiet_until:
+            self._quiet_until = now + _WARN_EVERY_S
+            log.warning(
+                "webhook failed; trying again",
+                endpoint=self._endpoint.name,
+                id=message.id,
+                attempts=attempts,
+                cause=failure.cause,
+            )
+
+
+async def _drain(response: ClientResponse) -> None:
+    """The status is the answer. A short body is read only so that the connection can be kept."""
+    with suppress(ClientError, OSError, asyncio.IncompleteReadError):
+        await response.content.readexactly(_MOST_RESPONSE_BYTES)
+
+
+def _retry_after_s(response: ClientResponse) -> int:
+    try:
+        return min(int(response.headers.get("retry-after", "0")), LONGEST_WAIT_S)
+    except ValueError:
+        return 0
