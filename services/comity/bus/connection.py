@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, AIOKafkaProducer
@@ -15,6 +16,7 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
+from comity.bus.handshake import NoService, first_contact
 from comity.bus.mends import abandon_producer, close_consumer
 from comity.bus.security import security_options
 from comity.bus.settings import BusSettings
@@ -40,8 +42,9 @@ class Unreachable(BusError):
 PASSING_FAULTS = (KafkaError, Unreachable, TimeoutError, OSError)
 
 
-def not_allowed(error: Exception) -> BusError:
-    return BusError(f"Kafka denies access ({error}); `comity topics --acls` prints what is needed")
+def not_allowed(error: Exception, kafka: str | None = None) -> BusError:
+    who = f"Kafka at {kafka}" if kafka else "Kafka"
+    return BusError(f"{who} denies access ({error}); `comity topics --acls` prints what is needed")
 
 
 class Bus:
@@ -87,7 +90,8 @@ class Bus:
     @asynccontextmanager
     async def client(self) -> AsyncIterator[AIOKafkaClient]:
         client = AIOKafkaClient(**self._options)
-        async with self._running(client.bootstrap, client.close):
+        start = partial(first_contact, client, self.settings, self.security)
+        async with self._running(start, client.close):
             yield client
 
     @asynccontextmanager
@@ -98,6 +102,8 @@ class Bus:
                     await start()
             except NOT_ALLOWED:
                 raise
+            except NoService as error:
+                raise Unreachable(str(error)) from None
             except (KafkaError, TimeoutError, OSError) as error:
                 raise Unreachable(
                     f"cannot reach Kafka at {self.settings.kafka}; check that it runs "
@@ -105,7 +111,7 @@ class Bus:
                 ) from error
             yield
         except NOT_ALLOWED as error:
-            raise not_allowed(error) from None
+            raise not_allowed(error, self.settings.kafka) from None
         finally:
             # In a task of its own, as aiokafka's clients may raise or swallow a cancellation.
             stopping = asyncio.ensure_future(stop())

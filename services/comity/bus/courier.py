@@ -58,7 +58,8 @@ class Courier:
                 record = posted[0][0]
                 failure = BusError(f"{record.topic} does not take a record of {record.size} bytes")
             except NOT_ALLOWED as error:
-                failure = not_allowed(error)
+                hosts = self._producer.client.hosts
+                failure = not_allowed(error, ",".join(f"{host}:{port}" for host, port, _ in hosts))
             except PASSING_FAULTS as error:
                 log.warning("cannot send; trying again", error=type(error).__name__)
                 await asyncio.sleep(_RETRY_S)
