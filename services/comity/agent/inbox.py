@@ -29,6 +29,7 @@ _MAX_IN_HAND = 20_000
 class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, bus: Bus, agent: str, handler: Handler, ready: asyncio.Event) -> None:
         self._bus, self._agent, self._handler, self._ready = bus, agent, handler, ready
+        self._topic, self._group = bus.topics.inbox(agent), bus.topics.agent_group(agent)
         self._consumer: AIOKafkaConsumer
         self._in_hand: dict[TopicPartition, set[int]] = {}
         self._next: dict[TopicPartition, int] = {}
@@ -36,13 +37,13 @@ class Inbox(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def run(self) -> None:
         async with self._bus.consumer(
-            group_id=self._bus.topics.agent_group(self._agent),
+            group_id=self._group,
             auto_offset_reset="earliest",
             session_timeout_ms=_SESSION_TIMEOUT_MS,
             heartbeat_interval_ms=1000,
             metadata_max_age_ms=_METADATA_EVERY_MS,
         ) as self._consumer:
-            self._consumer.subscribe([self._bus.topics.inbox(self._agent)], listener=self)
+            self._consumer.subscribe([self._topic], listener=self)
             try:
                 await self._read()
             finally:
