@@ -48,6 +48,14 @@ def test_a_port_that_is_taken_is_reported(tmp_path):
     assert f"cannot listen on 127.0.0.1, port {port}: Address already in use" in result.stderr
 
 
+def test_up_refuses_a_faulty_webhooks_file_before_it_starts_anything(tmp_path):
+    with deployed("", "x", tmp_path) as nowhere:
+        result = nowhere.run("up", "--gateway-port", 0, "--webhooks", tmp_path / "hooks.yaml")
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "hooks.yaml: cannot be read" in result.stderr
+
+
 def test_up_prints_an_address_and_a_token_that_holds_until_it_stops(kafka, namespace, tmp_path):
     with deployed(kafka, namespace, tmp_path) as deployment:
         up = deployment.start("up", "--gateway-port", 0)

@@ -6,8 +6,9 @@ from itertools import islice
 
 import httpx
 
+from comity.broker import LocalBroker
 from tests.bus.parties import PLAYBOOKS
-from tests.gateway.callers import Table, fresh, path, problem, start_gateway
+from tests.gateway.callers import Caller, Table, fresh, path, problem, start_gateway
 from tests.outsider import read_values
 from tests.processes import deployed
 
@@ -81,3 +82,17 @@ def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
         with one.following() as events:
             next(events)
             assert gateways[0].stop() == 0
+
+
+def test_a_gateway_that_is_cut_off_from_kafka_stops_trusting_its_tokens(tmp_path):
+    with LocalBroker() as broker, deployed(broker.address, "comity", tmp_path) as deployment:
+        deployment.run("topics")
+        caller = Caller.new(deployment, start_gateway(deployment), "buyer")
+
+        with caller.following() as events:
+            broker.kill()
+            assert [each.type for each in events] == ["ready"]
+
+        assert problem(caller.get("/v1/me")) == problem(caller.get("/readyz"))
+        assert problem(caller.get("/v1/me")) == (503, "unavailable")
+        assert caller.get("/healthz").is_success

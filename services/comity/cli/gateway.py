@@ -22,6 +22,11 @@ from comity.cli.options import bus_options, log_options
     metavar="ADDRESS",
     help="Beyond loopback, put TLS in front.  [env: COMITY_GATEWAY_HOST; default: 127.0.0.1]",
 )
+@click.option(
+    "--webhooks",
+    metavar="FILE",
+    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
+)
 @bus_options
 @log_options
 def command(**options: Any) -> None:
@@ -34,5 +39,5 @@ def command(**options: Any) -> None:
     from comity.tasks import run_until_signalled
 
     settings = GatewaySettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings.start_logging()
     run_until_signalled(partial(run_gateway, settings))

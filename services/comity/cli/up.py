@@ -34,6 +34,11 @@ _SERVICES = "coordinator", "resolver", "gateway"
     metavar="N",
     help="The port of the gateway and the console.  [env: COMITY_GATEWAY_PORT; default: 8080]",
 )
+@click.option(
+    "--webhooks",
+    metavar="FILE",
+    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
+)
 @log_options
 def command(port: int, data: Path | None, **options: Any) -> None:
     """Run all services together, with a broker of their own unless --kafka names one.
@@ -50,10 +55,14 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     from comity.gateway.tokens import passing_operator_token
     from comity.supervisor import supervise, until_ready
     from comity.tasks import first_to_finish, run_until_signalled
+    from comity.webhooks.endpoints import load_endpoints
 
     settings = GatewaySettings.given(**options)
     settings.start_logging(libraries=False)
-    with listen(settings) as trial:  # a port that is taken shows before a broker is started
+    # A faulty file, or a port that is taken, shows before a broker is started.
+    if settings.webhooks:
+        load_endpoints(settings.webhooks)
+    with listen(settings) as trial:
         url, gateway_port = f"http://{address_of(trial)}", trial.getsockname()[1]
 
     async def greet(kafka: str, token: str) -> None:
@@ -83,6 +92,7 @@ def command(port: int, data: Path | None, **options: Any) -> None:
                 "COMITY_LOG_LEVEL": settings.log_level,
                 "COMITY_METRICS_PORT": "0",
                 "COMITY_GATEWAY_PORT": str(gateway_port),
+                "COMITY_WEBHOOKS": str(settings.webhooks or ""),
             }
             async with passing_operator_token(bus) as token:
                 services = [supervise([name], environment) for name in _SERVICES]

@@ -18,6 +18,8 @@ from comity.gateway.streams import Streams
 from comity.gateway.topics import ensure_gateway_topics
 from comity.gateway.writing import Writing
 from comity.tasks import first_to_finish
+from comity.webhooks.endpoints import load_endpoints
+from comity.webhooks.service import Webhooks
 from comity_contracts.events import Layout
 
 
@@ -30,6 +32,7 @@ class Gateway:
         cluster: AIOKafkaClient,
         courier: Courier,
         opener: Client,
+        webhooks: Webhooks,
     ) -> None:
         self.settings, self.opener = settings, opener
         self.replica = replica = Replica(bus, layout.partitions)
@@ -38,19 +41,24 @@ class Gateway:
         self.streams = Streams(settings, replica, self.showing)
         self.writing = Writing(bus.topics, replica, stories, courier, layout.max_record_bytes)
         self._stand_in = StandIn(bus.topics, replica, stories, courier)
-        self._cluster, self._courier = cluster, courier
+        self._cluster, self._courier, self._webhooks = cluster, courier, webhooks
 
     async def run(self) -> None:
         await first_to_finish(
-            self.replica.run(self._cluster), self._courier.run(), self._stand_in.run()
+            self.replica.run(self._cluster),
+            self._courier.run(),
+            self._stand_in.run(),
+            self._webhooks.run(),
         )
 
 
 @asynccontextmanager
 async def connected(settings: GatewaySettings) -> AsyncIterator[Gateway]:
+    endpoints = load_endpoints(settings.webhooks) if settings.webhooks else []
     bus = Bus(settings)
     connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
     async with bus.client() as cluster:
         layout = await ensure_gateway_topics(bus, cluster)
+        webhooks = await Webhooks.enrolled(bus, layout, endpoints)
         async with bus.producer() as producer, Client(**connection) as opener:
-            yield Gateway(settings, bus, layout, cluster, Courier(producer), opener)
+            yield Gateway(settings, bus, layout, cluster, Courier(producer), opener, webhooks)

@@ -1,11 +1,15 @@
 """What an operator can set for a gateway."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from comity.bus.settings import NamespaceSettings
 
 
 class GatewaySettings(NamespaceSettings):
+    webhooks: Path | None = None
+    """The file of endpoints that agreements are delivered to."""
     gateway_host: str = "127.0.0.1"
     gateway_port: int = Field(8080, ge=0, le=65535)
     """0 takes any free port, and logs it."""
