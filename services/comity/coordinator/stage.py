@@ -7,12 +7,14 @@ quiet partition the coordinator sends itself a tick to have such a record.
 
 import secrets
 
+from comity.bus.header_names import forgive_header_names
 from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.coordinator.admission import Admission, Entropy
 from comity.coordinator.bargaining import Bargaining
 from comity.coordinator.case import Case
 from comity.coordinator.docket import Docket
+from comity.coordinator.parsing import parse
 from comity.coordinator.refusals import Refuse, check_route, refuse_command, refuse_opening
 from comity.coordinator.tickets import check_ticket
 from comity.errors import BadInput
@@ -20,7 +22,6 @@ from comity.logs import whereabouts
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Interrupted, Service
 from comity_contracts.commands import SIGNED_COMMANDS, Open, Tick
-from comity_contracts.model import validate
 from comity_contracts.problems import quoted
 
 _TICK = Tick().model_dump_json().encode()
@@ -28,6 +29,7 @@ _TICK_EVERY_MS = 200
 
 
 def coordinator(settings: ServiceSettings) -> Service:
+    forgive_header_names()  # this is the service that reads what other people's clients write
     topics = Topics(settings.namespace)
     return Service(
         "coordinator",
@@ -100,7 +102,7 @@ class Coordinator:
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type != "open":
             raise BadInput.at(("type",), f"{quoted(envelope.type)} does not belong on `openings`")
-        opening = validate(Open, envelope.data)
+        opening = parse(Open, envelope.data, record, self._context.layout)
         check_route(self._context, record, opening.negotiation)
         await self._admission.consider(record, envelope, opening)
 
@@ -110,7 +112,7 @@ class Coordinator:
         if envelope.type not in SIGNED_COMMANDS:
             known = ", ".join(SIGNED_COMMANDS)
             raise BadInput.at(("type",), f"{quoted(envelope.type)} is not one of {known}")
-        command = validate(SIGNED_COMMANDS[envelope.type], envelope.data)
+        command = parse(SIGNED_COMMANDS[envelope.type], envelope.data, record, self._context.layout)
         case = self._case_for(record, command.negotiation)
         check_ticket(case, command)
         await self._bargaining.take(case, command, record.timestamp)
