@@ -1,0 +1,153 @@
+"""Both services on the in-memory bus, for tests that say what happens when."""
+
+from concurrent.futures import Future
+from itertools import count
+
+from msgspec.json import decode, encode
+
+from comity.bus.records import Outgoing, event_headers, partition_of
+from comity.bus.topics import DAY_MS
+from comity.coordinator.stage import Coordinator
+from comity.resolver.stage import Resolver
+from comity.resolver.verdict import decide, decide_quickly
+from tests.bus.parties import DEAL, PLAYBOOKS
+from tests.simulation.bus import MemoryBus, Owner, Rejected
+
+
+class Mediator:
+    """Nothing is handled until `settle`. Methods that give an answer call it themselves."""
+
+    def __init__(self, max_open=1000, remember_ms=7 * DAY_MS, here=decide_quickly, **layout):
+        bus = self.bus = MemoryBus(**layout)
+        self.topics, self._ids = bus.topics, count()
+        self.searches = []
+        """What the resolver has handed to another process, as (handover, future)."""
+
+        def coordinator(context):
+            return Coordinator(context, max_open, remember_ms)
+
+        def resolver(context):
+            return Resolver(context, self._elsewhere, here)
+
+        inputs = [bus.topics.proposals, bus.topics.openings]
+        numbers = range(bus.layout.partitions)
+        self.coordinators = [Owner(bus, "coordinator", inputs, n, coordinator) for n in numbers]
+        inputs = [bus.topics.resolutions]
+        self.resolvers = [Owner(bus, "resolver", inputs, n, resolver) for n in numbers]
+        for party in DEAL["parties"]:
+            bus.add_inbox(party)
+
+    def settle(self, commit_ms=0):
+        """Works until there is nothing more to do at this time."""
+        for _ in range(100):
+            if not sum(_turn(owner, commit_ms) for owner in self.coordinators + self.resolvers):
+                return
+        raise AssertionError("a partition is blocked")
+
+    def wait(self, ms):
+        self.bus.now += ms
+        self.settle()
+
+    def restart(self):
+        for owner in self.coordinators + self.resolvers:
+            owner.compact()
+            owner.restart()
+
+    def finish_searches(self):
+        while self.searches:
+            handover, verdict = self.searches.pop()
+            verdict.set_result(decide(handover))
+        self.settle()
+
+    def write(self, topic, key, value, headers=(), partition=None):
+        if partition is None:
+            partition = partition_of(key or b"", self.bus.layout.partitions)
+        return self.bus.append(Outgoing(topic, partition, key, value, headers))
+
+    def post(self, data, traceparent=None):
+        topic = self.topics.openings if data["type"] == "open" else self.topics.proposals
+        headers = event_headers("/test", data["type"], str(next(self._ids)), traceparent)
+        return self.write(topic, data["negotiation"].encode(), encode(data), headers)
+
+    def send(self, data, traceparent=None):
+        """Gives the receipt or the refusal, or None for a command that was taken."""
+        known = len(self.bus.history)
+        id = self.post(data, traceparent).header("ce_id")
+        self.settle()
+        answers = [
+            decode(record.value)
+            for record in self.bus.history[known:]
+            if record.header("ce_type") in ("comity.receipt", "comity.refusal")
+        ]
+        return next((answer for answer in answers if answer["command"] == id), None)
+
+    def open(self, id="n", deal=DEAL, traceparent=None, **fields):
+        return self.send({"type": "open", "negotiation": id, "deal": deal, **fields}, traceparent)
+
+    def events(self, type, id=None, agent=None):
+        return [
+            decode(record.value)
+            for record in self.bus.history
+            if record.header("ce_type") == f"comity.{type}"
+            and (id is None or record.key == id.encode())
+            and (agent is None or record.topic == self.topics.inbox(agent))
+        ]
+
+    def command(self, type, party, id="n", **fields):
+        """Signed with the ticket of the party's latest invitation."""
+        seat = [each for each in self.events("invitation", id) if each["party"] == party][-1]
+        signature = {"negotiation": id, "agent": seat["agents"][party], "ticket": seat["ticket"]}
+        return {"type": type, "party": party, **signature, **fields}
+
+    def join(self, party, id="n", playbooks=PLAYBOOKS):
+        return self.command("join", party, id, playbook=playbooks[party])
+
+    def answers(self, id="n"):
+        """The built-in strategy's, to the latest round."""
+        tickets = {each["party"]: each["ticket"] for each in self.events("invitation", id)}
+        queries = [each for each in self.events("query", id) if each["ticket"] in tickets.values()]
+        return [
+            self.command(
+                *("propose", query["party"], id),
+                round=query["round"],
+                offers={ask["clause"]: ask["built_in"] for ask in query["asks"]},
+            )
+            for query in queries
+            if query["round"] == queries[-1]["round"]
+        ]
+
+    def begin(self, id="n", deal=DEAL, playbooks=PLAYBOOKS, **fields):
+        """Opens and joins."""
+        assert self.open(id, deal, **fields)["state"] == "new"
+        for party in playbooks:
+            assert self.send(self.join(party, id, playbooks)) is None
+
+    def bargain(self, id="n"):
+        """Answers every query. Gives the agreement, unless a search holds it back."""
+        while (self.events("entry", id)[-1]["decision"] or {}).get("type") not in ("end", "close"):
+            for answer in self.answers(id):
+                assert self.send(answer) is None
+        return next(reversed(self.events("agreement", id)), None)
+
+    def negotiate(self, id="n", deal=DEAL, playbooks=PLAYBOOKS, **fields):
+        self.begin(id, deal, playbooks, **fields)
+        return self.bargain(id)
+
+    def _elsewhere(self, handover):
+        self.searches.append((handover, verdict := Future()))
+        return verdict
+
+
+def _turn(owner, commit_ms):
+    """Whether anything happened."""
+    records = [record for topic in owner.inputs for record in owner.unread(topic)]
+    try:
+        for record in records:
+            while not owner.handle(record):
+                pass
+        owner.commit(commit_ms)
+        owner.wake()
+        return bool(owner.commit() or records)
+    except Rejected:
+        owner.restart()
+        return True
