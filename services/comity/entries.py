@@ -5,11 +5,12 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from comity.embedded import DEFAULT_ID, play
+from comity.files.document import refusal
 from comity.files.load import load, read_scenarios
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.scenario import Scenario
-from comity_contracts.problems import BadInput
+from comity_contracts.problems import BadInput, visible
 from comity_engine.story import Story
 
 Entry = tuple[int, Scenario | BadInput]
@@ -28,7 +29,9 @@ def play_here(entries: Iterable[Entry]) -> Played:
         yield line, each if isinstance(each, BadInput) else play(each, id=id)
 
 
-def play_remotely(entries: Iterable[Entry], kafka: str, namespace: str | None) -> Played:
+def play_remotely(
+    entries: Iterable[Entry], file: Path, kafka: str, namespace: str | None
+) -> Played:
     from comity.remote import play_on_kafka
 
     # Many scenarios are under way at once, so a refusal waits here for the stories before it.
@@ -46,5 +49,8 @@ def play_remotely(entries: Iterable[Entry], kafka: str, namespace: str | None) -
 
     for story in play_on_kafka(scenarios(), kafka=kafka, namespace=namespace):
         yield from refusals()
-        yield waiting.popleft()[0], story
+        line, _ = waiting.popleft()
+        if isinstance(story, BadInput):
+            story = refusal(visible(str(file)), line, str(story))
+        yield line, story
     yield from refusals()

@@ -39,3 +39,19 @@ def test_refused_lines_keep_their_places_among_the_results(services, tmp_path):
     assert [result.get("line") for result in results] == [1, None, 3, 4, None, None, 7]
     for result, vector in zip([results[1], *results[4:6]], VECTORS[:3], strict=True):
         assert vector["expected"].items() <= result.items()
+
+
+def test_a_deal_too_large_for_the_bus_is_bad_input_and_costs_a_batch_no_other_line(
+    services, tmp_path
+):
+    small = VECTORS[0]["scenario"]
+    large = json.dumps({**small, "description": "x" * 7_000_000})
+    single, batch = tmp_path / "s.json", tmp_path / "b.jsonl"
+    single.write_text(large)
+    batch.write_text(f"{large}\n{json.dumps(small)}")
+    done = run_on(services, single, "--json")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith(f"{single}: ")
+    refused, agreed = map(json.loads, run_on(services, batch, "--json").stdout.splitlines())
+    assert refused["errors"][0].startswith(f"{batch}:1: ")
+    assert agreed["status"] == "agreed"

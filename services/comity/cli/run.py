@@ -84,10 +84,12 @@ def command(
     )
     tally = _Tally()
     entries = chain([first], entries)
-    played = play_here(entries) if kafka is None else play_remotely(entries, kafka, namespace)
+    played = play_here(entries) if kafka is None else play_remotely(entries, file, kafka, namespace)
     with _recording(log, overwrite, report, party, note) as record, closing(played):
         for line, story in played:
             if isinstance(story, BadInput):
+                if not line:
+                    raise story
                 _show_refusal(line, story, as_json)
             else:
                 record(story)
