@@ -7,8 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from aiokafka import AIOKafkaClient
+from aiokafka.client import CoordinationType
 from aiokafka.conn import create_conn
 from aiokafka.errors import (
+    GroupAuthorizationFailedError,
     IllegalSaslStateError,
     KafkaConnectionError,
     KafkaError,
@@ -17,8 +19,10 @@ from aiokafka.errors import (
 )
 from aiokafka.protocol.metadata import MetadataRequest
 
+from comity.bus.cluster import topic_configs
 from comity.bus.security import require_privacy, uses_tls
 from comity.bus.settings import BusSettings
+from comity.bus.topics import Topics
 from comity.errors import BusError
 from comity.tasks import first_to_finish
 from comity_contracts.problems import printable
@@ -46,6 +50,18 @@ async def first_contact(
                 f"Kafka at {settings.kafka} sends its clients to {_address(*addresses[0])}, "
                 "which does not answer; check the brokers' advertised.listeners"
             )
+
+
+async def require_service_acls(client: AIOKafkaClient, topics: Topics, service: str) -> None:
+    """Raises for the two ACLs whose lack would stall a service rather than stop it."""
+    await topic_configs(client, [topics.inbox("any")])
+    group = topics.service_group(service)
+    try:
+        await client.coordinator_lookup(CoordinationType.GROUP, group)
+    except GroupAuthorizationFailedError:
+        raise GroupAuthorizationFailedError(group) from None
+    except KafkaError:
+        pass  # a new cluster has no home for groups yet
 
 
 async def _explain(

@@ -4,22 +4,48 @@ from typing import Any
 
 import click
 
-from comity.cli.options import bus_options
+from comity.cli.options import bus_options, pairs
+from comity.errors import BadInput
 
 
 @click.command("topics")
-@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Make this agent's inbox.")
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    metavar="NAME",
+    help="Make this agent's inbox, or print its ACLs.",
+)
 @click.option(
     "--partitions",
     type=int,
     metavar="N",
     help="Fixed for good when the namespace is made.  [env: COMITY_PARTITIONS; default: 4]",
 )
+@click.option(
+    "--acls", is_flag=True, help="Only print each role's ACLs, as kafka-acls.sh commands."
+)
+@click.option(
+    "--principal",
+    "principals",
+    multiple=True,
+    metavar="ROLE=User:NAME",
+    help="With --acls: who has a role, such as opener or agent.NAME.  "
+    "[default: User:NAMESPACE.ROLE]",
+)
+@click.option("--command-config", metavar="FILE", help="With --acls: passed on to kafka-acls.sh.")
 @bus_options
-def command(agents: tuple[str, ...], **options: Any) -> None:
+def command(
+    agents: tuple[str, ...],
+    acls: bool,
+    principals: tuple[str, ...],
+    command_config: str | None,
+    **options: Any,
+) -> None:
     """Create a namespace's topics, or check that they are set up as they must be."""
     import asyncio
 
+    from comity.bus.acls import acl_script
     from comity.bus.connection import Bus
     from comity.bus.namespace import ensure_inboxes, ensure_namespace
     from comity.bus.settings import NamespaceSettings
@@ -29,6 +55,12 @@ def command(agents: tuple[str, ...], **options: Any) -> None:
     settings.start_logging(libraries=False)
     for agent in agents:
         require_agent_name(agent, "--agent")
+    if acls:
+        holders = pairs("--principal", principals, first=True)
+        click.echo(acl_script(settings, agents, holders, command_config))
+        return
+    if principals or command_config:
+        raise BadInput.at(("--principal" if principals else "--command-config",), "needs --acls")
     bus = Bus(settings)
 
     async def ensure() -> int:

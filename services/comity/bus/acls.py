@@ -1,0 +1,157 @@
+"""The least that each role needs of Kafka, and the commands that grant it."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from comity.bus.settings import BusSettings
+from comity.bus.topics import Topics
+from comity.errors import BadInput
+from comity_contracts.problems import nearest_name, quoted
+
+Resource = Literal["topic", "group", "transactional-id"]
+
+
+class Prefix(str):
+    """Every name that starts so. A plain `str` is that one name."""
+
+
+class Grant(NamedTuple):
+    """Read and Write each bring Describe with them."""
+
+    operation: str
+    resource: Resource
+    name: str
+
+
+def roles(topics: Topics, agents: Iterable[str]) -> dict[str, list[Grant]]:
+    return {
+        "coordinator": _coordinator(topics),
+        "resolver": _resolver(topics),
+        "opener": _opener(topics),
+        **{f"agent.{name}": _agent(topics, name) for name in agents},
+        "reader": _reader(topics),
+        "operator": _operator(topics),
+        "gateway": _gateway(topics),
+    }
+
+
+def _coordinator(topics: Topics) -> list[Grant]:
+    """It writes ticks to `proposals`."""
+    both = [topics.proposals, topics.closed_ids]
+    writes = [topics.receipts, topics.resolutions, *both]
+    return _service(topics, "coordinator", [topics.openings, *both], writes)
+
+
+def _resolver(topics: Topics) -> list[Grant]:
+    return _service(topics, "resolver", [topics.resolutions], [topics.agreements])
+
+
+def _service(topics: Topics, name: str, reads: list[str], writes: list[str]) -> list[Grant]:
+    """As it starts, a service checks how every topic of the namespace is set up."""
+    inboxes, state = Prefix(topics.inbox("")), topics.state(name)
+    reads = [topics.layout, *reads, state]
+    writes = [*writes, topics.journal, topics.dead_letters, state, inboxes]
+    return [
+        *_on_topics("Read", *reads),
+        *_on_topics("Write", *writes),
+        *_on_topics("Describe", *[t for t in topics.configs() if t not in reads + writes]),
+        *_on_topics("DescribeConfigs", *topics.configs(), inboxes),
+        Grant("Read", "group", topics.service_group(name)),
+        Grant("Write", "transactional-id", Prefix(topics.transactional_id(name, 0)[:-1])),
+    ]
+
+
+def _opener(topics: Topics) -> list[Grant]:
+    return [
+        *_on_topics("Read", topics.layout, topics.receipts, topics.agreements),
+        *_on_topics("Write", topics.openings),
+    ]
+
+
+def _agent(topics: Topics, name: str) -> list[Grant]:
+    return [
+        *_on_topics("Read", topics.inbox(name)),
+        *_on_topics("Write", topics.proposals),
+        Grant("Read", "group", topics.agent_group(name)),
+    ]
+
+
+def _reader(topics: Topics) -> list[Grant]:
+    return [
+        *_on_topics("Read", topics.layout, topics.agreements),
+        Grant("Read", "group", Prefix(f"{topics.namespace}.reader")),
+    ]
+
+
+def _operator(topics: Topics) -> list[Grant]:
+    """`comity run --kafka` plays its agents under names that start with `run-`."""
+    inboxes = Prefix(topics.inbox(""))
+    every_topic = topics.layout, *topics.configs(), inboxes
+    return [
+        *_opener(topics),
+        *_on_topics("Read", topics.journal, topics.dead_letters, Prefix(topics.inbox("run-"))),
+        *_on_topics("Write", topics.layout, topics.proposals),
+        *_on_topics("Create", *every_topic),
+        *_on_topics("Describe", *every_topic),
+        *_on_topics("AlterConfigs", *every_topic),  # which brings DescribeConfigs
+        *_on_topics("Delete", inboxes),
+        Grant("Read", "group", Prefix(topics.agent_group("run-"))),
+        Grant("Read", "group", Prefix(f"{topics.namespace}.operator")),
+        Grant("Describe", "group", topics.service_group("coordinator")),
+        Grant("Describe", "group", topics.service_group("resolver")),
+    ]
+
+
+def _gateway(topics: Topics) -> list[Grant]:
+    inboxes, own = Prefix(topics.inbox("")), Prefix(f"{topics.namespace}.gateway")
+    return [
+        *_opener(topics),
+        *_on_topics("Read", topics.journal, inboxes, own),
+        *_on_topics("Write", topics.proposals, topics.dead_letters, own),
+        *_on_topics("Create", inboxes, own),
+        *_on_topics("DescribeConfigs", own),
+        Grant("Read", "group", own),
+    ]
+
+
+def _on_topics(operation: str, *names: str) -> list[Grant]:
+    return [Grant(operation, "topic", name) for name in names]
+
+
+def acl_script(
+    settings: BusSettings,
+    agents: Iterable[str],
+    principals: Mapping[str, str],
+    command_config: str | None,
+) -> str:
+    """For a POSIX shell, a command to a line."""
+    by_role = roles(Topics(settings.namespace), agents)
+    for role, principal in principals.items():
+        if role not in by_role:
+            cause = f"{quoted(role)} is not a role; {nearest_name(role, by_role)}"
+            raise BadInput.at(("--principal",), cause)
+        if not (re.fullmatch(r"\w+:(?!\*\s*$).+", principal) and principal.isprintable()):
+            cause = f"{quoted(principal)} must name one principal, such as User:acme"
+            raise BadInput.at(("--principal",), cause)
+    tool = ["kafka-acls.sh", "--bootstrap-server", settings.kafka]
+    if command_config:
+        tool += ["--command-config", command_config]
+    sections = []
+    for role, grants in by_role.items():
+        principal = principals.get(role, f"User:{settings.namespace}.{role}")
+        add = [*tool, "--add", "--allow-principal", principal]
+        commands = [shlex.join([*add, *arguments]) for arguments in _arguments(grants)]
+        sections.append("\n".join([f"# {role}", *commands]))
+    return "\n\n".join(sections)
+
+
+def _arguments(grants: list[Grant]) -> Iterator[list[str]]:
+    """One command takes many resources, but only one kind of pattern."""
+    resources: dict[tuple[str, str], list[str]] = {}
+    for operation, resource, name in grants:
+        pattern = "prefixed" if isinstance(name, Prefix) else "literal"
+        resources.setdefault((operation, pattern), []).extend([f"--{resource}", name])
+    for (operation, pattern), named in resources.items():
+        yield ["--operation", operation, "--resource-pattern-type", pattern, *named]
