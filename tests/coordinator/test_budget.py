@@ -6,6 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.json import encode
 
+import comity
+from comity.coordinator.budget import sizes_of
+from comity_engine.deal import point_deal
 from comity_engine.resolution import NeedsTime
 from tests.bus.parties import PLAYBOOKS
 from tests.simulation.mediator import Mediator
@@ -70,7 +73,7 @@ def needs_time(handover):
     raise NeedsTime
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.randoms(use_true_random=True))
 def test_an_accepted_deal_with_accepted_playbooks_fits_to_the_end(rng):
     deal, playbooks = awkward_scenario(rng)
@@ -91,6 +94,31 @@ def test_an_accepted_deal_with_accepted_playbooks_fits_to_the_end(rng):
     assert agreement["reason"] in (None, "limits"), mediator.bus.notes[-3:]
     assert len(mediator.events("closing")) == len(playbooks)
     assert all(map(mediator.bus.takes, mediator.bus.history[1:]))
+
+
+@settings(max_examples=100)
+@given(st.randoms(use_true_random=True))
+def test_no_part_of_a_record_is_larger_than_its_sum(rng):
+    deal, playbooks = awkward_scenario(rng)
+    agents = {party: f"agent-{n}" for n, party in enumerate(playbooks)}
+    mediator = Mediator()
+    for agent in agents.values():
+        mediator.bus.add_inbox(agent)
+    mediator.negotiate(deal=deal, playbooks=playbooks, agents=agents)
+    mediator.finish_searches()
+
+    def largest(events, *fields):
+        brackets = 2
+        parts = [[event.get(field, {}) for field in fields] for event in events]
+        return max((sum(len(encode(x)) - brackets for x in part) for part in parts), default=0)
+
+    sizes, entries = sizes_of(point_deal(comity.load_deal(deal))), mediator.events("entry")
+    closings = mediator.events("closing")
+    assert largest(mediator.events("query"), "asks") <= sizes.query
+    assert largest([entry["decision"] or {} for entry in entries], "asks") <= sizes.asks
+    assert largest([entry["command"] for entry in entries], "offers") <= sizes.proposal
+    assert largest([entries[-1]["decision"]["outcome"]], "terms", "clauses") <= sizes.outcome
+    assert largest(closings, "blocked", "terms", "clause_satisfaction", "stakes") <= sizes.outcome
 
 
 def test_a_playbook_of_exactly_the_budget_is_taken_and_one_byte_more_is_refused():

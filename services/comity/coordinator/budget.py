@@ -1,5 +1,7 @@
 """Whether a deal will fit on the bus at every later step, and what that leaves for playbooks."""
 
+from dataclasses import dataclass
+
 from msgspec.json import encode
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
@@ -12,14 +14,20 @@ _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
 """The id, as key and in the value, with a message's fixed fields."""
 
 
-def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_bytes: int) -> int:
-    """The bytes each party's playbook may take. `notes_bytes` is for the cast and the metadata.
+@dataclass(slots=True)
+class Sizes:
+    """The most bytes that each part of a record can take, by field names and longest values."""
 
-    Each sum is an upper bound: a few dozen bytes of field names, and the longest values.
-    """
-    parties = len(deal.parties.names)
-    names = len(encode(deal.parties.names))
-    query = asks = proposal = outcome = least_playbook = 0
+    query: int = 0
+    asks: int = 0
+    """Of all parties in one round, as the journal has them."""
+    proposal: int = 0
+    outcome: int = 0
+    least_playbook: int = 0
+
+
+def sizes_of(deal: PointDeal) -> Sizes:
+    parties, names, sizes = len(deal.parties.names), len(encode(deal.parties.names)), Sizes()
     for clause in deal.clauses:
         name = len(encode(clause.id))
         if isinstance(clause, Choice):
@@ -30,20 +38,26 @@ def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_byt
             value, listing = max(ends) + clause.decimals + 4, 0
         if clause.ordered:
             offers = names + parties * (2 * value + 4)
-            query += 2 * MAX_DIGITS + 200 + name + 2 * listing + 12 * value + offers
-            asks += offers + parties * (60 + name)
-            proposal += name + 2 * value + 4
-        outcome += 120 + 3 * name + value + 3 * names + 8 * parties
-        least_playbook += 45 + name + value
-    fixed = _FIELDS_BYTES + notes_bytes + 2 * names
+            sizes.query += 2 * MAX_DIGITS + 200 + name + 2 * listing + 12 * value + offers
+            sizes.asks += offers + parties * (60 + name)
+            sizes.proposal += name + 2 * value + 4
+        sizes.outcome += 120 + 3 * name + value + 3 * names + 8 * parties
+        sizes.least_playbook += 45 + name + value
+    return sizes
+
+
+def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_bytes: int) -> int:
+    """The bytes each party's playbook may take. `notes_bytes` is for the cast and the metadata."""
+    parties, sizes = len(deal.parties.names), sizes_of(deal)
+    fixed = _FIELDS_BYTES + notes_bytes + 2 * len(encode(deal.parties.names))
     handover = bare_deal_bytes + 40 * len(deal.clauses)
     needs = {
-        "a query": query,
-        "a round's journal entry": asks + max(proposal, least_playbook),
-        "the outcome": outcome,
-        "the deal with its playbooks": handover + parties * least_playbook,
+        "a query": sizes.query,
+        "a round's journal entry": sizes.asks + max(sizes.proposal, sizes.least_playbook),
+        "the outcome": sizes.outcome,
+        "the deal with its playbooks": handover + parties * sizes.least_playbook,
     }
     for what, size in needs.items():
         if fixed + size > limit:
             raise TooLarge(f"{what} could take {fixed + size:,} bytes, and the limit is {limit:,}")
-    return min((limit - fixed - handover) // parties, limit - fixed - asks)
+    return min((limit - fixed - handover) // parties, limit - fixed - sizes.asks)
