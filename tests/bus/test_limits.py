@@ -1,13 +1,11 @@
 """Negotiations that are too large, very large, chatty or slow, beside ordinary ones."""
 
 import asyncio
-import os
 import re
 import secrets
-import signal
-import subprocess
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
+import psutil
 import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
@@ -149,13 +147,13 @@ async def test_a_hundred_small_negotiations_finish_beside_a_huge_one_and_a_chatt
         assert (await large.result(120)).terms == comity.negotiate(huge).terms
 
 
-def search_process(resolver):
-    listing = ["ps", "-A", "-ww", "-o", "ppid=,pid=,stat=,args="]
-    for line in subprocess.check_output(listing, text=True).splitlines():
-        parent, pid, state, *arguments = line.split()
-        is_search = "--multiprocessing-fork" in arguments and not state.startswith("Z")
-        if int(parent) == resolver.popen.pid and is_search:
-            return int(pid)
+def paused_search(resolver, other_than=None):
+    """The resolver's search process, paused so that it lasts for as long as the test needs."""
+    for child in psutil.Process(resolver.popen.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if child != other_than and "--multiprocessing-fork" in child.cmdline():
+                child.suspend()
+                return child
     return None
 
 
@@ -166,19 +164,18 @@ async def test_a_hard_search_stalls_nothing_and_outlives_its_process_and_its_res
 
     async with players(deployment, count=4) as open:
         searching = await open(hard)
-        first = await until(lambda: search_process(resolver), "a search")
-        os.kill(first, signal.SIGSTOP)  # so that it lasts for as long as the test needs
+        first = await until(lambda: paused_search(resolver), "a search")
         try:
             await negotiate_small(open, 5)
         finally:
-            os.kill(first, signal.SIGKILL)
-        await until(lambda: search_process(resolver) not in (None, first), "another search")
-        os.kill(second := search_process(resolver), signal.SIGSTOP)
+            first.kill()
+        second = await until(lambda: paused_search(resolver, first), "another search")
         resolver.kill()
-        os.kill(second, signal.SIGKILL)
+        second.kill()
         assert values(deployment, "agreements", searching.id) == []
-        deployment.start("resolver")
+        resolver = deployment.start("resolver")
         agreement = await searching.result(120)
 
     assert agreement.terms == comity.negotiate(hard).terms
     assert len(values(deployment, "agreements", searching.id)) == 1
+    assert resolver.stop() == 0
