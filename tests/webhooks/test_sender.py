@@ -104,6 +104,18 @@ async def test_an_agreement_refused_while_others_are_accepted_is_given_up_early(
     assert sum(each.negotiation == "bad" for each in receiver.requests) > MAX_STRIKES
 
 
+async def test_an_outage_after_others_were_accepted_is_waited_out(tmp_path):
+    def answer(request):
+        is_over = len(receiver.requests) > MAX_STRIKES + 3
+        return 204 if is_over or request.negotiation == "other" else 503
+
+    with Receiver(answer) as receiver:
+        async with sender_for(receiver, tmp_path, first_retry=0.0001) as sender:
+            causes = await asyncio.gather(*map(sender.deliver, [message(), message("other")]))
+
+    assert causes == [None, None]
+
+
 async def test_while_a_secret_is_replaced_either_one_verifies(tmp_path):
     with Receiver() as receiver:
         new = new_secret()

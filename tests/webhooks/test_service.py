@@ -66,9 +66,9 @@ async def stage(kafka, namespace, tmp_path):
 async def test_a_new_endpoint_is_owed_what_comes_after_it_unless_it_asks_for_history(stage):
     with Receiver() as new, Receiver() as archive:
         await stage.agree(*[f"old{n}" for n in range(6)])
-        await stage.enroll(new=new.endpoint())
+        await stage.enroll(new=new.endpoint(), archive=archive.endpoint(history=True))
         await stage.agree("a", "b")  # no gateway runs, and the group has no offsets
-        async with stage.delivering(new=new.endpoint(), archive=archive.endpoint(history=True)):
+        async with stage.delivering(new=new.endpoint(history=True), archive=archive.endpoint()):
             await until(lambda: len(archive.negotiations) == 8, "the history")
             await until(lambda: new.negotiations >= {"a", "b"}, "the new ones")
 
@@ -119,6 +119,24 @@ async def test_a_backlog_waits_in_kafka_until_the_endpoint_is_back(stage, monkey
             await until(lambda: len(receiver.negotiations) == 6, "the backlog")
 
     assert tried == {"a", "b", "c", "d"}
+
+
+async def test_refused_agreements_that_fill_the_feed_make_way_for_later_ones(stage, monkeypatch):
+    monkeypatch.setattr(feed, "MAX_IN_HAND", 2)
+    with Receiver(lambda request: 422 if "bad" in request.negotiation else 204) as receiver:
+        async with stage.delivering(erp=receiver.endpoint(first_retry=0.005)):
+            await stage.agree("bad1")
+            await until(lambda: receiver.requests, "the first refusal")
+            await stage.agree("good")
+            await stage.agree("bad2")
+            await until(
+                lambda: any(x.negotiation == "bad2" for x in receiver.requests), "a full feed"
+            )
+            await stage.agree("later")
+            await until(lambda: "later" in receiver.negotiations, "the later one")
+            (letter, *_) = await until(stage.dead_letters, "a dead letter")
+
+    assert letter["cause"].endswith("HTTP 422")
 
 
 async def test_a_record_that_is_no_agreement_is_a_dead_letter(stage):

@@ -32,18 +32,10 @@ class Feed(Inbox):
         self._paused = False
 
     async def run(self) -> None:
-        async with self._bus.consumer(
-            group_id=self._group,
-            auto_offset_reset="earliest",
-            session_timeout_ms=6000,
-            heartbeat_interval_ms=1000,
-        ) as self._consumer:
-            self._consumer.subscribe([self._topic], listener=self)
-            try:
-                await self._read()
-            finally:
-                self._drop_work()
-                await self._commit()
+        try:
+            await super().run()
+        finally:
+            self._drop_work()
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         self._drop_work()

@@ -22,16 +22,19 @@ log = get_logger("comity.webhooks")
 
 LONGEST_WAIT_S = 300
 MAX_STRIKES = 10
-"""A strike is a failure by an endpoint that has accepted another agreement since the last one."""
+"""A strike is a failure that the agreement seems to be the cause of, as others were accepted."""
 
 _MOST_RESPONSE_BYTES = 64 * 1024
 _WARN_EVERY_S = 10
+_UNAVAILABLE = 408, 429, 502, 503, 504
 
 
 class _Failure(NamedTuple):
     cause: str
     """A status, or an error's type. An error's text may quote the URL."""
     retry_after_s: int = 0
+    is_refusal: bool = False
+    """The endpoint itself answered, and not that it is busy or away."""
 
 
 class Sender:
@@ -53,17 +56,20 @@ class Sender:
     async def deliver(self, message: Message) -> str | None:
         """Gives nothing once the endpoint has accepted the message, and otherwise the cause."""
         settings = self._endpoint.settings
+        accepted_at_first = self._accepted
         failure = await self._attempt(message)
         give_up = time.monotonic() + float(settings.give_up_after)
         attempts, strikes, wait_s = 1, 0, float(settings.first_retry)
         while failure and strikes < MAX_STRIKES and (left_s := give_up - time.monotonic()) > 0:
             self._warn(message, failure, attempts)
-            accepted = self._accepted
+            accepted_lately = self._accepted
             pause_s = max(wait_s * random.uniform(0.8, 1.2), failure.retry_after_s)
             await asyncio.sleep(min(pause_s, left_s))
             failure = await self._attempt(message)
             attempts, wait_s = attempts + 1, min(2 * wait_s, LONGEST_WAIT_S)
-            strikes += self._accepted > accepted
+            # Refused agreements may fill the feed, and then no other can show signs of life.
+            is_refusal = failure is not None and failure.is_refusal
+            strikes += self._accepted > (accepted_at_first if is_refusal else accepted_lately)
         return failure and f"attempt {attempts} was the last: {failure.cause}"
 
     async def _attempt(self, message: Message) -> _Failure | None:
@@ -77,7 +83,8 @@ class Sender:
             except (ClientError, OSError, ValueError) as error:
                 return _Failure(type(error).__name__)
         if not 200 <= response.status < 300:
-            return _Failure(f"HTTP {response.status}", _retry_after_s(response))
+            is_refusal = response.status not in _UNAVAILABLE
+            return _Failure(f"HTTP {response.status}", _retry_after_s(response), is_refusal)
         self._accepted += 1
         log.debug("webhook delivered", endpoint=self._endpoint.name, id=message.id)
         return None

@@ -34,16 +34,15 @@ class Webhooks:
     @classmethod
     async def enrolled(cls, bus: Bus, layout: Layout, endpoints: Sequence[Endpoint]) -> Self:
         """Every agreement that is made after this returns is owed to every endpoint."""
-        names = [each.name for each in endpoints if not each.settings.history]
-        starts = await fix_starts(bus, layout, names) if names else {}
-        return cls(bus, layout, endpoints, {name: starts[name] for name in names})
+        starts = await fix_starts(bus, layout, endpoints) if endpoints else {}
+        return cls(bus, layout, endpoints, starts)
 
     async def run(self) -> None:
         """Until it is cancelled. It rides out a broker's absence."""
         await first_to_finish(asyncio.Event().wait(), *map(self._serve, self._endpoints))
 
     async def _serve(self, endpoint: Endpoint) -> None:
-        name, start = endpoint.name, self._starts.get(endpoint.name, {})
+        name, start = endpoint.name, self._starts[endpoint.name]
         while True:
             try:
                 async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as producer:

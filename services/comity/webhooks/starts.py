@@ -4,6 +4,8 @@ That is kept in a topic, and the first record for a name stands. A group's offse
 Kafka forgets them after a week without members, and the endpoint would pass for a new one.
 """
 
+from collections.abc import Sequence
+
 import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
@@ -13,14 +15,15 @@ from comity.bus.namespace import create_topics
 from comity.bus.reading import BRIEF_FETCH_MS, bounds, partitions_of, read_between
 from comity.bus.records import Outgoing
 from comity.bus.sending import send_all
+from comity.webhooks.endpoints import Endpoint
 from comity_contracts.events import Layout
 
 Start = dict[int, int]
 """By partition, the offset of the first agreement to deliver."""
 
 
-async def fix_starts(bus: Bus, layout: Layout, names: list[str]) -> dict[str, Start]:
-    """A name that has no start yet gets the present end."""
+async def fix_starts(bus: Bus, layout: Layout, endpoints: Sequence[Endpoint]) -> dict[str, Start]:
+    """A name that has no start yet gets the present end, or the beginning if it wants history."""
     topic = f"{bus.topics.namespace}.gateway-webhooks"
     async with bus.client() as client:
         if not await partition_counts(client, [topic]):
@@ -28,12 +31,16 @@ async def fix_starts(bus: Bus, layout: Layout, names: list[str]) -> dict[str, St
             await create_topics(bus, client, {topic: bus.topics.layout_config()}, single)
     async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
         starts = await _read_starts(consumer, topic)
-        if new := [name for name in names if name not in starts]:
+        if new := [each for each in endpoints if each.name not in starts]:
             agreements = partitions_of(bus.topics.agreements, layout.partitions)
             ends = await consumer.end_offsets(agreements)
-            start = msgspec.json.encode({each.partition: end for each, end in ends.items()})
+            now = msgspec.json.encode({each.partition: end for each, end in ends.items()})
+            records = [
+                Outgoing(topic, 0, each.name.encode(), b"{}" if each.settings.history else now)
+                for each in new
+            ]
             async with bus.producer() as producer:
-                await send_all(producer, [Outgoing(topic, 0, name.encode(), start) for name in new])
+                await send_all(producer, records)
             starts = await _read_starts(consumer, topic)
     return starts
 
