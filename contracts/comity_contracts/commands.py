@@ -23,7 +23,7 @@ class Open(Model):
     version: Version = VERSION
     negotiation: NegotiationId
     deal: Deal
-    agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES)
+    agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES, description="By party.")
     metadata: Metadata = {}
 
 
@@ -41,7 +41,7 @@ class Decline(Model):
 class Propose(Model):
     type: Literal["propose"] = "propose"
     party: str
-    round: Annotated[int, Exact(whole=True)]
+    round: Annotated[int, Exact(whole=True)] = Field(description="The query's round.")
     offers: dict[str, tuple[str, str]] = Field(
         max_length=MAX_CLAUSES,
         description="By clause: the lowest and highest point. One left out becomes final.",
@@ -66,7 +66,7 @@ class Signature(Model):
     version: Version = VERSION
     negotiation: NegotiationId
     agent: AgentName = Field(description="Whose inbox gets a refusal.")
-    ticket: str = Field(repr=False)
+    ticket: str = Field(repr=False, description="From the invitation, or any query.")
 
 
 class SignedJoin(Join, Signature):

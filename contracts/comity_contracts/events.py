@@ -33,7 +33,7 @@ class Event(Model):
 
     version: Version = VERSION
     negotiation: str
-    metadata: dict[str, str] = {}
+    metadata: dict[str, str] = Field({}, description="The opening's own notes.")
 
 
 class Receipt(Event):
@@ -46,14 +46,14 @@ class Receipt(Event):
         None, description="Other than `new` if the same opening had been accepted before."
     )
     code: RefusalCode | None = None
-    cause: str | None = None
+    cause: str | None = Field(None, description="Why it was refused, for people.")
 
 
 class Seat(Event):
     """What an agent needs to answer, so that it has nothing to remember."""
 
     party: str
-    ticket: str = Field(repr=False)
+    ticket: str = Field(repr=False, description="The secret that this party's commands carry.")
     partition: int = Field(description="Where on the `proposals` topic the answer goes.")
     deadline: Milliseconds
     timeout_ms: int = Field(description="The time from this message to its deadline.")
@@ -64,8 +64,8 @@ class Invitation(Seat):
 
     type: Literal["invitation"] = "invitation"
     deal: Deal
-    agents: dict[str, str]
-    playbook_budget_bytes: int
+    agents: dict[str, str] = Field(description="Who plays each party.")
+    playbook_budget_bytes: int = Field(description="The most that the playbook may take as JSON.")
 
 
 class QueryEvent(Query, Seat):
@@ -80,7 +80,7 @@ class Refusal(Event):
     type: Literal["refusal"] = "refusal"
     command: str | None = Field(None, description="The refused command's CloudEvents id.")
     code: RefusalCode
-    cause: str
+    cause: str = Field(description="For people. Its wording may change.")
 
 
 class Agreement(Result, Event):
@@ -98,9 +98,9 @@ class Closing(Agreement):
 
     type: Literal["closing"] = "closing"  # type: ignore[assignment]
     party: str
-    satisfaction: float | None = None
-    clause_satisfaction: dict[str, float] = {}
-    stakes: dict[str, float] = {}
+    satisfaction: float | None = Field(None, description="Overall, 0 to 100, if there is a deal.")
+    clause_satisfaction: dict[str, float] = Field({}, description="By clause, 0 to 100.")
+    stakes: dict[str, float] = Field({}, description="By clause, 0 to 1.")
 
 
 class Handover(Event):
@@ -114,7 +114,7 @@ class Handover(Event):
     agents: dict[str, str]
     opened_at: Milliseconds
     at: Milliseconds
-    journal_length: int
+    journal_length: int = Field(description="How many entries the journal has so far.")
     journal_hash: str
     rounds: int
     reason: Reason | None = None
@@ -150,7 +150,7 @@ class Layout(Model):
     type: Literal["layout"] = "layout"
     version: Version = VERSION
     partitions: int = Field(description="A negotiation lives on partition murmur2(id) mod this.")
-    max_record_bytes: int
+    max_record_bytes: int = Field(description="The most that one record may take.")
 
 
 InboxEvent = Invitation | QueryEvent | Refusal | Closing

@@ -44,6 +44,8 @@ class Resolve(Model):
 
 
 class Asked(Model):
+    """One concession that was asked for."""
+
     party: str
     clause: str
     reason: AskReason
@@ -51,6 +53,8 @@ class Asked(Model):
 
 
 class RoundBegun(Model):
+    """Queries went out."""
+
     type: Literal["round"] = "round"
     round: int
     asks: list[Asked]
@@ -67,6 +71,8 @@ class RoundsEnded(Model):
 
 
 class Closed(Model):
+    """The last entry's decision."""
+
     type: Literal["close"] = "close"
     outcome: Outcome
 

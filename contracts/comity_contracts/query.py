@@ -36,9 +36,9 @@ class _Ask(Model, Generic[Value]):
     model_config = ConfigDict(extra="ignore")
 
     clause: str
-    reason: AskReason
+    reason: AskReason = Field(description="What singled this party out to concede.")
     offer: Range[Value] = Field(description="The party's offer so far. An answer contains it.")
-    suggested: Range[Value]
+    suggested: Range[Value] = Field(description="One step wider. It may pass the party's limits.")
     built_in: Range[Value] = Field(description="What the built-in strategy offers.")
     offers: dict[str, Range[Value]] = Field(description="Every party's public offer.")
     position: OwnPosition[Value]
@@ -71,5 +71,5 @@ class Query(Model):
     negotiation: str
     metadata: dict[str, str] = {}
     party: str
-    round: int
+    round: int = Field(description="From 1. The answer repeats it.")
     asks: list[Annotated[Ask, Field(discriminator="kind")]]

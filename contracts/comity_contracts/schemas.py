@@ -1,4 +1,4 @@
-"""The published JSON Schemas. `python -m comity_contracts.schemas [DIR]` writes them again."""
+"""The published contracts. `python -m comity_contracts.schemas [DIR]` writes them again."""
 
 import json
 import sys
@@ -9,7 +9,9 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
+from comity_contracts.asyncapi import asyncapi_document
 from comity_contracts.deal import Deal
+from comity_contracts.messages import MESSAGES, message_schema
 from comity_contracts.playbook import Playbook, Scenario
 
 FILES: dict[str, type[BaseModel]] = {"deal": Deal, "playbook": Playbook, "scenario": Scenario}
@@ -37,8 +39,11 @@ def file_schemas() -> dict[str, str]:
 
 
 def published() -> dict[str, str]:
-    """By file name, all that contracts/schemas holds."""
-    return file_schemas()
+    """By its path under contracts/, every generated file."""
+    files = {f"schemas/{name}": text for name, text in file_schemas().items()}
+    for type in MESSAGES:
+        files[f"schemas/messages/{type}.schema.json"] = _text(message_schema(type))
+    return files | {"asyncapi.json": _text(asyncapi_document())}
 
 
 def _text(schema: JsonSchemaValue) -> str:
@@ -46,7 +51,7 @@ def _text(schema: JsonSchemaValue) -> str:
 
 
 if __name__ == "__main__":
-    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1] / "schemas"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parents[1]
     for file_name, text in published().items():
+        (folder / file_name).parent.mkdir(parents=True, exist_ok=True)
         (folder / file_name).write_text(text, encoding="utf-8", newline="\n")

@@ -12,15 +12,18 @@ ROOT = Path(__file__).parents[2]
 
 
 def validator(kind):
-    schema = json.loads(published()[f"{kind}.schema.json"])
+    schema = json.loads(file_schemas()[f"{kind}.schema.json"])
     Draft202012Validator.check_schema(schema)
     return Draft202012Validator(schema)
 
 
-@pytest.mark.parametrize("name", published())
-def test_the_published_schemas_are_not_stale(name):
-    text = (ROOT / "contracts" / "schemas" / name).read_text(encoding="utf-8")
-    assert text == published()[name], "run: python -m comity_contracts.schemas"
+def test_the_published_contracts_are_not_stale():
+    folder = ROOT / "contracts"
+    committed = {
+        path.relative_to(folder).as_posix(): path.read_text(encoding="utf-8")
+        for path in folder.rglob("*.json")
+    }
+    assert committed == published(), "run: python -m comity_contracts.schemas"
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,84 @@
+"""Every message on the bus, and its JSON Schema, in words that draft 7 and 2020-12 read alike."""
+
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
+
+from comity_contracts import events
+from comity_contracts.commands import SIGNED_COMMANDS, Open, Tick
+from comity_contracts.journal import Entry
+from comity_contracts.limits import MAX_FILE_BYTES
+from comity_contracts.playbook import Position
+
+MESSAGES: dict[str, type[BaseModel]] = {
+    "layout": events.Layout,
+    "open": Open,
+    "receipt": events.Receipt,
+    **SIGNED_COMMANDS,
+    "tick": Tick,
+    **events.INBOX_EVENTS,
+    "handover": events.Handover,
+    "agreement": events.Agreement,
+    "entry": Entry,
+    "dead_letter": events.DeadLetter,
+}
+"""By CloudEvents type, without its `comity.`."""
+
+_ANY_TEXT = {"maxLength": MAX_FILE_BYTES}
+_NOISE = ("maxLength", MAX_FILE_BYTES), ("propertyNames", _ANY_TEXT)
+
+
+class _AsItTravels(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        return {"type": "string", "pattern": r"^-?[0-9]+(\.[0-9]+)?$"}
+
+    def tagged_union_schema(self, schema: core_schema.TaggedUnionSchema) -> JsonSchemaValue:
+        """AsyncAPI's own `discriminator` must name schemas. The constant tags say as much."""
+        return {"oneOf": super().tagged_union_schema(schema)["oneOf"]}
+
+    def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
+        """A tag has a default in Python alone, and a position's points may be bare numbers."""
+        model = super().model_schema(schema)
+        fields = model["properties"]
+        tags = [name for name, field in fields.items() if "const" in field]
+        for tag in tags:
+            del fields[tag]["default"]
+        if tags:
+            model["required"] = [*tags, *model.get("required", ())]
+        if schema["cls"] is Position:
+            for name in "prefer", "min", "max":
+                fields[name]["anyOf"].insert(1, {"type": "number"})
+        return model
+
+
+def _plain(part: Any) -> Any:
+    """Without the bound that all text has, and without `prefixItems`, which draft 7 lacks."""
+    if isinstance(part, list):
+        return [_plain(each) for each in part]
+    if not isinstance(part, dict):
+        return part
+    plain = {key: _plain(value) for key, value in part.items() if (key, value) not in _NOISE}
+    if pair := plain.pop("prefixItems", None):
+        plain["items"] = pair[0] if pair[0] == pair[1] else {"anyOf": pair}
+    return plain
+
+
+def message_schema(type: str) -> JsonSchemaValue:
+    """One that stands alone."""
+    schema = MESSAGES[type].model_json_schema(schema_generator=_AsItTravels)
+    return {"$schema": _AsItTravels.schema_dialect, **_plain(schema)}
+
+
+def shared_schemas(ref_template: str) -> dict[str, JsonSchemaValue]:
+    """By model name, the schemas of all messages and their parts, which refer to each other."""
+    _, schema = models_json_schema(
+        [(model, "validation") for model in MESSAGES.values()],
+        ref_template=ref_template,
+        schema_generator=_AsItTravels,
+    )
+    return dict(_plain(schema["$defs"]))
