@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.json import encode
 
 from comity.agent.callbacks import call
+from comity.agent.discretion import without_values
 from comity.agent.mandate import Mandate
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
@@ -67,6 +68,9 @@ class Conduct:
             if (source := await call(choose, invitation)) is not None:
                 return _join(invitation, load_playbook(source, invitation.deal))
             log.info("declined", negotiation=invitation.negotiation)
+        except BadInput as error:
+            cause = without_values(error, invitation.deal).sealed
+            log.error("declined", negotiation=invitation.negotiation, cause=cause)
         except Exception as error:
             log.error("declined", negotiation=invitation.negotiation, cause=_sealed(error))
         return _DECLINE

@@ -13,6 +13,8 @@ from comity_contracts.problems import quoted
 
 if TYPE_CHECKING:
     from comity.strategy import Strategy
+    from comity_contracts.deal import Deal
+    from comity_contracts.playbook import Playbook
 
 
 @click.command("agent")
@@ -44,14 +46,16 @@ def command(
 
     from comity.agent.agent import Agent
     from comity.bus.settings import BusSettings
+    from comity.files.load import load_deal
     from comity.tasks import run_until_signalled
 
     settings = BusSettings.given(**options)
     settings.start_logging(libraries=False)
+    shared = load_deal(deal)
     agent = Agent(
-        deal,
+        shared,
         party=party,
-        playbook=playbook,
+        playbook=_playbook(playbook, shared),
         name=name,
         counterparts=counterparts or None,
         strategy=_strategy(strategy) if strategy else None,
@@ -64,6 +68,17 @@ def command(
         await agent.run()
 
     run_until_signalled(serve)
+
+
+def _playbook(path: Path, deal: "Deal") -> "Playbook":
+    """Anywhere but on a terminal, standard error is this agent's log."""
+    from comity.agent.discretion import without_values
+    from comity.files.load import load_playbook
+
+    try:
+        return load_playbook(path, deal)
+    except BadInput as error:
+        raise (error if sys.stderr.isatty() else without_values(error, deal)) from None
 
 
 def _strategy(reference: str) -> "Strategy":
