@@ -11,7 +11,7 @@ _PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
 _FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
 _STATE = {"cleanup.policy": "compact", "segment.bytes": str(64 * 2**20), **_BROKER_TIME}
-# The broker unpacks what outsiders send, so that no codec and no unpacked size can stop a reader.
+# The broker unpacks what outsiders send, so that its size limit holds for the unpacked record.
 _FROM_OUTSIDE = {"compression.type": "uncompressed"}
 
 INBOX_CONFIG = _PASSING

@@ -173,7 +173,7 @@ class Client:
             task.cancel()
         error = None if background.cancelled() else background.exception()
         if isinstance(error, NOT_ALLOWED):
-            raise not_allowed(error)
+            raise not_allowed(error, self._bus.settings.kafka)
         raise BusError(f"the client has stopped: {error or 'it was closed'}") from error
 
     def _require_entered(self) -> asyncio.Task[None]:

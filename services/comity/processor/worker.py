@@ -10,6 +10,7 @@ from aiokafka.errors import KafkaError
 from faust.types import TP
 
 from comity.bus.connection import Bus
+from comity.bus.handshake import require_service_acls
 from comity.bus.namespace import ensure_namespace
 from comity.errors import BusError
 from comity.logs import get_logger
@@ -33,6 +34,7 @@ async def run_service(settings: ServiceSettings, service: Service, stop: asyncio
     asyncio.get_running_loop().set_exception_handler(_report_unless_kafka)
     async with bus.client() as client:
         layout = await ensure_namespace(bus, client, settings)
+        await require_service_acls(client, bus.topics, service.name)
         worker = _Worker(bus, service, layout, Directory(client))
         host, registry = settings.metrics_host, worker.metrics.registry
         async with serve_health(host, settings.metrics_port, registry, worker.is_ready) as port:
