@@ -1,0 +1,21 @@
+# Prometheus rules. docs/operations.md says what to do about each.
+groups:
+  - name: comity
+    rules:
+      - alert: ComityPartitionUnowned
+        # Each service reports a series for each partition that it works on: twice the default 4.
+        expr: (count(comity_lag_records) or vector(0)) < 8
+        for: 2m
+      - alert: ComityFallingBehind
+        expr: comity_lag_records > 10000
+        for: 5m
+      - alert: ComityKeepsRecovering
+        expr: increase(comity_recoveries_total[10m]) > 10
+      - alert: ComityNegotiationFailed
+        expr: increase(comity_outcomes_total{outcome="failed"}[10m]) > 0
+      - alert: ComityDeadLetters
+        expr: increase(comity_dead_letters_total[10m]) > 0
+      - alert: ComityRefusing
+        expr: increase(comity_refusals_total{code=~"busy|forbidden|misrouted"}[10m]) > 0
+      - alert: ComityDeadlinesMissed
+        expr: increase(comity_deadlines_total[10m]) > 0
