@@ -79,6 +79,15 @@ services:
     <<: *service
     command: [resolver]
 
+  gateway:
+    <<: *service
+    command: [gateway, --host, 0.0.0.0]
+    ports: ["127.0.0.1:8080:8080"]
+    volumes: ["gateway:/var/tmp"] # its copy of the journal, which /tmp would keep in memory
+    environment:
+      COMITY_KAFKA: kafka:19092
+      COMITY_METRICS_PORT: "8080" # where the health check looks
+
   # The five-party example. Each agent is given the deal, and no playbook but its own.
   example:
     <<: *comity
@@ -121,3 +130,4 @@ services:
 
 volumes:
   kafka:
+  gateway:

@@ -1,10 +1,11 @@
-# The coordinator and the resolver, for a Kafka cluster that you already run. See docs/deploying.md.
+# comity's services, for a Kafka cluster that you already run. See docs/deploying.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 
 resources:
   - coordinator.yaml
   - resolver.yaml
+  - gateway.yaml
 
 images:
   - name: comity

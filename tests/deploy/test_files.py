@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings
 import comity
 from comity.broker.jars import KAFKA_VERSION
 from comity.cli.main import main
+from comity.gateway.settings import GatewaySettings
 from comity.processor.metrics import Metrics
 from comity.processor.settings import ServiceSettings
 
@@ -137,3 +138,22 @@ def test_a_pod_is_probed_where_its_service_listens_and_has_a_disruption_budget(n
     assert {ports[probe["port"]] for probe in probes} == {settings.metrics_port}
     assert settings.metrics_host == "0.0.0.0"
     assert DEPLOYMENTS[name]["selector"] in budgets
+
+
+def test_the_gateways_pod_is_probed_and_served_where_it_listens(monkeypatch):
+    pod = DEPLOYMENTS["comity-gateway"]["template"]
+    [container], [service] = (
+        pod["spec"]["containers"],
+        [m for m in MANIFESTS if m["kind"] == "Service"],
+    )
+    for variable in container["env"]:
+        monkeypatch.setenv(variable["name"], variable.get("value", ""))
+    settings, [port] = GatewaySettings.given(), container["ports"]
+    probes = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
+
+    parse(container["args"])
+
+    assert (settings.gateway_host, settings.gateway_port) == ("0.0.0.0", port["containerPort"])
+    assert {probe["port"] for probe in probes} == {port["name"]}
+    assert [each["targetPort"] for each in service["spec"]["ports"]] == [port["name"]]
+    assert service["spec"]["selector"] == pod["metadata"]["labels"]
