@@ -3,14 +3,17 @@
 from functools import cache
 from importlib.metadata import version
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from msgspec.json import encode
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from comity.console import negotiations
+from comity.console.playground import playground_router
+from comity.console.shell import shell_router
 from comity.gateway import routes
-from comity.gateway.access import grant_of, require_ready
+from comity.gateway.access import callers_desk, grant_of, require_ready
 from comity.gateway.guard import Guard
 from comity.gateway.openapi import complete_openapi
 from comity.gateway.problems import answer_with_problems
@@ -24,6 +27,9 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway, settings = gateway, gateway.settings
     app.include_router(routes.router)
+    app.include_router(shell_router(on_gateway=True))
+    app.include_router(playground_router(), dependencies=[Depends(callers_desk)])
+    app.include_router(negotiations.router)
     answer_with_problems(app)
 
     def identify(headers: Headers) -> str | None:

@@ -1,0 +1,55 @@
+"""What a person does in the console, by the names that they see."""
+
+from urllib.parse import urlencode
+
+from playwright.async_api import expect
+
+PHONE = {"width": 360, "height": 740}
+
+DEAL = {
+    "title": "Renewal",
+    "parties": ["buyer", "vendor"],
+    "clauses": [
+        {"id": "price", "label": "Price", "min": 80, "max": 120, "step": 0.5, "unit": "EUR"},
+        {
+            "id": "cap",
+            "label": "Liability",
+            "options": [
+                {"id": "one", "label": "One year", "text": "Capped at a year of fees."},
+                {"id": "two", "label": "Two years"},
+                {"id": "none", "label": "No cap"},
+            ],
+        },
+        {"id": "law", "ordered": False, "options": ["Delaware", "England", "Spain"]},
+    ],
+    "settings": {"round_timeout": 300},
+}
+
+
+async def sign_in(page, caller, negotiation=None):
+    place = f"#/negotiation?{urlencode({'id': negotiation})}" if negotiation else ""
+    await page.goto(f"{caller.base_url}/{place}")
+    await page.get_by_label("Token").fill(caller.token)
+    await page.keyboard.press("Enter")
+    await expect(button(page, "Sign out")).to_be_visible()
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def group(within, name):
+    return within.get_by_role("group", name=name, exact=True)
+
+
+def field(within, name):
+    return within.get_by_role("textbox", name=name)
+
+
+def radio(within, name):
+    return within.get_by_role("radio", name=name)
+
+
+async def fits_a_phone(page):
+    await page.set_viewport_size(PHONE)
+    return await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
