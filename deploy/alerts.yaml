@@ -6,6 +6,9 @@ groups:
         # Each service reports a series for each partition that it works on: twice the default 4.
         expr: (count(comity_lag_records) or vector(0)) < 8
         for: 2m
+      - alert: ComityNotReady
+        expr: comity_ready == 0
+        for: 2m
       - alert: ComityFallingBehind
         expr: comity_lag_records > 10000
         for: 5m

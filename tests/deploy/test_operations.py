@@ -2,20 +2,18 @@ import asyncio
 import json
 import re
 import secrets
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
-from urllib.error import HTTPError
-from urllib.request import urlopen
 
 import pytest
 from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource
-from prometheus_client import CollectorRegistry
 from prometheus_client.parser import text_string_to_metric_families
 
 import comity
-from comity.processor.health import serve_health
 from tests.brokers import three_node_cluster
 from tests.outsider import read_values, write
 from tests.processes import deployed, wait_until
@@ -52,20 +50,6 @@ def test_a_service_answers_probes_and_only_on_loopback(running):
         assert host == "127.0.0.1"
         if sys.platform == "linux":  # a listener on every address would hold this one too
             socket.create_server(("127.0.0.2", int(port))).close()
-
-
-async def test_a_service_that_is_not_ready_is_still_healthy():
-    def status(port, path):
-        try:
-            with urlopen(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
-                return response.status
-        except HTTPError as error:
-            return error.code
-
-    async with serve_health("127.0.0.1", 0, CollectorRegistry(), lambda: False) as port:
-        statuses = [await asyncio.to_thread(status, port, p) for p in ("/healthz", "/readyz", "/")]
-
-    assert statuses == [200, 503, 404]
 
 
 async def test_the_metrics_follow_a_negotiation(running):
@@ -125,8 +109,16 @@ def test_the_runbook_sends_a_dead_letter_again(running):
     assert metric(running.coordinator, "dead_letters_total") == 1
 
 
-def test_three_brokers_keep_three_copies_of_every_topic_and_need_two_to_write(namespace, tmp_path):
-    with three_node_cluster() as nodes, deployed(nodes[0].address, namespace, tmp_path) as fresh:
+@pytest.fixture(scope="module")
+def nodes():
+    with three_node_cluster(java_options=["-XX:TieredStopAtLevel=1"]) as nodes:
+        yield nodes
+
+
+def test_three_brokers_keep_three_copies_of_every_topic_and_need_two_to_write(
+    nodes, namespace, tmp_path
+):
+    with deployed(nodes[0].address, namespace, tmp_path) as fresh:
         admin = AdminClient({"bootstrap.servers": fresh.kafka, "log_level": 0})
         wait_until(lambda: len(admin.list_topics(timeout=30).brokers) == 3, "three brokers")
 
@@ -139,3 +131,19 @@ def test_three_brokers_keep_three_copies_of_every_topic_and_need_two_to_write(na
     assert set(topics) == set(made.stdout.split(":")[1].split())
     assert {len(topic.partitions[0].replicas) for topic in topics.values()} == {3}
     assert {(each.value, each.source) for each in least} == {("2", SET_ON_THE_TOPIC)}
+
+
+def test_a_service_is_healthy_but_not_ready_while_kafka_is_away(nodes, namespace, tmp_path):
+    with deployed(nodes[0].address, namespace, tmp_path, partitions=1) as fresh:
+        resolver = fresh.start("resolver").wait_ready()
+        assert metric(resolver, "ready") == 1
+
+        with ExitStack() as outage:
+            for node in nodes:
+                node.process.send_signal(signal.SIGSTOP)
+                outage.callback(node.process.send_signal, signal.SIGCONT)
+            wait_until(lambda: not resolver.is_ready(), "the outage to show")
+
+            assert (resolver.get("/healthz"), metric(resolver, "ready")) == ("ok\n", 0)
+
+        resolver.wait_ready()

@@ -167,7 +167,12 @@ class Secured:
             for role in ROLES
             for bits in (256, 512)
         ]
-        self.broker = LocalBroker(self.ports["open"], properties=properties, format_args=scram)
+        self.broker = LocalBroker(
+            self.ports["open"],
+            properties=properties,
+            format_args=scram,
+            java_options=["-XX:TieredStopAtLevel=1"],
+        )
 
     def file(self, name, content):
         path = self.folder / name

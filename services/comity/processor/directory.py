@@ -11,6 +11,7 @@ from aiokafka.errors import KafkaError
 from comity.bus.cluster import partition_counts, topic_configs
 
 _REFRESH_S = 2
+_OUT_OF_TOUCH_S = 10
 
 
 class Directory:
@@ -19,6 +20,12 @@ class Directory:
         self.partitions: dict[str, int] = {}
         self.limits: dict[str, int] = {}
         self._missed: dict[str, float] = {}
+        self._answered_at = time.monotonic()
+
+    @property
+    def is_in_touch(self) -> bool:
+        """An idle partition would never notice that Kafka has gone."""
+        return time.monotonic() - self._answered_at < _OUT_OF_TOUCH_S
 
     async def find(self, topics: Collection[str], since: float) -> None:
         """Asks about the unknown topics, unless they were found missing after `since`."""
@@ -32,6 +39,7 @@ class Directory:
     async def refresh(self, topics: Collection[str], *, limits: bool = True) -> None:
         asked_at = time.monotonic()
         counts = await partition_counts(self._client, topics)
+        self._answered_at = time.monotonic()
         if limits and counts:
             for topic, config in (await topic_configs(self._client, counts)).items():
                 self.limits[topic] = int(config["max.message.bytes"])

@@ -47,6 +47,7 @@ class Metrics:
             "deadline": counter("deadlines", "Deadlines that somebody missed"),
             "dead letter": counter("dead_letters", "Records that could not be read or delivered"),
         }
+        self.ready = Gauge("comity_ready", "1 while /readyz says so", registry=self.registry)
         self.recoveries = counter("recoveries", "Times a partition was restored after a fault")
         self.commit_seconds = seconds("commit_seconds", "The time a transaction takes")
 

@@ -56,13 +56,15 @@ class _Worker:
     def __init__(self, bus: Bus, service: Service, layout: Layout, directory: Directory) -> None:
         self._bus, self._service, self._layout, self._directory = bus, service, layout, directory
         self.metrics = Metrics(service.name)
+        self.metrics.ready.set_function(self.is_ready)
         self._owned: dict[int, tuple[Partition, asyncio.Task[None]]] = {}
         self._settled = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     def is_ready(self) -> bool:
-        return self._settled.is_set() and all(each.ready for each, _ in self._owned.values())
+        restored = all(each.ready for each, _ in self._owned.values())
+        return self._settled.is_set() and restored and self._directory.is_in_touch
 
     async def run(self, session_timeout: float, scratch: Path, stop: asyncio.Event) -> None:
         app = faust_app(self._bus, self._service, session_timeout, scratch)
