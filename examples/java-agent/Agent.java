@@ -3,6 +3,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.cfg.JsonNodeFeature;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.File;
 import java.time.Duration;
@@ -21,8 +22,9 @@ import org.apache.kafka.common.serialization.StringSerializer;
 /** Plays one party of one deal, under that party's name. See docs/protocol.md. */
 public record Agent(String namespace, String party, JsonNode deal, JsonNode playbook) {
     private static final int VERSION = 1;
-    private static final ObjectMapper JSON =
-            new ObjectMapper().enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS);
+    private static final ObjectMapper JSON = new ObjectMapper() // with exact decimals, as written
+            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+            .configure(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES, false);
 
     public static void main(String[] args) throws Exception {
         if (args.length != 5) {
@@ -115,7 +117,8 @@ public record Agent(String namespace, String party, JsonNode deal, JsonNode play
         }
         int partition = event.get("partition").asInt();
         String key = event.get("negotiation").asText();
-        var record = new ProducerRecord<>(namespace + ".proposals", partition, key, command.toString());
+        String topic = namespace + ".proposals";
+        var record = new ProducerRecord<>(topic, partition, key, command.toString());
         Map.of(
                 "ce_specversion", "1.0",
                 "ce_type", "comity." + command.get("type").asText(),

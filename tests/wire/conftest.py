@@ -1,18 +1,11 @@
 import asyncio
-import secrets
 
 import pytest
 
-from tests.processes import deployed
+from tests.bus.conftest import services
 from tests.wire.traffic import every_record, make_traffic
 
-
-@pytest.fixture(scope="session")
-def services(kafka, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wire")
-    with deployed(kafka, f"wire{secrets.token_hex(6)}", folder) as deployment:
-        deployment.start_services()
-        yield deployment
+__all__ = ["services"]
 
 
 @pytest.fixture(scope="session")
