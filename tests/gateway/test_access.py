@@ -2,9 +2,13 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
+from fastapi.routing import iter_route_contexts
 
+from comity.gateway.app import gateway_app
+from comity.gateway.settings import GatewaySettings
 from tests.bus.parties import DEAL
 from tests.gateway.callers import Caller, fresh, path, problem, revoke
 from tests.processes import wait_until
@@ -67,6 +71,17 @@ def test_no_route_answers_without_a_token_that_holds(table, routes, running):
             assert response.headers["www-authenticate"] == "Bearer"
 
     assert table.operator.read(running) == before
+
+
+def test_beside_the_api_only_the_probes_and_the_empty_console_are_public(gateway, routes):
+    public = {"/healthz", "/readyz", "/openapi.json", "/", "/console/assets/{name}"}
+    app = gateway_app(SimpleNamespace(settings=GatewaySettings()))
+    served = {(m, route.path) for route in iter_route_contexts(app.routes) for m in route.methods}
+
+    assert served > set(routes)
+    for method, route in served:
+        status = Caller(gateway).request(method, route).status_code
+        assert (status == 401) == (route not in public), (method, route)
 
 
 def test_anothers_negotiation_answers_as_one_that_does_not_exist(table, routes, running):
