@@ -22,6 +22,7 @@ from benchmarks.ratios import Ratio
 from benchmarks.rig import namespace, running
 from comity.bus.records import event_headers
 from comity.embedded import play
+from comity.tasks import collect_garbage_rarely
 from comity_engine.commands import command_data
 from tests.outsider import read_topic
 
@@ -65,11 +66,13 @@ def bare_rate(scripts):
         return time.perf_counter() - started
 
     gc.collect()
-    gc.freeze()  # the scripts are not the loop's to look after
+    usual = gc.get_threshold()
+    collect_garbage_rarely()  # as the coordinator does
     seconds = drain([(script.id, "open", script.opening) for script in scripts])
     seconds += drain(_interleaved(scripts, {id: state.tickets for id, state in states.items()}))
     assert not any(states.values())
     gc.unfreeze()
+    gc.set_threshold(*usual)
     return len(scripts) / seconds
 
 

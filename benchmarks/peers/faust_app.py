@@ -11,6 +11,7 @@ from base64 import b64encode
 import faust
 
 from benchmarks.peers.step import step
+from comity.tasks import collect_garbage_rarely
 
 NAMESPACE = os.environ["COMITY_NAMESPACE"]
 PARTITIONS = 4
@@ -66,4 +67,5 @@ async def coordinate(stream):
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()  # as comity does
     faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()

@@ -13,6 +13,7 @@ import tempfile
 from quixstreams import Application
 
 from benchmarks.peers.step import step
+from comity.tasks import collect_garbage_rarely
 
 NAMESPACE = os.environ["COMITY_NAMESPACE"]
 live = {}
@@ -69,6 +70,7 @@ def main():
     )
     routed = records.set_headers(lambda record, *_: [*record[2], ("topic", record[0])])
     routed.apply(lambda record: record[1]).to_topic(lambda *row: outputs[row[3].pop()[1]])
+    collect_garbage_rarely()  # as comity does
     app.run()
 
 

@@ -1,6 +1,7 @@
 """Running things side by side until one of them ends."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -27,4 +28,11 @@ def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[object]]) -> N
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         await main(stop)
 
+    collect_garbage_rarely()
     asyncio.run(run())
+
+
+def collect_garbage_rarely() -> None:
+    """Open negotiations hold no cycles, and at its default pace Python keeps searching them all."""
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)
