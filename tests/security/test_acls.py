@@ -170,8 +170,9 @@ def test_a_record_cannot_slip_under_the_size_limit_by_being_compressed(secured, 
     ],
 )
 def test_a_service_that_lacks_one_acl_names_it_and_exits(
-    secured, namespace, tmp_path, resource, operation
+    secured, namespace, tmp_path, monkeypatch, resource, operation
 ):
+    monkeypatch.setattr("comity.bus.settings.log_to_stderr", lambda *_, **__: None)
     principal = f"User:{user('stranger')}"
     commands = printed_acls("--namespace", namespace, f"--principal=resolver={principal}")
     needed = [each for command in commands if principal in command for each in bindings(command)]

@@ -169,6 +169,33 @@ async def test_the_coordinator_refuses_an_invalid_playbook_without_quoting_it(
     await require_sealed(secured, services, caplog, id)
 
 
+def test_a_program_that_embeds_agents_can_set_its_root_logger_to_debug(secured, services):
+    """In a process of its own, as any command run in this one quiets the libraries."""
+    settings = {
+        role: {name: str(value) for name, value in secured.settings(role, "PLAIN").items()}
+        for role in ("agent.buyer", "agent.vendor", "opener")
+    }
+    program = f"""
+import asyncio, logging
+import comity
+logging.basicConfig(level=logging.DEBUG)
+deal, playbooks, settings = {DEAL}, {PLAYBOOKS}, {settings}
+def agent(party):
+    return comity.Agent(deal, party=party, playbook=playbooks[party], **settings["agent." + party])
+async def main():
+    async with agent("buyer"), agent("vendor"), comity.Client(**settings["opener"]) as client:
+        print((await (await client.open(deal)).result(60)).status)
+asyncio.run(main())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+
+    assert done.stdout == "agreed\n", done.stderr
+    assert "DEBUG:asyncio" in done.stderr
+    assert "INFO:aiokafka" in done.stderr
+    assert found_in(done.stderr) == []
+    assert done.stderr.count("hush") == 0
+
+
 def test_a_task_that_fails_unseen_is_logged_without_its_message():
     program = f"""
 import asyncio

@@ -52,7 +52,6 @@ def command(
     from comity_contracts.names import require_agent_name
 
     settings = NamespaceSettings.given(**options)
-    settings.start_logging(libraries=False)
     for agent in agents:
         require_agent_name(agent, "--agent")
     if acls:
@@ -61,6 +60,7 @@ def command(
         return
     if principals or command_config:
         raise BadInput.at(("--principal" if principals else "--command-config",), "needs --acls")
+    settings.start_logging(libraries=False)
     bus = Bus(settings)
 
     async def ensure() -> int:
