@@ -53,6 +53,7 @@ async def test_a_person_and_an_agent_process_agree_and_the_webhook_verifies(
         await field(law, f"Score for {option}").fill(str(score))
     await law.get_by_label("Never Spain").check()
     await field(page, "Walk-away").fill("20")
+    await page.reload()
     await button(page, "Join").click()
 
     expected = comity.negotiate(DEAL | {"playbooks": {"buyer": BUYER, "vendor": VENDOR}})
@@ -74,6 +75,8 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     id = table.open(DEAL)
     await sign_in(page, table.buyer, id)
     price, cap, law = (group(page, name) for name in ("Price", "Liability", "law"))
+    await price.get_by_role("slider").click(position={"x": 4, "y": 8})
+    await expect(field(price, "First choice")).to_have_value("80")
     await field(price, "First choice").fill("84.3")
     await radio(cap, "No cap").check()
     await cap.get_by_label("Never No cap").check()
@@ -111,10 +114,12 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     await field(price, "Priority").fill("1")
     await button(page, "Join").click()
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
+    assert await page.evaluate("Object.keys(sessionStorage)") == ["token"]
 
 
 async def test_declining_and_withdrawing_each_ask_first(page, table):
-    declined, withdrawn = table.open(DEAL), table.open(DEAL)
+    declined, withdrawn = "..", table.open(DEAL)
+    table.operator.put("/v1/negotiations/%2E%2E", json=table.opening(DEAL)).raise_for_status()
     table.buyer.join(withdrawn, BUYER).raise_for_status()
     await sign_in(page, table.buyer)
     dialog = page.get_by_role("dialog")
@@ -126,7 +131,7 @@ async def test_declining_and_withdrawing_each_ask_first(page, table):
         await expect(button(dialog, "Go back")).to_be_focused()
         await page.keyboard.press("Enter")
         await expect(dialog).to_be_hidden()
-        assert table.buyer.read(id)["status"] == "open"
+        assert id in table.buyer.get("/v1/negotiations?status=open").text
 
         await button(page, move).click()
         await button(dialog, move).click()

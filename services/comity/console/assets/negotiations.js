@@ -1,11 +1,13 @@
 // Keeps a page of real negotiations up to date, and makes the reader's moves in one.
 
+import { forgetDraft, keepDraft } from "./drafts.js";
 import { notice, redraw } from "./drawing.js";
 import { follow } from "./live.js";
 import { clearFaults, readPlaybook, showFault } from "./playbooks.js";
 import { html, oneAtATime, pause, request } from "./requests.js";
 
 const BETWEEN_REFRESHES_MS = 250;
+const CLICK_MS = 400;
 const AFTER_FAILURE_MS = 2000;
 
 export function keepLive(page, path, signal) {
@@ -15,10 +17,17 @@ export function keepLive(page, path, signal) {
 
   const refresh = oneAtATime(async () => {
     try {
-      const wasForm = page.querySelector("form");
-      redraw(page, await html(path, { signal }));
+      const fresh = await html(path, { signal });
+      // A click is lost if its link is replaced between the press and the release.
+      if (page.matches(":active")) await pause(CLICK_MS);
+      signal.throwIfAborted();
+      const form = page.querySelector("form");
+      redraw(page, fresh);
       notice("");
-      if (wasForm && !wasForm.isConnected) scrollTo(0, 0);
+      if (form && !form.isConnected) {
+        forgetDraft(form);
+        scrollTo(0, 0);
+      }
       if (!("live" in page.firstElementChild.dataset)) ended.abort();
       await pause(BETWEEN_REFRESHES_MS);
     } catch (problem) {
@@ -58,6 +67,7 @@ export function keepLive(page, path, signal) {
     ({ target }) => clearFaults(target.closest("[data-clause], .walk-away")),
     { signal },
   );
+  page.querySelectorAll("form").forEach(keepDraft);
   follow(id, refresh, AbortSignal.any([signal, ended.signal]));
 }
 

@@ -58,11 +58,20 @@ function placeOf(form, [step, clause, field, option]) {
   return [place, place.querySelector(".prefer:checked") ?? place.querySelector("input:not(.score)")];
 }
 
+const pairOf = (input) => input.closest(".slide")?.querySelectorAll("input") ?? [];
+
+// A number's field and slider follow one another, before any other listener reads the field.
 function slideTogether({ target }) {
-  const [field, slider] = target.closest(".slide")?.querySelectorAll("input") ?? [];
+  const [field, slider] = pairOf(target);
   if (target === slider) field.value = slider.value;
   else if (slider && !Number.isNaN(parseFloat(field.value))) slider.value = parseFloat(field.value);
 }
+addEventListener("input", slideTogether, { capture: true });
 
-// Before any other listener reads the field. A click on a slider that stays put makes no input.
-for (const type of ["input", "click"]) addEventListener(type, slideTogether, { capture: true });
+// A click that leaves the slider where it stands is a choice too, but the browser reports no input.
+addEventListener("click", ({ target }) => {
+  const [field, slider] = pairOf(target);
+  if (target === slider && field.value !== slider.value) {
+    slider.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+});

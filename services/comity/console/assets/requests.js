@@ -3,7 +3,7 @@
 export const token = {
   get: () => sessionStorage.getItem("token"),
   set: (value) => sessionStorage.setItem("token", value),
-  forget: () => sessionStorage.removeItem("token"),
+  forget: () => sessionStorage.clear(), // drafts too, as the next caller must not see them
 };
 
 // An RFC 9457 problem. Each fault has the steps of its path in the request, and a detail.
