@@ -4,6 +4,7 @@ import re
 from base64 import b64decode
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Protocol
 
 import msgspec
@@ -64,17 +65,21 @@ def partition_of(key: bytes, partitions: int) -> int:
 
 
 def event_headers(source: str, type: str, id: str, traceparent: str | None = None) -> Headers:
-    headers = [
-        ("ce_specversion", b"1.0"),
-        ("ce_id", id.encode()),
-        ("ce_source", source.encode()),
-        ("ce_type", f"{TYPE_PREFIX}{type}".encode()),
-        ("content-type", b"application/json"),
-    ]
+    headers = [("ce_id", id.encode()), *_headers_of_kind(source, type)]
     if traceparent:
         # CloudEvents readers look for the first, and OpenTelemetry for the second.
         headers += [("ce_traceparent", traceparent.encode()), ("traceparent", traceparent.encode())]
     return headers
+
+
+@lru_cache(maxsize=256)
+def _headers_of_kind(source: str, type: str) -> Sequence[tuple[str, bytes]]:
+    return (
+        ("ce_specversion", b"1.0"),
+        ("ce_source", source.encode()),
+        ("ce_type", f"{TYPE_PREFIX}{type}".encode()),
+        ("content-type", b"application/json"),
+    )
 
 
 def is_traceparent(text: str) -> bool:

@@ -1,5 +1,6 @@
 """Logging and counting what has been committed. Labels are fixed words, never users' text."""
 
+import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import get_args
@@ -12,7 +13,7 @@ from comity_contracts.events import RefusalCode
 from comity_contracts.outcome import Reason
 
 _WARNINGS = {"dead letter", "failed"}
-_DETAILS = {"round", "late"}
+_DETAILS = {"round", "late", "handed over"}
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600, 86_400)
 
 
@@ -52,6 +53,7 @@ class Metrics:
         self.commit_seconds = seconds("commit_seconds", "The time a transaction takes")
 
     def publish(self, notes: Sequence[Note]) -> None:
+        in_detail = self._log.isEnabledFor(logging.DEBUG)
         for note in notes:
             event, fields = note.event, note.fields
             if event == "refused":
@@ -63,10 +65,10 @@ class Metrics:
                 self._counted[event].inc()
             if event in _WARNINGS:
                 self._log.warning(event, negotiation=note.negotiation, **fields)
-            elif fields.get("code", event) in _DETAILS:
-                self._log.debug(event, negotiation=note.negotiation, **fields)
-            else:
+            elif fields.get("code", event) not in _DETAILS:
                 self._log.info(event, negotiation=note.negotiation, **fields)
+            elif in_detail:
+                self._log.debug(event, negotiation=note.negotiation, **fields)
 
     def progress(self, partition: int, open_count: int, lag: int) -> None:
         self._open.labels(partition).set(open_count)
