@@ -10,6 +10,7 @@ COPY README.md LICENSE ./
 COPY contracts contracts
 COPY engine engine
 COPY services services
+COPY examples examples
 RUN uv sync --locked --no-dev --no-editable
 
 FROM python:3.11-slim-bookworm
