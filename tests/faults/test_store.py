@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from comity.processor.store import Store
 
 MIB = 2**20
+VALUE = bytes(100_000)
 
 
 class StateTopic:
@@ -36,12 +37,12 @@ class StateTopic:
 
 
 def churn(store, topic, number):
-    store.put(b"%d" % number, bytes(10_000))
+    store.put(b"%d" % number, VALUE)
     store.put(b"%d" % (number - 1), None)
     return topic.commit(store)
 
 
-_VALUES = st.sampled_from([None, b"", b"small", bytes(MIB // 2), bytes(MIB)])
+_VALUES = st.sampled_from([None, b"", b"small", bytes(4 * MIB), bytes(8 * MIB)])
 _PUTS = st.lists(st.tuples(st.sampled_from([b"a", b"b", b"c", b"d", b"e"]), _VALUES), max_size=3)
 
 
@@ -83,11 +84,11 @@ def test_one_long_lived_key_does_not_hold_the_floor_down_across_restarts():
     store, topic = Store(), StateTopic()
     store.put(b"patient", b"value")
 
-    for number in range(3000):  # 30 MB of history
+    for number in range(3000):  # 300 MB of history
         churn(store, topic, number)
         if number % 100 == 0:
             store = topic.restart()
-            assert sum(len(value or b"") for _, value, _ in topic.above_the_floor()) < 3 * MIB
+            assert sum(len(value or b"") for _, value, _ in topic.above_the_floor()) < 17 * MIB
 
     assert topic.restart().get(b"patient") == b"value"
 
@@ -95,7 +96,7 @@ def test_one_long_lived_key_does_not_hold_the_floor_down_across_restarts():
 def test_keys_that_fall_behind_together_are_written_again_a_few_at_a_time():
     store, topic = Store(), StateTopic()
     for number in range(500):
-        store.put(b"patient-%d" % number, bytes(10_000))
+        store.put(b"patient-%d" % number, VALUE)
     topic.commit(store)
 
     sizes = [len(churn(store, topic, number)) for number in range(2000)]

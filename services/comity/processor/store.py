@@ -8,9 +8,9 @@ behind is written again, so one long negotiation cannot hold the floor down.
 from collections import OrderedDict
 from collections.abc import Iterator
 
-_RECORD_COST_BYTES = 200
-"""What reading a record costs beyond its value."""
-_SLACK_BYTES = 2 * 2**20
+_RECORD_COST_BYTES = 1500
+"""What reading a record costs beyond its value: as much time as so many bytes more."""
+_SLACK_BYTES = 16 * 2**20
 
 
 def _cost(value: bytes | None) -> int:
