@@ -4,6 +4,7 @@ import argparse
 import logging
 import random
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -21,13 +22,14 @@ def main():
     parser.add_argument("--faults", type=int, default=100, help="at least so many")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     options = parser.parse_args()
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # it would report each outage
+    logging.disable(logging.ERROR)  # the client would report each outage
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it ends what it started
     rng, started = random.Random(options.seed), time.monotonic()
     folder = Path(tempfile.mkdtemp(prefix="comity-faults-"))
     print(f"seed {options.seed}; the logs are in {folder}, and stay if it fails", file=sys.stderr)
 
     def progress(blow):
-        figures = f"{blow.in_flight} in flight, all ended after {blow.seconds:.1f} s"
+        figures = f"{blow.in_flight} in flight, recovered after {blow.seconds:.1f} s"
         print(f"{time.monotonic() - started:5.0f} s  {blow.kind}: {figures}", file=sys.stderr)
 
     parts, reports = plan(rng, options.faults), []

@@ -40,7 +40,7 @@ class Blow:
     kind: str
     in_flight: int
     seconds: float
-    """Until every negotiation that was in flight had ended."""
+    """Until what was stopped ran again, and every negotiation that was in flight had ended."""
 
 
 @dataclass
@@ -133,7 +133,7 @@ class _Storm:
 
         async def strike():
             nonlocal struck_at
-            await until(traffic.in_flight, "negotiations to be in flight")
+            await traffic.swell()
             caught.update(traffic.in_flight())
             struck_at = time.monotonic()
             return lambda: traffic.finish([*caught, *(traffic.open() for _ in range(20))])

@@ -10,6 +10,7 @@ from tests.faults.deals import cast_of, manner_of, new_id, scenario_of
 PATIENCE_S = 180
 
 _MANNERS = {"plain": 96, "brief": 3, "silent": 1}
+_BUSY = 20
 _REPEATS = 0.03
 _TRICKLE_EVERY_S = 0.1
 
@@ -41,6 +42,17 @@ class Traffic:
     def in_flight(self):
         """Accepted and not ended, apart from those that are held up on purpose."""
         return {id for id in self.unfinished & self.accepted if manner_of(id) != "held"}
+
+    async def swell(self):
+        """Returns at a moment when enough is in flight for a fault to do harm."""
+
+        def is_busy():
+            if len(self.unfinished - self.accepted) < _BUSY:
+                for _ in range(_BUSY // 4):
+                    self.open()
+            return len(self.in_flight()) >= _BUSY
+
+        await until(is_busy, "negotiations to be in flight")
 
     async def flow(self, share, seconds, enough):
         """Opens `share` at an even pace, and then a trickle until `enough` is set."""
