@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES, MAX_ROUNDS
-from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.model import STOP_AT_FIRST_FAULT, VERSION, Model, Version
 from comity_contracts.numbers import Exact
 
 Policy = Literal["stake", "pareto", "maxmin"]
@@ -56,6 +56,7 @@ def _shared_option(id: str) -> Option:
 
 Options = Annotated[
     list[Option],
+    STOP_AT_FIRST_FAULT,
     Field(min_length=1),
     BeforeValidator(_spell_out_options, json_schema_input_type=list[Option | str | float]),
 ]
@@ -119,7 +120,7 @@ class Deal(Model):
     parties: list[str] = Field(
         min_length=2, max_length=MAX_PARTIES, description="The ids of those who negotiate."
     )
-    clauses: list[Clause] = Field(
+    clauses: Annotated[list[Clause], STOP_AT_FIRST_FAULT] = Field(
         min_length=1, max_length=MAX_CLAUSES, description="What is at issue: choices and numbers."
     )
     settings: Annotated[

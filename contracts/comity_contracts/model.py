@@ -1,10 +1,17 @@
 """What every contract shares: a version, and validation that names the place and the cause."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, cast, get_args
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    ValidationError,
+)
+from pydantic_core import CoreSchema, ErrorDetails
 
 from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.numbers import Exact
@@ -22,6 +29,12 @@ class Model(BaseModel):
         str_max_length=MAX_FILE_BYTES,  # any bound also makes pydantic refuse broken Unicode
         defer_build=True,
     )
+
+
+STOP_AT_FIRST_FAULT = GetPydanticSchema(
+    lambda source, handler: cast(CoreSchema, {**handler(source), "fail_fast": True})
+)
+"""For a list or mapping of large parts. Pydantic would list a million faults, in a gigabyte."""
 
 
 def _readable(version: int) -> int:
@@ -43,7 +56,10 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def validate(model: type[M], data: object) -> M:
-    """`data` as a `model`, or `BadInput` with all that is wrong with its shape."""
+    """`data` as a `model`, or `BadInput` with what is wrong with its shape.
+
+    Of clauses, options, playbooks and positions, only the first faulty one is named.
+    """
     try:
         return model.model_validate(data)
     except ValidationError as error:

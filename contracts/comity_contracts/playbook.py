@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from comity_contracts.deal import Deal, Description
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.model import STOP_AT_FIRST_FAULT, VERSION, Model, Version
 from comity_contracts.numbers import Exact
 
 Percent = Annotated[Decimal, Exact(0, 100)]
@@ -58,6 +58,7 @@ class Playbook(Model):
     )
     positions: Annotated[
         dict[str, Position],
+        STOP_AT_FIRST_FAULT,
         BeforeValidator(
             _spell_out_positions, json_schema_input_type=dict[str, Position | str | float]
         ),
@@ -74,4 +75,6 @@ class Playbook(Model):
 class Scenario(Deal):
     """A deal with every party's playbook."""
 
-    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES, description="By party.")
+    playbooks: Annotated[dict[str, Playbook], STOP_AT_FIRST_FAULT] = Field(
+        max_length=MAX_PARTIES, description="By party."
+    )

@@ -1,8 +1,9 @@
 """Everything that is wrong with input that was refused.
 
-The engine checks references only in input of the right shape, and playbooks only against a sound
-deal. So that one run shows all faults, each faulty part is set aside and the rest is checked. What
-hangs on a part that was set aside is passed over: one slip should not bring a page of errors.
+Validation stops at the first faulty part, and the engine checks references only in input of the
+right shape. So that one run shows all faults, each faulty part is set aside and the rest is
+checked. What hangs on a part that was set aside is passed over: one slip should not bring a page of
+errors.
 """
 
 from collections.abc import Callable, Mapping, Set
@@ -121,9 +122,10 @@ class _Diagnosis:
         return self.stand_in(str(data["id"])) if has_id else None
 
     def option(self, data: object, path: Path) -> object:
-        """A bare id is left for its clause to check."""
-        if not isinstance(data, Mapping):
+        if isinstance(data, str | Option):
             return data
+        if not isinstance(data, Mapping):
+            return self.sound(Option, {"id": data}, path) or _NAMELESS
         option = self.sound(Option, data, path)
         if option and option.bias is None and _is_mapping(data.get("bias"), MAX_PARTIES):
             # A faulty figure should not hide a misnamed party beside it.

@@ -7,6 +7,7 @@ allow none of that, and let a hostile file be refused at the line where it passe
 import re
 from collections.abc import Set
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import yaml
@@ -107,6 +108,7 @@ class _Builder:
 
     def build(self) -> None:
         next_event = yaml.CBaseLoader(self.text).get_event
+        documents = count(1)
         event: Any
         while event := next_event():
             kind = type(event)
@@ -120,6 +122,8 @@ class _Builder:
                 self._end()
             elif kind is yaml.AliasEvent:
                 self._alias(event)
+            elif kind is yaml.DocumentStartEvent and next(documents) > MAX_ENTRIES:
+                raise self._refusal(event, "has over a thousand `---`; a file holds one document")
 
     def line_of(self, path: Path) -> int:
         part: Any = self.root
