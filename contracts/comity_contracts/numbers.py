@@ -81,6 +81,8 @@ class Exact:
             core_schema.str_schema(coerce_numbers_to_str=True),
             "number_type",
             custom_error_message="is not a number",
+            # Otherwise `model_dump()` expects text, and warns with each number, sealed or not.
+            serialization=core_schema.simple_ser_schema("any"),
         )
         return core_schema.no_info_after_validator_function(
             lru_cache(maxsize=4096)(self._check),

@@ -1,6 +1,7 @@
 """A scenario that is checked once, and can then be negotiated any number of times."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from comity_contracts import playbook
 from comity_contracts.deal import Deal
@@ -15,10 +16,10 @@ class PointScenario:
 
 
 class Scenario(playbook.Scenario):
-    """A deal with every party's playbook. Treat it as read-only; `model_copy` makes variants."""
+    """A deal with every party's playbook. `load` checks it again if it was copied or changed."""
 
     # A slot, unlike a private attribute, is neither copied nor compared along with the fields.
-    __slots__ = ("_points",)
+    __slots__ = ("_checked", "_points")
 
     @property
     def deal(self) -> Deal:
@@ -33,3 +34,19 @@ class Scenario(playbook.Scenario):
             points = PointScenario(deal, point_playbooks(deal, self.playbooks))
             object.__setattr__(self, "_points", points)
         return points
+
+    def mark_checked(self) -> None:
+        """Fields are frozen, but lists and mappings are not, so this notes what each holds now."""
+        parts: list[Any] = [self.parties, self.clauses, self.playbooks]
+        for clause in self.clauses:
+            parts += [clause.options, *[option.bias for option in clause.options or ()]]
+        for book in self.playbooks.values():
+            parts.append(book.positions)
+            for position in book.positions.values():
+                parts += position.acceptable, position.scores
+        parts = [part for part in parts if part is not None]
+        object.__setattr__(self, "_checked", (parts, [part.copy() for part in parts]))
+
+    def is_as_checked(self) -> bool:
+        checked = getattr(self, "_checked", None)
+        return checked is not None and checked[0] == checked[1]

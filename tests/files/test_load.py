@@ -1,13 +1,16 @@
 import json
+import warnings
 from collections import ChainMap
 from decimal import Decimal
 from types import MappingProxyType
 
 import pytest
+from pydantic import ValidationError
 
 import comity
 from comity.files.load import read_scenarios
 from comity.files.yaml_reader import read_yaml
+from tests.audit.logs import journal
 from tests.files.samples import SCENARIO, changed, errors, saved
 
 LINE = json.dumps(read_yaml(SCENARIO, "").data, ensure_ascii=False)
@@ -133,3 +136,80 @@ def test_each_line_of_a_batch_stands_or_falls_alone(tmp_path):
     for line, cause in {2: "not valid JSON", 3: "8 MiB", 4: "not UTF-8", 6: "mapping"}.items():
         assert f"b.jsonl:{line}: " in str(read[line])
         assert cause in str(read[line])
+
+
+def haggle(**limits):
+    return {
+        "parties": ["buyer", "vendor"],
+        "clauses": [{"id": "size", "options": ["s", "m", "l"]}],
+        "playbooks": {
+            "buyer": {"walk_away": "0.5", "positions": {"size": {"prefer": "s", **limits}}},
+            "vendor": {"positions": {"size": "l"}},
+        },
+    }
+
+
+def test_a_loaded_scenario_is_checked_once():
+    scenario = comity.load(haggle())
+    assert comity.load(scenario) is scenario
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda books: books["buyer"].positions["size"].acceptable.remove("m"),
+        lambda books: books["buyer"].positions.update(size={"prefer": "s", "max": "s"}),
+        lambda books: books.update(buyer=comity.load(haggle(max="s")).playbooks["buyer"]),
+    ],
+)
+def test_a_red_line_that_is_added_after_loading_holds(change):
+    scenario = comity.load(haggle(acceptable=["s", "m"]))
+    assert comity.negotiate(scenario).terms == {"size": "m"}
+    change(scenario.playbooks)
+    assert comity.negotiate(scenario).terms == {"size": "s"}
+
+
+def test_a_copy_with_other_values_is_checked_like_a_file():
+    scenario = comity.load(haggle())
+    assert comity.negotiate(scenario.model_copy(update={"settings": {"max_rounds": 0}})).rounds == 0
+    with pytest.raises(comity.BadInput, match=r"settings\.policy"):
+        comity.negotiate(scenario.model_copy(update={"settings": {"policy": "best"}}))
+
+
+def test_dumping_a_scenario_warns_of_none_of_its_sealed_numbers():
+    scenario = comity.load(haggle())
+    with warnings.catch_warnings(action="error"):
+        dumped = scenario.model_dump()
+    assert dumped["playbooks"]["buyer"]["walk_away"] == Decimal("0.5")
+    assert comity.load(dumped) == scenario
+
+
+MANY = [str(number) for number in range(300)]
+BAD_BOOK = {"positions": {name: {"scores": dict.fromkeys(MANY, "")} for name in MANY}}
+
+
+@pytest.mark.parametrize(
+    "junk",
+    [
+        {"clauses": [{"id": name, "options": [{}] * 300} for name in MANY]},
+        {"clauses": [{"id": name, "options": [[]] * 300} for name in MANY]},
+        {"clauses": [{"id": "size", "options": [dict.fromkeys(MANY)] * 300}]},
+        {"playbooks": {"buyer": BAD_BOOK}},
+    ],
+)
+def test_ninety_thousand_faults_are_not_all_gathered(junk):
+    with pytest.raises(ValidationError) as first:
+        comity.Scenario.model_validate(haggle() | junk)
+    assert first.value.error_count() < 1000
+    with pytest.raises(comity.BadInput, match="checking stopped after 200 problems"):
+        comity.load(haggle() | junk)
+
+
+def test_a_file_of_endless_empty_documents_is_refused_early(tmp_path):
+    [error] = errors(saved(tmp_path, "---\n" * 100_000))
+    assert error.startswith("s.yaml:1001: ")
+
+
+def test_a_log_is_told_from_a_batch(tmp_path):
+    [(_, error)] = read_scenarios(saved(tmp_path, journal()[0], "b.jsonl"))
+    assert str(error).endswith("b.jsonl:1: is an entry of a log, which `comity replay` reads")

@@ -26,9 +26,12 @@ M = TypeVar("M", Scenario, Deal, Playbook)
 def load(source: Source | Scenario) -> Scenario:
     """A scenario. Raises `BadInput` with everything that is wrong with it."""
     if isinstance(source, Scenario):
-        source.in_points()
-        return source
-    return _checked(Scenario, _document(source))
+        if source.is_as_checked():
+            return source
+        source = source.model_dump(warnings=False)  # plain data may stand in for its parts
+    scenario = _checked(Scenario, _document(source))
+    scenario.mark_checked()
+    return scenario
 
 
 def load_deal(source: Source | Deal) -> Deal:
@@ -133,6 +136,8 @@ def _problems(
     if not isinstance(data, dict):
         fields = "`positions`" if model is Playbook else "`parties` and `clauses`"
         return [Problem((), f"a {model.__name__.lower()} must be a mapping, with {fields}"), *found]
+    if data.keys() >= {"negotiation", "previous", "command"}:
+        return [Problem((), "is an entry of a log, which `comity replay` reads")]
     if held is not None and (held is Playbook) != (model is Playbook):
         return [Problem((), f"is a {held.__name__.lower()}, not a {model.__name__.lower()}")]
     if len(found) == MAX_PROBLEMS:
