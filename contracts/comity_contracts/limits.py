@@ -12,3 +12,8 @@ MAX_METADATA_ENTRIES = 16
 MAX_METADATA_CHARACTERS = 200
 MAX_DIGITS = 40
 """On either side of a number's decimal point."""
+
+# Files that are imported.
+MAX_XML_DEPTH = 100
+MAX_XML_ELEMENTS = 250_000
+MAX_TEMPLATE_OPTIONS = 100_000

@@ -8,7 +8,7 @@ from comity.errors import BadInput, StrategyError
 from comity.scenario import Scenario
 from comity.strategy import Answer, Strategy, Withdraw, proposal_for
 from comity_contracts.journal import Deadline
-from comity_contracts.names import check_negotiation_id
+from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import Problem, quoted
 from comity_contracts.query import Query
 from comity_engine.commands import built_in_proposal, point_command
@@ -26,13 +26,9 @@ def play(
     points = scenario.in_points()
     problems: list[Problem] = []
     custom = points.deal.parties.indexed(strategies or {}, ("strategies",), problems)
-    try:
-        check_negotiation_id(id)
-    except ValueError as error:
-        problems.append(Problem(("id",), f"{quoted(id)} {error}"))
     if problems:
         raise BadInput(problems)
-    story = Story(id, scenario, points.deal, _now())
+    story = Story(require_negotiation_id(id), scenario, points.deal, _now())
     for party, playbook in enumerate(points.playbooks):
         decision = story.step(PointJoin(party, playbook), story.opened_at)
     while isinstance(decision, Round):

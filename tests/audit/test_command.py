@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import tempfile
 import tracemalloc
 
 import pytest
@@ -154,7 +155,7 @@ def test_the_report_of_a_what_if_says_that_it_is_one(tmp_path):
         ("- --agreements -", "only one"),
         ("- --json --csv", "cannot go together"),
         ("- --party crew", "needs --report"),
-        ("- --playbook crew", "PARTY=FILE"),
+        ("- --playbook crew", "needs an ="),
         ("- --set max_rounds=many", "not a number"),
     ],
 )
@@ -178,3 +179,10 @@ def test_memory_stays_flat_at_ten_times_the_log(tmp_path):
 
     peak(5)  # loads what is loaded only once
     assert peak(600) < 1.5 * peak(60)
+
+
+def test_a_log_may_be_any_open_text_file():
+    with tempfile.NamedTemporaryFile("w+", encoding="utf-8") as wrapped:
+        wrapped.write(TEXT)
+        wrapped.seek(0)
+        assert replay(wrapped).ok

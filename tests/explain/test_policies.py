@@ -3,7 +3,8 @@ from functools import partial
 import comity
 from benchmarks.deals import reference_scenario
 from comity.embedded import play
-from comity.explain.policies import comparison, near_miss, searched, unproven
+from comity.explain.policies import near_miss, searched, unproven
+from comity.explain.terminal import comparison
 from comity_engine import resolution
 from comity_engine.search.work import Work
 from tests.scenarios import with_settings
@@ -35,15 +36,23 @@ def one_clause(clause, **positions):
 
 
 def test_the_policies_stand_side_by_side():
-    assert comparison(story_of(trade())) == [
-        "Terms          stake (used)   pareto   maxmin",
-        "  price        5              10       10",
-        "  days         5              0        0",
-        "Satisfaction",
-        "  vendor       50.00          75.00    75.00",
-        "  buyer        50.00          75.00    75.00",
-        "  the lowest   50.00          75.00    75.00",
-        "  in total     100.00         150.00   150.00",
+    assert comparison(story_of(trade()))[2:] == [
+        "  Terms         stake (used)  pareto  maxmin",
+        "    price       5             10      10",
+        "    days        5             0       0",
+        "  Satisfaction",
+        "    vendor      50.00         75.00   75.00",
+        "    buyer       50.00         75.00   75.00",
+        "    the lowest  50.00         75.00   75.00",
+        "    in total    100.00        150.00  150.00",
+    ]
+
+
+def test_wide_characters_keep_the_policies_in_their_columns():
+    story = one_clause({"id": "法律", "options": ["日本", "UK"]}, a="日本", b="日本")
+    assert comparison(story)[2:4] == [
+        "  Terms         stake (used)  pareto  maxmin",
+        "    法律        日本          日本    日本",
     ]
 
 
@@ -60,7 +69,7 @@ def test_floors_that_cannot_be_cleared_are_told_with_their_shortfall():
         "The nearest terms give vendor 75.00, which is 0.01 short of its walk_away of 75.001.",
         "The nearest terms give buyer 75.00, which is 5.00 short of its walk_away of 80.",
     ]
-    assert comparison(story)[1].count("no deal: walk_away") == 3
+    assert comparison(story)[3].count("no deal: walk_away") == 3
 
 
 def test_limits_on_a_number_miss_by_an_amount_in_its_unit():
@@ -73,7 +82,7 @@ def test_limits_on_a_number_miss_by_an_amount_in_its_unit():
         "price: buyer will accept nothing above 95, and vendor nothing below 97.5. "
         "The limits miss by 2.5 EUR."
     ]
-    assert comparison(story)[0].startswith("No policy would give a deal")
+    assert comparison(story)[2].startswith("  No policy would give a deal")
 
 
 def test_a_blocked_choice_names_the_option_that_fewest_refuse_and_escapes_control_characters():
@@ -95,4 +104,4 @@ def test_a_result_that_is_not_proven_says_so(monkeypatch):
     monkeypatch.setattr(resolution, "Work", partial(Work, 100))
     story = story_of(scenario, policy="maxmin")
     assert "better ones may exist" in unproven(story)
-    assert "maxmin (used) *" in comparison(story)[0]
+    assert "maxmin (used) *" in comparison(story)[2]

@@ -47,8 +47,8 @@ def test_printed_blank_playbooks_do_not_run(tmp_path, clauses):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--playbook", "ours.json"], "PARTY=FILE"),
-        (["--playbook", "a=x", "--playbook", "a=y"], "two playbooks"),
+        (["--playbook", "ours.json"], "needs an ="),
+        (["--playbook", "a=x", "--playbook", "a=y"], "given twice"),
         (["--playbook", "a=absent.json"], "absent.json: cannot be read"),
     ],
 )

@@ -74,7 +74,7 @@ def test_a_text_with_no_english_comes_in_its_own_language_with_a_note(read, note
 
 
 def test_a_language_that_no_text_has_is_refused(read):
-    with pytest.raises(comity.BadInput, match="no text in the language 'fr', only 'en', 'es'"):
+    with pytest.raises(comity.BadInput, match="no text in the language 'fr', only 'en' and 'es'"):
         read(language="fr")
 
 
@@ -83,7 +83,7 @@ def test_fields_with_no_counterpart_are_named(read, notes):
     template["clauses"][0]["options"][0]["prosPartyA"] = ["Tidy"]
     read(template, {"a": {"name": "Ours", "entries": [entry("deposit", "no", notes="Ask")]}})
     assert notes[-2].endswith("clauses.json: fields with no counterpart are left out: 'prosPartyA'")
-    assert notes[-1].endswith("a.json: fields with no counterpart are left out: 'name', 'notes'")
+    assert notes[-1].endswith("a.json: fields with no counterpart are left out: 'name' and 'notes'")
 
 
 def test_options_whose_codes_repeat_go_by_their_ids(read):

@@ -223,7 +223,7 @@ def test_the_faults_of_all_profiles_are_shown_together(read):
     ("names", "message"),
     [
         (["host", "guest"], "one domain file .* found none"),
-        (["picnic", "again", "host", "guest"], "found 'again.xml', 'picnic.xml'"),
+        (["picnic", "again", "host", "guest"], "found 'again.xml' and 'picnic.xml'"),
         (["picnic", "host"], "two or more profile files"),
         (["picnic", "host", "host "], "the same name"),
         (["picnic", "host", "absent"], "absent.xml: cannot be read"),

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from functools import partial
-from io import BufferedReader, RawIOBase, TextIOBase, TextIOWrapper
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, cast
@@ -47,13 +47,13 @@ def numbered_lines(
         raise refusal(source_name(source), None, f"cannot be read: {error.strerror}") from None
 
 
-def _opened(source: LineSource, stack: ExitStack) -> tuple[IO[str] | TextIOBase, int | None]:
+def _opened(source: LineSource, stack: ExitStack) -> tuple[IO[str], int | None]:
     """The text, and its size if that is known. A caller's stream stays open."""
-    if isinstance(source, TextIOBase):
-        return source, None
     if isinstance(source, str | PathLike):
         file = stack.enter_context(Path(source).open("rb"))  # noqa: SIM115
         size = os.fstat(file.fileno()).st_size
+    elif isinstance(source.read(0), str):
+        return source, None
     else:
         file, size = BufferedReader(cast(RawIOBase, source)), None
         stack.callback(file.detach)

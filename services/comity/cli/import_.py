@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from comity.cli.options import pairs
+
 
 @click.group("import")
 def command() -> None:
@@ -35,18 +37,6 @@ def genius(files: tuple[Path, ...]) -> None:
     _print(read_genius(files, note=_note))
 
 
-def _by_party(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
-    files: dict[str, str] = {}
-    for pair in pairs:
-        party, _, file = pair.partition("=")
-        if not party or not file:
-            raise click.BadParameter(f"{pair!r} is not of the form PARTY=FILE")
-        if party in files:
-            raise click.BadParameter(f"{party!r} has two playbooks")
-        files[party] = file
-    return files
-
-
 @command.command()
 @click.argument("file", type=Path)
 @click.option(
@@ -60,7 +50,6 @@ def _by_party(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
     "playbooks",
     multiple=True,
     metavar="PARTY=FILE",
-    callback=_by_party,
     help="A party's agent playbook. Without --parties, give party A's first.",
 )
 @click.option("--blank-playbooks", is_flag=True, help="Add playbooks to fill in.")
@@ -73,7 +62,7 @@ def _by_party(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...]
 def dealroom(
     file: Path,
     parties: str | None,
-    playbooks: dict[str, str],
+    playbooks: tuple[str, ...],
     blank_playbooks: bool,
     language: str | None,
     law: str | None,
@@ -84,7 +73,7 @@ def dealroom(
     _print(
         read_dealroom(
             file,
-            playbooks=playbooks,
+            playbooks=pairs("--playbook", playbooks, first=True),
             parties=None if parties is None else parties.split(","),
             language=language,
             law=law,

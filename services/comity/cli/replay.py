@@ -12,8 +12,8 @@ import click
 from comity.audit import rows, terminal
 from comity.audit.api import Replayed, replay
 from comity.audit.lines import LineSource, source_name
+from comity.cli.options import pairs
 from comity.cli.status import Status
-from comity_contracts.problems import quoted
 
 if TYPE_CHECKING:
     from comity.report import Report
@@ -47,7 +47,7 @@ def command(
     allow_open: bool,
     ids: Sequence[str],
     assignments: Sequence[str],
-    playbooks: Sequence[str],
+    playbooks: tuple[str, ...],
     until: int | None,
     as_json: bool,
     as_csv: bool,
@@ -71,7 +71,7 @@ def command(
         sys.stdout.reconfigure(errors="backslashreplace")
         if as_csv:
             sys.stdout.reconfigure(encoding="utf-8", newline="")
-    files = _playbook_files(playbooks)
+    files = pairs("--playbook", playbooks, first=True)
     for_programs = as_json or as_csv
     source, published = _source(log), None if agreements is None else _source(agreements)
     with ExitStack() as stack:
@@ -106,18 +106,6 @@ def command(
 
 def _source(name: str) -> LineSource:
     return sys.stdin.buffer if name == "-" else name
-
-
-def _playbook_files(options: Sequence[str]) -> dict[str, str]:
-    files = {}
-    for option in options:
-        party, _, file = option.partition("=")
-        if not party or not file:
-            raise click.UsageError(f"--playbook: {quoted(option)} is not PARTY=FILE")
-        if party in files:
-            raise click.UsageError(f"--playbook: {quoted(party)} is given twice")
-        files[party] = file
-    return files
 
 
 def _report(

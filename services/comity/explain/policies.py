@@ -1,10 +1,12 @@
 """What the search did and what might have been, as text for someone who holds every playbook."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
 from comity.explain.sentences import clause_name, listed, term_text
+from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.problems import printable
 from comity_engine.clause import Number
@@ -13,18 +15,14 @@ from comity_engine.search.alternatives import (
     FloorMiss,
     LimitsApart,
     OptionRefused,
-    by_policy,
     floor_miss,
     limit_misses,
 )
 from comity_engine.story import Story
 
 
-def comparison(story: Story) -> list[str]:
-    """The three policies side by side, from the same final offers."""
-    results = by_policy(story)
-    if not results:
-        return ["No policy would give a deal: the negotiation ended before any was applied."]
+def side_by_side(story: Story, results: Mapping[Policy, Resolution]) -> list[Sequence[str]]:
+    """The rows of a table with a column for each policy. A star marks one that is not proven."""
     deal, own = story.negotiation.deal, story.deal.settings.policy
     labels = [
         "Terms",
@@ -39,11 +37,7 @@ def comparison(story: Story) -> list[str]:
         heading = policy + (" (used)" if policy == own else "") + ("" if result.proven else " *")
         cells = [heading, *_cells(story, result)]
         columns.append(cells + [""] * (len(labels) - len(cells)))
-    widths = [max(map(len, column)) for column in columns]
-    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in zip(*columns, strict=True)]
-    if not all(result.proven for result in results.values()):
-        lines.append("* Not proven: the search stopped at its bound on work.")
-    return lines
+    return list(zip(*columns, strict=True))
 
 
 def _cells(story: Story, result: Resolution) -> list[str]:

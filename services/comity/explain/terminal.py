@@ -11,6 +11,7 @@ from comity.explain import policies, sentences
 from comity.explain.sentences import clause_name, counted, listed
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import visible
+from comity_engine.search.alternatives import by_policy
 from comity_engine.story import Concession, Story
 
 WIDTH = 100
@@ -45,9 +46,14 @@ def explanation(story: Story) -> Iterator[str]:
 
 
 def comparison(story: Story) -> list[str]:
-    return section(
-        "The policies side by side", (f"  {line}" for line in policies.comparison(story))
-    )
+    """The three policies, from the same final offers."""
+    if results := by_policy(story):
+        lines = list(table(policies.side_by_side(story, results)))
+    else:
+        lines = ["  No policy would give a deal: the negotiation ended before any was applied."]
+    if not all(result.proven for result in results.values()):
+        lines.append("  * Not proven: the search stopped at its bound on work.")
+    return section("The policies side by side", lines)
 
 
 def summary(outcome: Outcome) -> str:

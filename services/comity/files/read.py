@@ -22,12 +22,18 @@ def is_batch(path: FilePath) -> bool:
     return Path(path).suffix.lower() in (".jsonl", ".ndjson")
 
 
-def read_document(path: FilePath, null_ids: Set[str] = frozenset()) -> Document:
-    """YAML or JSON. `null_ids` are the deal's ids that YAML would otherwise read as null."""
+def read_bytes(path: FilePath) -> tuple[bytes, str]:
+    """A whole file within the limit, and its name for messages."""
     with _opened(path) as (file, name):
         raw = file.read(MAX_FILE_BYTES + 1)
     if len(raw) > MAX_FILE_BYTES:
         raise refusal(name, None, _TOO_LARGE)
+    return raw, name
+
+
+def read_document(path: FilePath, null_ids: Set[str] = frozenset()) -> Document:
+    """YAML or JSON. `null_ids` are the deal's ids that YAML would otherwise read as null."""
+    raw, name = read_bytes(path)
     try:
         text = raw.decode(json.detect_encoding(raw)).lstrip("\ufeff")
     except UnicodeDecodeError as error:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 
+from comity.explain.sentences import listed
 from comity_contracts.problems import quoted
 
 Note = Callable[[str], object]
@@ -18,9 +19,6 @@ def warn(note: str) -> None:
     warnings.warn(note, ImportNote, stacklevel=3)
 
 
-def listed(names: Iterable[str]) -> str:
+def quoted_names(names: Iterable[str]) -> str:
     """The first few of the distinct names, for a message."""
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _LISTED_NAMES
-    shown = ", ".join(map(quoted, distinct[:_LISTED_NAMES]))
-    return f"{shown} and {rest:,} more" if rest > 0 else shown
+    return listed([quoted(name) for name in dict.fromkeys(names)], _LISTED_NAMES)

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from comity.importers.dealroom.shapes import Biases, Clause, Option, Template
 from comity.importers.dealroom.wording import Wording
 from comity.importers.notes import Note
+from comity_contracts.limits import MAX_TEMPLATE_OPTIONS
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Path, Problem, quoted
 from comity_engine.ids import Ids, report
-
-MAX_TEMPLATE_OPTIONS = 100_000
 
 P = TypeVar("P", Clause, Option)
 

@@ -1,7 +1,7 @@
 """Options that a governing law rules out."""
 
 from comity.importers.dealroom.clauses import Choice
-from comity.importers.notes import Note, listed
+from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.ids import Ids, fold
 
@@ -16,7 +16,7 @@ def governing_law(choices: list[Choice], asked: str | None, named: list[str | No
         return asked
     laws = [law for law in named if law]
     if len(laws) > 1 and _ruled_out(choices, laws[0]) != _ruled_out(choices, laws[1]):
-        cause = f"has other options under each of the playbooks' laws, {listed(laws)}"
+        cause = f"has other options under each of the playbooks' laws, {quoted_names(laws)}"
         raise BadInput.at((), f"{cause}; choose one with --law")
     return laws[0] if laws else None
 
@@ -26,7 +26,7 @@ def apply_law(choices: list[Choice], law: str | None, note: Note) -> None:
     unavailable = _ruled_out(choices, law)
     if not unavailable:
         return
-    names = listed(f"{choices[index].id}.{name}" for index, name in unavailable)
+    names = quoted_names(f"{choices[index].id}.{name}" for index, name in unavailable)
     if law is None:
         note(f"some laws rule out {names}; all are kept unless you name the law with --law")
         return

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from comity.files.read import FilePath
-from comity.importers.notes import Note, listed
+from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.ids import Ids, fold
 
@@ -19,7 +19,9 @@ def sides_of(parties: Sequence[str] | None, files: Mapping[str, FilePath], note:
     """Raises `BadInput`."""
     names = [name.strip() for name in parties or _names_from(list(files), note)]
     if isinstance(parties, str) or len(names) != 2:
-        raise BadInput.at(("parties",), f"needs two names, A's and B's, and has {listed(names)}")
+        raise BadInput.at(
+            ("parties",), f"needs two names, A's and B's, and has {quoted_names(names)}"
+        )
     ids = Ids("party", names)
     if clashes := ids.clashes(("parties",)):
         raise BadInput(clashes)

@@ -18,7 +18,7 @@ from comity.importers.dealroom.positions import (
 )
 from comity.importers.dealroom.shapes import AgentPlaybook, Part, Template
 from comity.importers.dealroom.wording import Wording
-from comity.importers.notes import Note, listed, warn
+from comity.importers.notes import Note, quoted_names, warn
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Problem, quoted
 
@@ -125,7 +125,7 @@ def _negotiated(choices: list[Choice], positions: dict[str, Positions], note: No
         and sum(choice.id not in each for each in positions.values()) == 2
     ]
     if unasked:
-        note(f"left out, as optional and in neither playbook: {listed(unasked)}")
+        note(f"left out, as optional and in neither playbook: {quoted_names(unasked)}")
     return [choice for choice in choices if choice.options and choice.id not in unasked]
 
 
@@ -140,7 +140,7 @@ def _playbooks(
             continue
         own, others = positions[party], positions.get(other, {})
         if lacking := [each.id for each in choices if each.id not in own]:
-            note(f"{quoted(party)} has no entry, and so priority 0, for {listed(lacking)}")
+            note(f"{quoted(party)} has no entry, and so priority 0, for {quoted_names(lacking)}")
         playbooks[party] = {
             "positions": {
                 each.id: own.get(each.id) or indifferent_position(each, others.get(each.id))
@@ -162,7 +162,7 @@ def _left_out(
         if any(entry.get("notes") for entry in playbook.entries):
             fields[source.name].append("notes")
     return [
-        f"{name}: fields with no counterpart are left out: {listed(names)}"
+        f"{name}: fields with no counterpart are left out: {quoted_names(names)}"
         for name, names in fields.items()
         if names
     ]

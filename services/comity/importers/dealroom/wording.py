@@ -3,7 +3,7 @@
 from collections import Counter
 
 from comity.importers.dealroom.shapes import ANY_LANGUAGE, Text
-from comity.importers.notes import Note, listed
+from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, quoted
 
 _ENGLISH = "en"
@@ -41,8 +41,8 @@ class Wording:
         """Call this last. Raises `BadInput` if no text is in the language that was asked for."""
         offered = [code for code in self._offered if code != ANY_LANGUAGE]
         if self._asked and offered and self._wanted.keys().isdisjoint(offered):
-            cause = f"has no text in the language {quoted(self._language)}, only {listed(offered)}"
-            raise BadInput.at((), cause)
+            cause = f"has no text in the language {quoted(self._language)}"
+            raise BadInput.at((), f"{cause}, only {quoted_names(offered)}")
         for code, count in self._used.items():
             if code in self._wanted or (code == ANY_LANGUAGE and _ENGLISH in self._wanted):
                 continue

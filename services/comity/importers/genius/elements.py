@@ -12,12 +12,10 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser
 
 from comity.files.document import refusal
-from comity_contracts.limits import MAX_FILE_BYTES
+from comity.files.read import read_bytes
+from comity_contracts.limits import MAX_XML_DEPTH, MAX_XML_ELEMENTS
 from comity_contracts.numbers import exact_number
-from comity_contracts.problems import BadInput, quoted, visible
-
-MAX_DEPTH = 100
-MAX_ELEMENTS = 250_000
+from comity_contracts.problems import BadInput, quoted
 
 _ESCAPED_REFERENCE = re.compile(rb"&amp;(?=(?:amp|lt|gt|quot|apos|#[0-9]+|#x[0-9a-fA-F]+);)")
 _LATE_DECLARATION = re.compile(rb"\A((?:\s|<!--[^>]*-->)++)(<\?xml\s[^>]*>)")
@@ -67,14 +65,8 @@ class Element:
 
 def read_elements(path: Path) -> Element:
     """The file's root. Raises `BadInput`."""
-    document = Element("", {}, visible(str(path)), 1)
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise refusal(document.file, None, f"cannot be read: {error.strerror}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise refusal(document.file, None, "is larger than the limit of 8 MiB")
+    content, name = read_bytes(path)
+    document = Element("", {}, name, 1)
     _parse(_mended(content), document)
     return document.children[0]
 
@@ -94,10 +86,10 @@ def _parse(content: bytes, document: Element) -> None:
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         element = Element(tag.lower(), attributes, document.file, parser.CurrentLineNumber)
-        if len(open_elements) > MAX_DEPTH:
-            raise element.fault(f"elements are nested more than {MAX_DEPTH} deep")
-        if next(counter) > MAX_ELEMENTS:
-            raise element.fault(f"has more elements than the limit of {MAX_ELEMENTS:,}")
+        if len(open_elements) > MAX_XML_DEPTH:
+            raise element.fault(f"elements are nested more than {MAX_XML_DEPTH} deep")
+        if next(counter) > MAX_XML_ELEMENTS:
+            raise element.fault(f"has more elements than the limit of {MAX_XML_ELEMENTS:,}")
         open_elements[-1].children.append(element)
         open_elements.append(element)
 

@@ -10,7 +10,7 @@ from comity.files.load import load
 from comity.importers.genius.domain import read_issues
 from comity.importers.genius.elements import Element, read_elements
 from comity.importers.genius.profile import check_linear, read_playbook
-from comity.importers.notes import Note, listed, warn
+from comity.importers.notes import Note, quoted_names, warn
 from comity_contracts.limits import MAX_PARTIES
 from comity_contracts.problems import BadInput, Problem, quoted, visible
 from comity_engine.ids import fold, report
@@ -123,7 +123,7 @@ def _domain_and_profiles(roots: dict[Path, Element]) -> tuple[Path, dict[str, El
 
 
 def _found(paths: list[Path]) -> str:
-    return f"found {listed(path.name for path in paths)}" if paths else "found none"
+    return f"found {quoted_names(path.name for path in paths)}" if paths else "found none"
 
 
 def _left_out(roots: Iterable[Element]) -> list[str]:
@@ -134,5 +134,5 @@ def _left_out(roots: Iterable[Element]) -> list[str]:
     if any("value" not in each.attributes or each.number("value") < 1 for each in discounts):
         notes.append("`discount_factor` is left out: in comity a deal loses no value with time")
     if unknown := [member.tag for member in members if member.tag not in _KNOWN_TAGS]:
-        notes.append(f"elements with no counterpart are left out: {listed(unknown)}")
+        notes.append(f"elements with no counterpart are left out: {quoted_names(unknown)}")
     return notes

@@ -6,7 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
-from comity.importers.notes import Note, listed
+from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, Problem, quoted
 from comity_engine.ids import fold, report
 
@@ -45,13 +45,15 @@ def _item_utilities(issue: Issue, valued: Element, note: Note) -> list[Decimal]:
     values = [item.text("value") for item in items_of(issue.element)]
     matches = _match(values, [value for value, _ in items])
     if lacking := [value for point, value in enumerate(values) if point not in matches]:
-        raise valued.fault(f"the issue {quoted(issue.id)} has no evaluation for {listed(lacking)}")
+        raise valued.fault(
+            f"the issue {quoted(issue.id)} has no evaluation for {quoted_names(lacking)}"
+        )
     matched, known = set(matches.values()), set(values)
     unknown = [value for place, (value, _) in enumerate(items) if place not in matched]
     if repeated := [value for value in unknown if value in known]:
-        note(f"{valued.source}: evaluated twice, and the last counts: {listed(repeated)}")
+        note(f"{valued.source}: evaluated twice, and the last counts: {quoted_names(repeated)}")
     if unknown := [value for value in unknown if value not in known]:
-        note(f"{valued.source}: left out, as the domain lacks it: {listed(unknown)}")
+        note(f"{valued.source}: left out, as the domain lacks it: {quoted_names(unknown)}")
     last = dict(items)
     largest = max(last.values())
     if largest < _NEGLIGIBLE:
