@@ -168,6 +168,34 @@ async def test_a_party_withdraws_from_its_strategy_or_at_any_time(table):
     assert (while_joining.reason, while_joining.by) == ("withdrawn", ["buyer"])
 
 
+async def test_withdrawing_through_an_agent_that_has_stopped_is_an_error_and_no_hang(table):
+    invited = []
+    buyer = table.agent("buyer", playbook=lambda each: invited.append(each) or PLAYBOOKS["buyer"])
+    async with buyer:
+        negotiation = await table.open()
+        await until(lambda: invited, "an invitation")
+
+    with pytest.raises(comity.BusError, match="is not running"):
+        await asyncio.wait_for(buyer.withdraw(negotiation.id), 5)
+    async with buyer:
+        await asyncio.wait_for(buyer.withdraw(negotiation.id), 30)
+    assert (await negotiation.result(30)).reason == "withdrawn"
+
+
+async def test_an_agent_that_was_stopped_can_run_again(table):
+    deal = with_settings(join_timeout=15)
+    buyer = table.agent("buyer", deal)
+    async with table.agent("vendor", deal):
+        for _ in range(2):
+            async with buyer:
+                assert (await table.negotiate(deal)).status == "agreed"
+
+
+async def test_an_agent_says_so_when_its_namespace_does_not_exist(deployment, caplog):
+    async with comity.Agent(name="early", playbook=print, **deployment.connection):
+        assert "no such namespace yet" in caplog.text
+
+
 async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
     deal = with_settings(join_timeout=2)
 
@@ -186,6 +214,8 @@ async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
         ({"playbook": print, "name": "Acme Inc"}, "'Acme Inc' is not an agent's name"),
         ({"deal": DEAL, "party": "byer", "playbook": print}, "the nearest is 'buyer'"),
         ({"deal": DEAL, "party": "buyer", "playbook": {"positions": {}}}, "'price'"),
+        ({"playbook": print, "name": "acme", "strategy": "mine:eager"}, "strategy: must be a func"),
+        ({"playbook": print, "name": "acme", "on_close": []}, "on_close: must be a function"),
         ({"playbook": print, "name": "acme", "kafka": "http://x/"}, "must be HOST:PORT"),
     ],
 )

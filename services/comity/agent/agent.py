@@ -8,14 +8,15 @@ from typing import Any, Self
 from comity.agent.conduct import Conduct, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.inbox import Inbox
 from comity.agent.mandate import Mandate
+from comity.agent.seats import Seats
 from comity.agent.session import Session
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus
 from comity.bus.courier import Courier
 from comity.bus.namespace import ensure_inboxes, read_layout
 from comity.bus.settings import BusSettings
-from comity.errors import BadInput
+from comity.errors import BadInput, BusError
 from comity.files.load import Source, load_deal, load_playbook
-from comity.logs import get_logger
+from comity.logs import get_logger, whereabouts
 from comity.strategy import Strategy, concede
 from comity.tasks import first_to_finish
 from comity_contracts.deal import Deal
@@ -51,6 +52,9 @@ class Agent:
         kafka: str | None = None,
         **settings: Any,
     ) -> None:
+        for keyword, function in ("strategy", strategy), ("on_close", on_close):
+            if function is not None and not callable(function):
+                raise BadInput.at((keyword,), "must be a function")
         deal = None if deal is None else load_deal(deal)
         mandate = Mandate(deal, party, counterparts)
         if not callable(playbook):
@@ -67,56 +71,79 @@ class Agent:
         self._conduct = Conduct(mandate, playbook, strategy or concede, on_close)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
+        self._seats = Seats()
         self._session: Session | None = None
 
     async def run(self) -> None:
         """Until `stop` or cancellation. Once it has connected, it rides out a broker's absence."""
-        async with self._bus.client() as client:
-            layout = None
-            with suppress(*NOT_ALLOWED):
-                layout = await read_layout(self._bus, client)
-            await ensure_inboxes(self._bus, client, [self.name], layout)
-        while not self._stopping.is_set():
-            try:
-                await self._serve()
-            except PASSING_FAULTS as error:
-                log.warning("reconnecting", agent=self.name, cause=repr(error))
-                await asyncio.sleep(_RECONNECT_S)
+        try:
+            await self._make_inbox()
+            while not self._stopping.is_set():
+                try:
+                    await self._serve()
+                except PASSING_FAULTS as error:
+                    log.warning("reconnecting", agent=self.name, cause=repr(error))
+                    await asyncio.sleep(_RECONNECT_S)
+        finally:
+            # New ones, as the next run may be on another event loop.
+            self.ready, self._stopping = asyncio.Event(), asyncio.Event()
 
     def stop(self) -> None:
         self._stopping.set()
 
     async def withdraw(self, negotiation: str) -> None:
         """Leaves a negotiation, which ends with no deal unless its rounds are over already."""
-        if self._session is None or negotiation not in self._session.seats:
+        if self._session is None:
+            raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
+        if (seat := self._seats.find(negotiation)) is None:
             cause = f"this agent has heard of no open negotiation {quoted(negotiation)}"
             raise BadInput.at((), cause)
-        await self._session.withdraw(negotiation)
+        await self._session.withdraw(seat)
 
     async def __aenter__(self) -> Self:
+        self._stopping.clear()
         self._running = asyncio.create_task(self.run())
         try:
             await first_to_finish(asyncio.shield(self._running), self.ready.wait())
         except BaseException:
             self._running.cancel()
             raise
+        self._running.add_done_callback(self._log_failure)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self.stop()
+        if not self._running.done():
+            self.stop()
         await self._running
+
+    def _log_failure(self, running: asyncio.Task[None]) -> None:
+        """The error is raised only as the block ends, which may be waiting for this agent."""
+        if not running.cancelled() and (error := running.exception()):
+            cause = str(error) if isinstance(error, BusError) else whereabouts(error)
+            log.error("stopped", agent=self.name, cause=cause)
+
+    async def _make_inbox(self) -> None:
+        async with self._bus.client() as client:
+            layout = None
+            with suppress(*NOT_ALLOWED):
+                if (layout := await read_layout(self._bus, client)) is None:
+                    namespace, kafka = self._bus.settings.namespace, self._bus.settings.kafka
+                    log.warning("no such namespace yet", namespace=namespace, kafka=kafka)
+            await ensure_inboxes(self._bus, client, [self.name], layout)
 
     async def _serve(self) -> None:
         async with self._bus.producer() as producer:
             courier = Courier(producer)
-            session = self._session = Session(self._bus.topics, self.name, self._conduct, courier)
+            session = Session(self._bus.topics, self.name, self._conduct, self._seats, courier)
             inbox = Inbox(self._bus, self.name, session.handle, self.ready)
 
             async def wind_down() -> None:
                 await self._stopping.wait()
                 await session.drain(_DRAIN_S)
 
+            self._session = session
             try:
                 await first_to_finish(inbox.run(), courier.run(), wind_down())
             finally:
-                await session.drain(0)
+                self._session = None
+                session.end()

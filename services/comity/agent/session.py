@@ -5,12 +5,14 @@ from collections.abc import Awaitable
 
 from comity.agent.conduct import Conduct, Reply
 from comity.agent.inbox import Done
+from comity.agent.seats import Seats
 from comity.bus.commands import command_record
 from comity.bus.courier import Courier
 from comity.bus.records import Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError
 from comity.logs import get_logger
+from comity.tasks import first_to_finish
 from comity_contracts.events import INBOX_EVENTS, Closing, InboxEvent, Invitation, Refusal, Seat
 from comity_contracts.model import VERSION, validate
 
@@ -18,11 +20,12 @@ log = get_logger("comity.agent")
 
 
 class Session:
-    def __init__(self, topics: Topics, name: str, conduct: Conduct, courier: Courier) -> None:
+    def __init__(
+        self, topics: Topics, name: str, conduct: Conduct, seats: Seats, courier: Courier
+    ) -> None:
         self._topics, self._name, self._conduct, self._courier = topics, name, conduct, courier
         self._tasks: set[asyncio.Task[None]] = set()
-        self.seats: dict[str, Seat] = {}
-        """The open negotiations that have been heard of, so that one can be left at any time."""
+        self._seats, self._ended = seats, asyncio.Event()
 
     def handle(self, record: Incoming, done: Done) -> None:
         try:
@@ -36,13 +39,13 @@ class Session:
         if isinstance(event, Refusal):
             self._conduct.refused(event)
         elif isinstance(event, Closing):
-            self.seats.pop(event.negotiation, None)
+            self._seats.forget(event.negotiation)
             work = self._conduct.closed(event)
         elif isinstance(event, Invitation):
-            self.seats[event.negotiation] = event
+            self._seats.keep(event)
             work = self._conduct.invited(event)
         elif event:
-            self.seats[event.negotiation] = event
+            self._seats.keep(event)
             work = self._conduct.asked(event)
 
         if event is None or work is None:
@@ -54,14 +57,21 @@ class Session:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    async def withdraw(self, negotiation: str) -> None:
-        record = command_record(self._topics, self._name, self.seats[negotiation], "withdraw", {})
-        await self._courier.send(record)
+    async def withdraw(self, seat: Seat) -> None:
+        async def cut_off() -> None:
+            await self._ended.wait()
+            raise BusError("the agent stopped or lost its connection; the withdrawal may be unsent")
+
+        record = command_record(self._topics, self._name, seat, "withdraw", {})
+        await first_to_finish(self._courier.send(record), cut_off())
 
     async def drain(self, patience_s: float) -> None:
-        """Lets work in hand finish. What does not will be delivered again."""
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=patience_s)
+
+    def end(self) -> None:
+        """Work that is still in hand will be delivered again."""
+        self._ended.set()
         for task in self._tasks:
             task.cancel()
 
