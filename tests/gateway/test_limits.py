@@ -57,3 +57,15 @@ def test_streams_are_bounded_for_each_token_and_in_all(callers):
         assert [status(caller) for caller in callers] == [429, 503]
 
     wait_until(lambda: status(callers[0]) == 200, "the streams to be freed")
+
+
+def test_the_operator_alone_reads_the_metrics(served, strict, callers):
+    operator = Caller.new(served, strict, None)
+    assert problem(callers[0].get("/metrics")) == (403, "forbidden")
+
+    with callers[0].following():
+        text = operator.get("/metrics").raise_for_status().text
+
+    assert 'comity_gateway_responses_total{status="403"} 1.0' in text
+    assert "comity_gateway_streams 1.0" in text
+    assert callers[0].name not in text

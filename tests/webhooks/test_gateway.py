@@ -1,9 +1,10 @@
 import json
+import re
 
 import pytest
 
 from tests.bus.parties import table_at, until
-from tests.gateway.callers import start_gateway
+from tests.gateway.callers import Caller, start_gateway, with_url
 from tests.outsider import read_topic
 from tests.processes import deployed
 from tests.webhooks.receivers import Receiver, endpoints_file
@@ -39,6 +40,8 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
         receiver.answer = lambda _: 200
         await until(lambda: receiver.negotiations == ids, "every delivery")
 
+    metrics = Caller.new(deployment, with_url(second), None).get("/metrics").text
+    assert float(re.search(r'endpoint="erp",result="accepted"} (.+)', metrics)[1]) >= len(ids)
     assert second.stop() == 0
     published = {
         dict(record.headers())["ce_id"].decode(): json.loads(record.value())

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from fastapi import Depends, FastAPI, Response
 from fastapi.responses import PlainTextResponse
 from msgspec.json import encode
+from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -13,10 +14,11 @@ from comity.console import negotiations
 from comity.console.playground import playground_router
 from comity.console.shell import shell_router
 from comity.gateway import routes
-from comity.gateway.access import callers_desk, grant_of, require_ready
+from comity.gateway.access import CallersDesk, callers_desk, grant_of, require_ready
 from comity.gateway.guard import Guard
+from comity.gateway.metrics import CountedResponses, exposition
 from comity.gateway.openapi import complete_openapi
-from comity.gateway.problems import answer_with_problems
+from comity.gateway.problems import Rejection, answer_with_problems
 from comity.gateway.service import Gateway
 
 
@@ -38,6 +40,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
 
     app.add_middleware(_EscapedPaths)
     app.add_middleware(Guard, settings.gateway_max_body_bytes, settings.gateway_rate, identify)
+    app.add_middleware(CountedResponses)
     document = cache(lambda: encode(complete_openapi(app)))
 
     @app.get("/openapi.json", include_in_schema=False)
@@ -52,6 +55,12 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     async def readiness() -> Response:
         require_ready(gateway)
         return PlainTextResponse("ready\n")
+
+    @app.get("/metrics", include_in_schema=False)
+    async def metrics(desk: CallersDesk) -> Response:
+        if not desk.caller.operator:
+            raise Rejection("forbidden", "only the operator reads the metrics")
+        return Response(exposition(gateway), media_type=CONTENT_TYPE_LATEST)
 
     return app
 

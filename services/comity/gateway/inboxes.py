@@ -11,10 +11,9 @@ from contextlib import suppress
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 
 from comity.bus.cluster import partition_counts
-from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, not_allowed
+from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
 from comity.bus.reading import partitions_of, seek_all
 from comity.bus.records import Incoming, read_event
-from comity.bus.topics import Topics
 from comity.errors import BadInput
 from comity.logs import get_logger
 from comity_contracts.events import Refusal, Seat
@@ -27,9 +26,9 @@ _POLL_MS = 200
 
 
 class Inboxes:
-    def __init__(self, topics: Topics, changed: Callable[[Iterable[str]], None]) -> None:
+    def __init__(self, bus: Bus, changed: Callable[[Iterable[str]], None]) -> None:
         """`changed` is told the openings for which something came."""
-        self._topics, self._changed = topics, changed
+        self._topics, self._kafka, self._changed = bus.topics, bus.settings.kafka, changed
         self._seats: dict[tuple[str, str], Seat] = {}
         self._offsets: dict[TopicPartition, int] = {}
         self.awaited: dict[str, tuple[str, list[Refusal]]] = {}
@@ -64,7 +63,7 @@ class Inboxes:
             try:
                 counts = await partition_counts(client, unread)
             except NOT_ALLOWED as error:
-                raise not_allowed(error) from None
+                raise not_allowed(error, self._kafka) from None
             offsets |= {each: 0 for inbox in counts.items() for each in partitions_of(*inbox)}
         if offsets.keys() != self._offsets.keys():
             seek_all(consumer, offsets)

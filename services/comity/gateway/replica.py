@@ -32,7 +32,7 @@ class Replica:
     def __init__(self, bus: Bus, partitions: int) -> None:
         self.partitions = partitions
         self.index, self.tokens, self.mandates = Index(), Tokens(), Mandates()
-        self.inboxes = Inboxes(bus.topics, self._changed)
+        self.inboxes = Inboxes(bus, self._changed)
         self.bells = Bells()
         """Rung by opening, and by `("reader", name)`."""
         self.to_attend: set[str] = set()

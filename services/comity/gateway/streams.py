@@ -18,11 +18,15 @@ class Streams:
         self._settings, self._replica, self._showing = settings, replica, showing
         self._open: Counter[str] = Counter()
 
+    @property
+    def open_count(self) -> int:
+        return self._open.total()
+
     @contextmanager
     def slot(self, grant: Grant) -> Iterator[None]:
         if self._open[grant.digest] >= (most := self._settings.gateway_max_streams_per_token):
             raise Rejection("too_many", f"this token has {most:,} open streams, which is the limit")
-        if self._open.total() >= self._settings.gateway_max_streams:
+        if self.open_count >= self._settings.gateway_max_streams:
             raise Rejection("busy", "this gateway holds as many streams as it may")
         self._open[grant.digest] += 1
         try:

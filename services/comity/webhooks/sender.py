@@ -17,6 +17,7 @@ from aiohttp import (
 from comity.logs import get_logger
 from comity.webhooks.endpoints import Endpoint
 from comity.webhooks.message import Message
+from comity.webhooks.metrics import DELIVERIES
 
 log = get_logger("comity.webhooks")
 
@@ -73,6 +74,11 @@ class Sender:
         return failure and f"attempt {attempts} was the last: {failure.cause}"
 
     async def _attempt(self, message: Message) -> _Failure | None:
+        failure = await self._post(message)
+        DELIVERIES.labels(self._endpoint.name, "failed" if failure else "accepted").inc()
+        return failure
+
+    async def _post(self, message: Message) -> _Failure | None:
         async with self._slots:
             headers = message.headers(self._endpoint.keys)
             try:

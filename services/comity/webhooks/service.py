@@ -16,6 +16,7 @@ from comity.tasks import first_to_finish
 from comity.webhooks.endpoints import Endpoint
 from comity.webhooks.feed import Feed
 from comity.webhooks.message import Message
+from comity.webhooks.metrics import DELIVERIES, start_counting
 from comity.webhooks.sender import LONGEST_WAIT_S, Sender
 from comity.webhooks.starts import Start, fix_starts
 from comity_contracts.events import Layout
@@ -43,6 +44,7 @@ class Webhooks:
 
     async def _serve(self, endpoint: Endpoint) -> None:
         name, start = endpoint.name, self._starts[endpoint.name]
+        start_counting(name)
         while True:
             try:
                 async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as producer:
@@ -65,6 +67,7 @@ class Webhooks:
                 log.error("cannot write a dead letter", endpoint=name, at=place, cause=str(error))
                 await asyncio.sleep(LONGEST_WAIT_S)
             else:
+                DELIVERIES.labels(name, "given_up").inc()
                 log.error("webhook given up", endpoint=name, at=place, cause=cause)
                 return
 
