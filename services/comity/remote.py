@@ -2,6 +2,8 @@
 
 import asyncio
 import secrets
+import sys
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
@@ -25,6 +27,7 @@ from comity_contracts.playbook import Playbook
 from comity_engine.story import Story
 
 _AT_ONCE = 200
+_QUIET_S = 10
 _PATIENCE_S = 60
 
 
@@ -63,11 +66,13 @@ class _Troupe:
         self._stories: dict[str, asyncio.Future[Story]] = {}
         self._verifier = Verifier(keep_lines=True)
         self._stack = AsyncExitStack()
+        self._moved_at = time.monotonic()
 
     async def start(self) -> None:
         self._client = await self._stack.enter_async_context(Client(**dict(self._settings)))
         listening = asyncio.Event()
         self._running.append(asyncio.create_task(self._read_journal(listening)))
+        self._running.append(asyncio.create_task(self._require_progress()))
         await self._unless_broken(asyncio.ensure_future(listening.wait()))
 
     async def play(self, scenario: Scenario) -> Story | BadInput:
@@ -78,6 +83,7 @@ class _Troupe:
             self._running.append(asyncio.create_task(self._agents[-1].run()))
         books = zip(points.deal.parties.names, points.playbooks, strict=True)
         self._playbooks[id] = {party: playbook.source for party, playbook in books}
+        self._moved_at = time.monotonic()
         self._stories[id] = story = asyncio.Future[Story]()
         try:
             agents = dict(zip(scenario.parties, self._agents, strict=False))
@@ -85,6 +91,7 @@ class _Troupe:
                 if not agent.ready.is_set():
                     await self._unless_broken(asyncio.ensure_future(agent.ready.wait()))
             names = {party: agent.name for party, agent in agents.items()}
+            self._moved_at = time.monotonic()
             await self._client.open(scenario.deal, id=id, agents=names)
             await self._unless_broken(story)
             return story.result()
@@ -107,32 +114,34 @@ class _Troupe:
         return self._playbooks.get(invitation.negotiation, {}).get(invitation.party)
 
     async def _read_journal(self, listening: asyncio.Event) -> None:
-        prefix, loop = self._prefix.encode(), asyncio.get_running_loop()
-        self._heard_at = loop.time()
+        prefix = self._prefix.encode()
         async for records in follow(self._bus, self._bus.topics.journal, listening=listening.set):
             for record in records:
                 if record.value and (record.key or b"").startswith(prefix):
-                    self._heard_at = loop.time()
+                    self._moved_at = time.monotonic()
                     story = self._verifier.feed(record.value)
                     if story and story.id in self._stories:
                         self._stories[story.id].set_result(story)
 
+    async def _require_progress(self) -> None:
+        has_spoken = False
+        while True:
+            await asyncio.sleep(1)
+            quiet_s = time.monotonic() - self._moved_at if self._stories else 0
+            service = "resolver" if self._verifier.open else "coordinator"
+            doubt = f"on {self._settings.kafka}; is a {service} running? `comity up` starts one"
+            if quiet_s > _PATIENCE_S:
+                raise BusError(f"nothing has moved for {_PATIENCE_S} s {doubt}")
+            if quiet_s > _QUIET_S and not has_spoken:
+                has_spoken = True
+                print(f"Nothing has moved for {_QUIET_S} s {doubt}.", file=sys.stderr)
+
     async def _unless_broken(self, awaited: asyncio.Future[Any]) -> None:
         """Raises if an agent or the journal's reader fails first, or if nothing moves for long."""
-        loop = asyncio.get_running_loop()
-        since = loop.time()
         try:
-            while not awaited.done():
-                watched = [awaited, *self._running]
-                done, _ = await asyncio.wait(
-                    watched, timeout=5, return_when=asyncio.FIRST_COMPLETED
-                )
-                for each in done:
-                    each.result()
-                if loop.time() - max(since, self._heard_at) > _PATIENCE_S:
-                    raise BusError(
-                        f"nothing has moved for {_PATIENCE_S} s on {self._settings.kafka}; "
-                        "are the coordinator and the resolver running?"
-                    )
+            watched = [awaited, *self._running]
+            done, _ = await asyncio.wait(watched, return_when=asyncio.FIRST_COMPLETED)
+            for each in done:
+                each.result()
         finally:
             awaited.cancel()

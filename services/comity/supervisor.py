@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from aiohttp import ClientError, ClientSession, ClientTimeout
 
+from comity.broker import LocalBroker
 from comity.errors import ComityError
 from comity.logs import get_logger
 from comity.tasks import first_to_finish
@@ -37,6 +38,13 @@ async def supervise(arguments: Sequence[str], environment: Mapping[str, str]) ->
         log.warning("exited; starting it again", service=arguments[0], status=status)
         await asyncio.sleep(0.5 * 2**failures)
     raise ComityError(f"the {arguments[0]} keeps failing as it starts; its log is above")
+
+
+async def watch_broker(broker: LocalBroker) -> None:
+    """Raises once it exits, since the services would wait for it without end."""
+    while (status := broker.process.poll()) is None:  # noqa: ASYNC110
+        await asyncio.sleep(0.5)
+    raise broker.failure(f"exited with status {status}")
 
 
 async def until_ready(url: str) -> None:

@@ -1,4 +1,5 @@
 import asyncio
+import gc
 import secrets
 
 import pytest
@@ -70,6 +71,14 @@ async def test_with_no_coordinator_the_opener_is_told_how_to_try_again(deploymen
             comity.BusError, match=r"no coordinator .* 'order-1' may yet be taken up"
         ):
             await client.open(DEAL, id="order-1", timeout=1)
+
+
+async def test_a_client_that_is_left_at_once_leaves_no_warning(services, recwarn):
+    async with comity.Client(**services.connection):
+        pass
+    gc.collect()
+
+    assert not [each for each in recwarn if "never awaited" in str(each.message)]
 
 
 async def test_a_client_must_be_entered_first():

@@ -6,22 +6,11 @@ from pathlib import Path
 
 import click
 
+from comity.cli.options import broker_options
+
 
 @click.command("broker")
-@click.option(
-    "--port",
-    type=click.IntRange(1, 65535),
-    default=9092,
-    show_default=True,
-    metavar="N",
-    help="The port on 127.0.0.1.",
-)
-@click.option(
-    "--data",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Keep the records here. Without it, they are deleted at exit.",
-)
+@broker_options
 def command(port: int, data: Path | None) -> None:
     """Run a one-node Apache Kafka on loopback, for trying and testing."""
     from comity.broker import LocalBroker

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from comity.cli.options import bus_options, log_options
+from comity.cli.options import bus_options, log_options, webhooks_option
 
 
 @click.command("gateway")
@@ -22,11 +22,7 @@ from comity.cli.options import bus_options, log_options
     metavar="ADDRESS",
     help="Beyond loopback, put TLS in front.  [env: COMITY_GATEWAY_HOST; default: 127.0.0.1]",
 )
-@click.option(
-    "--webhooks",
-    metavar="FILE",
-    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
-)
+@webhooks_option
 @bus_options
 @log_options
 def command(**options: Any) -> None:

@@ -9,6 +9,8 @@ import click
 from comity.cli.options import bus_options, pairs
 from comity.cli.status import Status
 
+_QUIET_S = 5
+
 
 @click.command("open")
 @click.argument("deal", type=click.Path(path_type=Path))
@@ -48,14 +50,20 @@ def command(
         deal, id, pairs("--agent", agents), pairs("--metadata", metadata, first=True)
     )
 
+    def explain_the_wait() -> None:
+        where = f"the namespace '{settings.namespace}' on {settings.kafka}"
+        click.echo(f"Still waiting for a coordinator of {where}; `comity up` starts one.", err=True)
+
     async def run() -> Status:
         async with Client(**dict(settings)) as client:
+            notice = asyncio.get_running_loop().call_later(_QUIET_S, explain_the_wait)
             negotiation = await client.open(
                 opening.deal,
                 id=opening.negotiation,
                 agents=opening.agents,
                 metadata=opening.metadata,
             )
+            notice.cancel()
             if not wait:
                 click.echo(negotiation.receipt.model_dump_json() if as_json else negotiation.id)
                 return Status.DONE

@@ -1,6 +1,7 @@
 """Options that several subcommands share."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import click
@@ -54,6 +55,33 @@ def service_options(function: F) -> F:
             metavar="N",
             help="For /healthz, /readyz and /metrics.  [env: COMITY_METRICS_PORT; default: any]",
         ),
+    )(function)
+
+
+def broker_options(function: F) -> F:
+    return _together(
+        click.option(
+            "--port",
+            type=click.IntRange(1, 65535),
+            default=9092,
+            show_default=True,
+            metavar="N",
+            help="The broker's port on 127.0.0.1.",
+        ),
+        click.option(
+            "--data",
+            type=click.Path(file_okay=False, path_type=Path),
+            metavar="DIR",
+            help="Where the broker keeps its records. Without it, they are deleted at exit.",
+        ),
+    )(function)
+
+
+def webhooks_option(function: F) -> F:
+    return click.option(
+        "--webhooks",
+        metavar="FILE",
+        help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
     )(function)
 
 

@@ -1,44 +1,28 @@
 """`comity up`"""
 
 import os
-from contextlib import ExitStack
+import signal
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import click
 
-from comity.cli.options import bus_options, log_options
+from comity.cli.options import broker_options, bus_options, log_options, webhooks_option
 
 _SERVICES = "coordinator", "resolver", "gateway"
 
 
 @click.command("up")
 @bus_options
-@click.option(
-    "--port",
-    type=click.IntRange(1, 65535),
-    default=9092,
-    show_default=True,
-    metavar="N",
-    help="The port of its own broker, on 127.0.0.1.",
-)
-@click.option(
-    "--data",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Where its own broker keeps the records. Without it, they are deleted at exit.",
-)
+@broker_options
 @click.option(
     "--gateway-port",
     type=int,
     metavar="N",
     help="The port of the gateway and the console.  [env: COMITY_GATEWAY_PORT; default: 8080]",
 )
-@click.option(
-    "--webhooks",
-    metavar="FILE",
-    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
-)
+@webhooks_option
 @log_options
 def command(port: int, data: Path | None, **options: Any) -> None:
     """Run all services together, with a broker of their own unless --kafka names one.
@@ -53,12 +37,17 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     from comity.gateway.listening import address_of, listen
     from comity.gateway.settings import GatewaySettings
     from comity.gateway.tokens import passing_operator_token
-    from comity.supervisor import supervise, until_ready
+    from comity.supervisor import supervise, until_ready, watch_broker
     from comity.tasks import first_to_finish, run_until_signalled
     from comity.webhooks.endpoints import load_endpoints
 
     settings = GatewaySettings.given(**options)
     settings.start_logging(libraries=False)
+    has_own_broker = "kafka" not in settings.model_fields_set
+    if data and not has_own_broker:
+        raise click.UsageError(
+            "--data is for its own broker; --kafka or COMITY_KAFKA names another"
+        )
     # A faulty file, or a port that is taken, shows before a broker is started.
     if settings.webhooks:
         load_endpoints(settings.webhooks)
@@ -79,10 +68,8 @@ def command(port: int, data: Path | None, **options: Any) -> None:
         await asyncio.Event().wait()
 
     async def run(stop: asyncio.Event) -> None:
-        with ExitStack() as stack:
-            kafka = settings.kafka
-            if "kafka" not in settings.model_fields_set:
-                kafka = stack.enter_context(LocalBroker(port, data)).address
+        with stack:  # here, so that a second Ctrl-C does not cut the broker's shutdown short
+            kafka = broker.address if broker else settings.kafka
             bus = Bus(settings.model_copy(update={"kafka": kafka}))
             async with bus.client() as client:
                 await ensure_namespace(bus, client, settings)
@@ -96,6 +83,13 @@ def command(port: int, data: Path | None, **options: Any) -> None:
             }
             async with passing_operator_token(bus) as token:
                 services = [supervise([name], environment) for name in _SERVICES]
+                services += [watch_broker(broker)] if broker else []
                 await first_to_finish(stop.wait(), greet(kafka, token), *services)
 
-    run_until_signalled(run)
+    # The services have sessions of their own, so a terminal that closes would leave them running.
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        broker = stack.enter_context(LocalBroker(port, data)) if has_own_broker else None
+        run_until_signalled(run)

@@ -14,6 +14,8 @@ from comity.cli.options import bus_options
 @bus_options
 def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) -> None:
     """Follow agreements as they come."""
+    import asyncio
+
     from comity.bus.connection import Bus
     from comity.bus.settings import BusSettings
     from comity.client.feeds import everything, follow
@@ -37,4 +39,7 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
             if lines := [a.model_dump_json() if as_json else describe(a) for a in agreements]:
                 click.echo("\n".join(lines))
 
-    run_until_signalled(lambda stop: first_to_finish(watch(), stop.wait()))
+    if no_follow:  # a list that Ctrl-C cuts short must not pass for a whole one
+        asyncio.run(watch())
+    else:
+        run_until_signalled(lambda stop: first_to_finish(watch(), stop.wait()))

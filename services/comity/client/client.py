@@ -75,9 +75,13 @@ class Client:
             consumer = await stack.enter_async_context(bus.consumer())
             followed = bus.topics.receipts, bus.topics.agreements
             await start_at_end(consumer, [p for t in followed for p in partitions_of(t, count)])
-            self._background = asyncio.create_task(
-                first_to_finish(replies.follow(consumer), self._courier.run(), self._history.run())
-            )
+
+            async def run() -> None:
+                await first_to_finish(
+                    replies.follow(consumer), self._courier.run(), self._history.run()
+                )
+
+            self._background = asyncio.create_task(run())
             self._stack = stack.pop_all()
         return self
 

@@ -1,0 +1,61 @@
+"""Commands whose services are missing, or whose terminal goes away."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+
+import pytest
+
+from tests.bus.parties import DEAL, PLAYBOOKS
+from tests.processes import wait_until
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    path = tmp_path / "scenario.json"
+    path.write_text(json.dumps(DEAL | {"playbooks": PLAYBOOKS}))
+    return path
+
+
+def interrupted(process):
+    process.popen.send_signal(signal.SIGINT)
+    return process.popen.wait(30), "Traceback" in process.log
+
+
+def test_open_and_run_say_which_service_they_wait_for(deployment, scenario):
+    assert deployment.run("topics").returncode == 0
+    opener = deployment.start("open", scenario)
+    wait_until(lambda: opener.log, "a word from the opener")
+    assert "Still waiting for a coordinator" in opener.log
+    assert interrupted(opener) == (1, False)
+
+    deployment.start("coordinator").wait_ready()
+    run = deployment.start("run", scenario, "--kafka", deployment.kafka)
+    wait_until(lambda: run.log, "a word from the run", 50)
+    assert "is a resolver running?" in run.log
+    assert interrupted(run) == (1, False)
+
+
+def test_up_ends_its_services_and_revokes_its_token_when_its_terminal_closes(deployment):
+    up = deployment.start("up", "--gateway-port", 0)
+
+    def pids():
+        return [each["pid"] for each in up.events("started") if "pid" in each]
+
+    wait_until(lambda: len(pids()) == 3, "the services")
+    up.popen.send_signal(signal.SIGHUP)
+    status, left_behind = up.popen.wait(30), []
+    for pid in pids():
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+            left_behind.append(pid)
+
+    assert (status, left_behind) == (0, [])
+    assert deployment.run("token", "--list").stdout == ""
+
+
+def test_up_refuses_a_data_folder_that_it_would_not_use(deployment, tmp_path):
+    result = deployment.run("up", "--gateway-port", 0, "--data", tmp_path / "data", timeout=30)
+
+    assert (result.returncode, "--data" in result.stderr) == (2, True)
