@@ -1,5 +1,6 @@
 """Server-sent events. An id counts the reader's own events, and means the same on any instance."""
 
+import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
@@ -88,6 +89,7 @@ class Streams:
         return self._replica.is_ready and grant.digest in self._replica.tokens.grants
 
     async def _frame(self, event: Event, id: str) -> bytes:
+        await asyncio.sleep(0)  # a reader that keeps up would otherwise have the gateway to itself
         return _frame(event.type, id, await self._showing.event(event))
 
 
