@@ -1,8 +1,10 @@
-"""Commands whose services are missing, or whose terminal goes away."""
+"""Commands whose services are missing, or whose terminal or reader goes away."""
 
 import json
 import os
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -59,3 +61,24 @@ def test_up_refuses_a_data_folder_that_it_would_not_use(deployment, tmp_path):
     result = deployment.run("up", "--gateway-port", 0, "--data", tmp_path / "data", timeout=30)
 
     assert (result.returncode, "--data" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("arguments", [["export"], ["watch", "--from-start"]], ids=" ".join)
+def test_a_closed_pipe_ends_a_command_without_an_error_message(services, scenario, arguments):
+    scenario.write_text(
+        json.dumps(json.loads(scenario.read_text()) | {"description": "long" * 5000})
+    )
+    assert services.run("run", scenario, "--kafka", services.kafka).returncode == 0
+    reading, writing = os.pipe()
+    os.close(reading)
+
+    with os.fdopen(writing, "wb") as closed:
+        result = subprocess.run(
+            [sys.executable, "-m", "comity", *arguments],
+            env=services.environment(),
+            stdout=closed,
+            stderr=subprocess.PIPE,
+            timeout=60,
+        )
+
+    assert (result.returncode, b"error" in result.stderr.lower()) == (1, False)

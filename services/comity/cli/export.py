@@ -1,6 +1,7 @@
 """`comity export`"""
 
 import sys
+from contextlib import aclosing
 from datetime import UTC, datetime
 from typing import Any
 
@@ -45,8 +46,9 @@ def command(ids: tuple[str, ...], since: int | None, until: int | None, **option
     selection = Selection([require_negotiation_id(id) for id in ids], since, until)
 
     async def export() -> None:
-        async for lines in journal_lines(Bus(settings), selection):
-            sys.stdout.buffer.write(b"".join([line + b"\n" for line in lines]))
+        async with aclosing(journal_lines(Bus(settings), selection)) as batches:
+            async for lines in batches:
+                sys.stdout.buffer.write(b"".join([line + b"\n" for line in lines]))
         sys.stdout.buffer.flush()
 
     asyncio.run(export())

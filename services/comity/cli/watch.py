@@ -1,5 +1,6 @@
 """`comity watch`"""
 
+from contextlib import aclosing
 from typing import Any
 
 import click
@@ -34,10 +35,11 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
 
     async def watch() -> None:
         feed = follow(bus, topic, from_start=from_start, listening=listening)
-        async for records in everything(bus, topic) if no_follow else feed:
-            agreements = filter(None, [read_published(Agreement, record) for record in records])
-            if lines := [a.model_dump_json() if as_json else describe(a) for a in agreements]:
-                click.echo("\n".join(lines))
+        async with aclosing(everything(bus, topic) if no_follow else feed) as batches:
+            async for records in batches:
+                agreements = filter(None, [read_published(Agreement, each) for each in records])
+                if lines := [a.model_dump_json() if as_json else describe(a) for a in agreements]:
+                    click.echo("\n".join(lines))
 
     if no_follow:  # a list that Ctrl-C cuts short must not pass for a whole one
         asyncio.run(watch())

@@ -1,6 +1,6 @@
 """Journals from Kafka, as the lines of a log."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from dataclasses import dataclass, field
 
 import msgspec
@@ -38,7 +38,7 @@ class Selection:
     """Those of the ids that were met."""
 
 
-async def journal_lines(bus: Bus, selection: Selection) -> AsyncIterator[list[bytes]]:
+async def journal_lines(bus: Bus, selection: Selection) -> AsyncGenerator[list[bytes], None]:
     """In batches, as written, partition by partition."""
     partitions = await layout_partitions(bus, bus.topics.journal)
     keys = {id.encode(): id for id in selection.ids}

@@ -1,6 +1,6 @@
 """A topic as a stream of batches, for whoever watches agreements or the journal."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 
 from aiokafka import TopicPartition
 
@@ -27,7 +27,7 @@ async def layout_partitions(bus: Bus, topic: str) -> list[TopicPartition]:
 
 async def follow(
     bus: Bus, topic: str, *, from_start: bool = False, listening: Callable[[], object]
-) -> AsyncIterator[list[Incoming]]:
+) -> AsyncGenerator[list[Incoming], None]:
     """Without end. Nothing that is committed after the call to `listening` is missed."""
     partitions = await layout_partitions(bus, topic)
     async with bus.consumer() as consumer:
@@ -41,7 +41,7 @@ async def follow(
                 yield records
 
 
-async def everything(bus: Bus, topic: str) -> AsyncIterator[list[Incoming]]:
+async def everything(bus: Bus, topic: str) -> AsyncGenerator[list[Incoming], None]:
     """All that is committed so far, one partition after another."""
     partitions = await layout_partitions(bus, topic)
     async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
