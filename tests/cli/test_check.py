@@ -47,3 +47,10 @@ def test_a_batch_is_checked_line_by_line(tmp_path):
     result = check(saved(tmp_path, f"{line}[]\n{line}", "b.jsonl"))
     assert result.exit_code == 2
     assert "b.jsonl:2: " in result.stderr
+
+
+def test_a_name_that_the_terminal_cannot_show_is_spelled_out(tmp_path):
+    file = saved(tmp_path, DEAL.read_text(encoding="utf-8"), "英.yaml")
+    result = CliRunner(charset="cp1252").invoke(main, ["check", str(file)])
+    assert result.exit_code == 0
+    assert "\\u82f1.yaml: a valid deal" in result.stdout

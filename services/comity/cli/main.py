@@ -1,5 +1,7 @@
 """The entry point. A subcommand is the `command` of the module of its name, loaded on demand."""
 
+import io
+import sys
 from importlib import import_module
 from keyword import iskeyword
 from pathlib import Path
@@ -26,6 +28,8 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> object:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack users' characters
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except ComityError as error:

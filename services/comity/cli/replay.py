@@ -67,10 +67,8 @@ def command(
     }
     if clash := next(filter(clashes.get, clashes), None):
         raise click.UsageError(clash)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-        if as_csv:
-            sys.stdout.reconfigure(encoding="utf-8", newline="")
+    if as_csv and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     files = pairs("--playbook", playbooks, first=True)
     for_programs = as_json or as_csv
     source, published = _source(log), None if agreements is None else _source(agreements)

@@ -1,6 +1,5 @@
 """`comity run`"""
 
-import io
 import json
 import sys
 import time
@@ -72,8 +71,6 @@ def command(
     if namespace is not None and kafka is None:
         raise click.UsageError("--namespace has no effect without --kafka")
     _require_distinct(file, log, report)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     with_settings(Settings(), assignments)  # a faulty --set is refused once, not for every line
     entries = read_entries(file, assignments)
     first = next(entries)  # input that cannot be read leaves no log or report behind
