@@ -145,6 +145,17 @@ def test_an_answer_stays_hidden_until_its_round_is_over(table):
     assert "543219" in json.dumps(table.buyer.read(id, "/view"))
 
 
+def test_withdrawing_does_not_show_the_answers_of_the_round_that_it_cuts_short(table):
+    id = table.joined(WIDE, SEALED, strategy="manual")
+    table.vendor.propose(id, 1, price=[543_219, 600_000]).raise_for_status()
+
+    table.buyer.post(path(id, "/withdraw")).raise_for_status()
+
+    assert table.buyer.result(id)["reason"] == "withdrawn"
+    assert "543219" not in json.dumps(table.buyer.read(id, "/view"))
+    assert "543219" in json.dumps(table.vendor.read(id, "/view"))
+
+
 def test_only_the_operator_and_openers_open_and_the_operator_plays_no_party(table):
     opener = Caller.new(table.deployment, table.gateway, table.buyer.name, opener=True)
     id = fresh("order")

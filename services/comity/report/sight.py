@@ -55,6 +55,7 @@ def sight_of(story: Story, unsealed: Collection[int]) -> Sight:
     playbooks = {party: joined[party] for party in unsealed if party in joined}
     resolution = story.resolution if outcome and outcome.status == "agreed" else None
     blocked = set(outcome.blocked if outcome else ())
+    open_round = _open_round(story)
     clauses = []
     for index, (clause, moves) in enumerate(zip(points.clauses, _moves(story), strict=True)):
         # Offers reach the parties in queries, so they are public only where there were rounds.
@@ -68,7 +69,8 @@ def sight_of(story: Story, unsealed: Collection[int]) -> Sight:
             moves=[
                 move if move.party in unsealed else replace(move, reason=None)
                 for move in moves
-                if move.widened or move.party in unsealed
+                # Answers are blind until their round is over, even if somebody withdraws.
+                if move.party in unsealed or (move.widened and move.round != open_round)
             ],
             stakes={},
             satisfaction={},
@@ -80,7 +82,7 @@ def sight_of(story: Story, unsealed: Collection[int]) -> Sight:
         clauses.append(seen)
     overall = {p: resolution.standing.overall[p] / 100 for p in unsealed} if resolution else {}
     names = list(points.parties.names)
-    return Sight(names, points.listed_parties, _open_round(story), playbooks, overall, clauses)
+    return Sight(names, points.listed_parties, open_round, playbooks, overall, clauses)
 
 
 def _moves(story: Story) -> list[list[Move]]:
