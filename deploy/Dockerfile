@@ -10,7 +10,7 @@ COPY README.md LICENSE ./
 COPY contracts contracts
 COPY engine engine
 COPY services services
-COPY examples examples
+COPY examples/consortium.yaml examples/red-lines.yaml examples/saas-renewal.yaml examples/
 RUN uv sync --locked --no-dev --no-editable
 
 FROM python:3.11-slim-bookworm

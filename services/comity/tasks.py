@@ -25,7 +25,9 @@ def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[object]]) -> N
     async def run() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in signal.SIGINT, signal.SIGTERM:
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            signal.signal(
+                number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stop.set)
+            )
         await main(stop)
 
     collect_garbage_rarely()

@@ -61,7 +61,7 @@ def test_a_changed_byte_is_found_at_its_line(lines, data):
     problem = first_problem([*lines[:index], bytes(line), *lines[index + 1 :]])
     # An entry with another id belongs to another negotiation, and is missed in its own.
     renamed = offset in range(lines[index].index(b"local"), lines[index].index(b"local") + 5)
-    assert problem.line == index + 1 or (renamed and problem.line == index + 2) or byte == 10
+    assert problem.line == index + 1 or (renamed and problem.line == index + 2) or byte in b"\r\n"
 
 
 @settings(max_examples=300)

@@ -1,13 +1,16 @@
 """Reading stretches of partitions, outside any consumer group."""
 
+import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
+from comity.bus.connection import Unreachable
 from comity.bus.records import Incoming
 
 BRIEF_FETCH_MS = 10
 """For a consumer that jumps about: a fetch that waits for more holds up the next one."""
+_STALLED_S = 30
 
 
 def partitions_of(topic: str, count: int) -> list[TopicPartition]:
@@ -39,7 +42,12 @@ async def read_between(
     if start >= end:
         return
     seek_all(consumer, {partition: start})
-    while await consumer.position(partition) < end:
+    reached, give_up = -1, 0.0
+    while (position := await consumer.position(partition)) < end:
+        if position > reached:
+            reached, give_up = position, time.monotonic() + _STALLED_S
+        elif time.monotonic() > give_up:
+            raise Unreachable(f"Kafka stopped answering while {partition.topic} was read")
         records = (await consumer.getmany(timeout_ms=BRIEF_FETCH_MS)).get(partition)
         if records:
             yield records if records[-1].offset < end else [r for r in records if r.offset < end]

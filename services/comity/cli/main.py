@@ -38,6 +38,16 @@ class _Commands(click.Group):
                 isinstance(error, Refused) and error.code != "busy"
             )
             ctx.exit(Status.BAD_INPUT if is_input else Status.FAILURE)
+        except Exception as error:
+            if isinstance(error, BrokenPipeError) or not _is_from_outside(error):
+                raise
+            click.echo(str(error) or type(error).__name__, err=True)
+            ctx.exit(Status.FAILURE)
+
+
+def _is_from_outside(error: Exception) -> bool:
+    """A full disk or a failing broker. Naming aiokafka's errors would mean importing it."""
+    return isinstance(error, OSError) or type(error).__module__ == "aiokafka.errors"
 
 
 @click.group("comity", cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
