@@ -15,6 +15,7 @@ from msgspec.json import encode
 
 from comity.bus.records import event_headers
 from comity_contracts.commands import SIGNED_COMMANDS, Open
+from comity_contracts.deal import without_wording
 from comity_engine.commands import command_data, point_command
 from comity_engine.deal import point_deal
 from comity_engine.journal import Chain, decision_data
@@ -63,7 +64,8 @@ def step(state, value):
 
 
 def _open(opening, now):
-    deal_json = encode(opening.deal.as_data(), order="sorted")
+    data = opening.deal.as_data()
+    deal_json = encode(data, order="sorted")
     deal, chain = msgspec.Raw(deal_json), Chain(opening.negotiation)
     line = chain.open(now, secrets.token_hex(16), deal, opening.agents, opening.metadata)
     state = State(
@@ -71,7 +73,7 @@ def _open(opening, now):
         chain,
         chain.head[:16],
         sha256(deal_json).hexdigest(),
-        encode(opening.deal.as_data(wording=False)),
+        encode(without_wording(data)),
         opening.agents,
         {party: secrets.token_hex(16) for party in opening.agents},
     )

@@ -127,23 +127,22 @@ class Deal(Model):
         Settings, BeforeValidator(_empty_as_defaults, json_schema_input_type=Settings | None)
     ] = Field(default_factory=Settings, description="How the deal is decided.")
 
-    def as_data(self, *, wording: bool = True) -> dict[str, Any]:
-        """The deal alone, ready for JSON. Without `wording`, only what the rules read."""
-        return self.model_dump(
-            mode="json",
-            exclude_none=True,
-            include=set(Deal.model_fields) if wording else _DECISIVE,
-        )
+    def as_data(self) -> dict[str, Any]:
+        """The deal alone, ready for JSON."""
+        return self.model_dump(mode="json", exclude_none=True, exclude={"playbooks"})
 
 
-_DECISIVE: dict[str, Any] = {
-    "version": True,
-    "parties": True,
-    "settings": True,
-    "clauses": {
-        "__all__": {
-            **dict.fromkeys(("id", "ordered", "min", "max", "step"), True),
-            "options": {"__all__": {"id", "bias"}},
-        }
-    },
-}
+_WORDING = {"title", "description", "label", "text", "unit"}
+
+
+def without_wording(data: dict[str, Any]) -> dict[str, Any]:
+    """Of a deal's data, or a clause's, only what the rules read."""
+    bare = {field: value for field, value in data.items() if field not in _WORDING}
+    if "clauses" in bare:
+        bare["clauses"] = list(map(without_wording, bare["clauses"]))
+    if "options" in bare:
+        bare["options"] = [
+            {"id": each["id"], "bias": each["bias"]} if "bias" in each else {"id": each["id"]}
+            for each in bare["options"]
+        ]
+    return bare

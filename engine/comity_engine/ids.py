@@ -1,6 +1,7 @@
 """Finding what an id refers to, whatever its outer spaces, letter case and Unicode form."""
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import TypeVar
 from unicodedata import normalize
 
@@ -29,8 +30,8 @@ class Ids:
     def __init__(self, kind: str, names: Sequence[str]) -> None:
         self.kind = kind
         self.names = names
-        self._spelled = {name: index for index, name in enumerate(names)}
-        self._folded = {fold(name): index for index, name in enumerate(names)}
+        self._spelled = dict(zip(names, count()))
+        self._folded = dict(zip(map(fold, names), count()))
 
     def clashes(self, path: Path) -> list[Problem]:
         """The ids that are empty, or that could not be told from an earlier one."""
@@ -67,6 +68,9 @@ class Ids:
         self, by_name: Mapping[str, T], path: Path, problems: list[Problem]
     ) -> dict[int, T]:
         """A mapping by index instead of by id. Unknown and repeated ids go to `problems`."""
+        spelled = self._spelled
+        if by_name.keys() <= spelled.keys():  # the usual case, in which none can repeat
+            return {spelled[name]: value for name, value in by_name.items()}
         by_index: dict[int, T] = {}
         for name, value in by_name.items():
             index = self.find(name)

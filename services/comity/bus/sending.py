@@ -1,6 +1,7 @@
 """Sending many records at once, as whole batches, which spares a future for each record."""
 
 import asyncio
+import time
 from collections.abc import Iterable, Mapping
 
 from aiokafka import AIOKafkaProducer
@@ -23,9 +24,14 @@ async def send_all(
 ) -> dict[Place, RecordMetadata]:
     """Returns once the broker has them all, with where the last batch of each partition began."""
     batches: dict[Place, list[BatchBuilder]] = {}
+    now = time.time_ns() // 1_000_000
     for record in records:
         filling = batches.setdefault((record.topic, record.partition), [])
-        while not (filling and _append(filling[-1], record)):
+        key, value, headers = record.key, record.value, [*record.headers]
+        # An empty batch takes a record of any size.
+        while not (
+            filling and filling[-1].append(timestamp=now, key=key, value=value, headers=headers)
+        ):
             limit = (limits or {}).get(record.topic, _BATCH_BYTES)
             size = min(_BATCH_BYTES, limit - RECORD_OVERHEAD_BYTES)
             filling.append(BatchBuilder(size, 0, is_transactional=transactional))
@@ -35,14 +41,6 @@ async def send_all(
     finally:
         for send in sends:
             send.cancel()
-
-
-def _append(batch: BatchBuilder, record: Outgoing) -> bool:
-    """An empty batch takes a record of any size."""
-    taken = batch.append(
-        timestamp=None, key=record.key, value=record.value, headers=[*record.headers]
-    )
-    return taken is not None
 
 
 async def _send(

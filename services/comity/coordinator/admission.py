@@ -19,6 +19,7 @@ from comity.errors import BadInput
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
 from comity_contracts.commands import Open
+from comity_contracts.deal import without_wording
 from comity_contracts.events import Receipt
 from comity_contracts.problems import quoted
 from comity_engine.deal import PointDeal, point_deal
@@ -36,6 +37,7 @@ class Application:
     opening: Open
     deal: PointDeal
     deal_json: bytes
+    bare_deal_json: bytes
     agents: dict[str, str]
     notes_json: bytes
     fingerprint: str
@@ -84,7 +86,7 @@ class Admission:
 
     def _open_case(self, application: Application, traceparent: str | None, limit: int) -> Case:
         context, opening, agents = self._context, application.opening, application.agents
-        deal, bare_deal = Raw(application.deal_json), encode(opening.deal.as_data(wording=False))
+        deal, bare_deal = Raw(application.deal_json), application.bare_deal_json
         notes_bytes = len(application.notes_json)
         budget = playbook_budget(application.deal, limit, len(bare_deal), notes_bytes)
         chain = Chain(opening.negotiation)
@@ -121,10 +123,11 @@ def _read_application(opening: Open) -> Application:
             )
             raise BadInput.at(("deal", "settings", name), cause)
     agents = cast(deal, opening.agents)
-    deal_json = encode(opening.deal.as_data(), order="sorted")
+    data = opening.deal.as_data()
+    deal_json, bare_deal_json = encode(data, order="sorted"), encode(without_wording(data))
     notes_json = encode([agents, opening.metadata], order="sorted")
     fingerprint = sha256(deal_json + notes_json).hexdigest()[:16]
-    return Application(opening, deal, deal_json, agents, notes_json, fingerprint)
+    return Application(opening, deal, deal_json, bare_deal_json, agents, notes_json, fingerprint)
 
 
 async def _inboxes(context: Context, agents: Iterable[str]) -> list[str]:

@@ -31,8 +31,8 @@ def sizes_of(deal: PointDeal) -> Sizes:
     for clause in deal.clauses:
         name = len(encode(clause.id))
         if isinstance(clause, Choice):
-            options = [len(encode(option)) + 1 for option in clause.options.names]
-            value, listing = max(options), sum(options)
+            options = list(map(len, map(encode, clause.options.names)))
+            value, listing = max(options) + 1, sum(options) + len(options)
         else:
             ends = len(clause.value(0)), len(clause.value(clause.last)), len(clause.step)
             value, listing = max(ends) + clause.decimals + 4, 0
