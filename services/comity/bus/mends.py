@@ -1,4 +1,4 @@
-"""Where the pinned aiokafka falls short under faults. Its private names are used nowhere else."""
+"""Where the pinned aiokafka falls short under faults. See also `header_names`."""
 
 import asyncio
 import logging
@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.errors import KafkaError
+from aiokafka.producer import sender
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
 
 _RETRYING_LOGGERS = (
@@ -67,5 +68,8 @@ class _WithoutRepeats(logging.Filter):
 
 
 PartitionRecords._contains_abort_marker = _contains_abort_marker
+# A transaction that follows hard on the last must wait for its markers, which take about 1 ms.
+# aiokafka sleeps 20 ms there, longer than a whole round.
+sender.BACKOFF_OVERRIDE = 0.001
 for _name in _RETRYING_LOGGERS:
     logging.getLogger(_name).addFilter(_WithoutRepeats())
