@@ -8,11 +8,11 @@ from benchmarks.rig import running
 from benchmarks.system import system
 
 _NEGMAS_DEALS = 3
-_IDLE_DEALS = 40
+_IDLE_DEALS = 100
 
 
 async def ratios(kafka, broker_pid, runs, seed, negotiations):
-    rates, peer_rates, latencies, floors = [], [], [], []
+    rates, peer_rates, latencies, floors, floors_by_topic = [], [], [], [], []
     async with system(kafka, broker_pid, seed, "there", "back") as whole:
         topics = [whole.deployment.topic(f"inbox.{name}") for name in ("there", "back")]
         with running(whole.deployment, "benchmarks.peers.round_trip"):
@@ -23,7 +23,9 @@ async def ratios(kafka, broker_pid, runs, seed, negotiations):
                 idle = [await whole.negotiate() for _ in range(_IDLE_DEALS)]
                 latencies.append(1000 * median(seconds for seconds, _ in idle))
                 # A transaction for the opening, the joins, each round, and the agreement.
-                floors.append(1000 * hop * median(rounds + 3 for _, rounds in idle))
+                transactions = median(rounds + 3 for _, rounds in idle)
+                floors.append(1000 * hop * transactions)
+                floors_by_topic.append(1000 * hop * (2 * transactions - 1))
     for run in range(runs):
         deals = whole.scenarios[run * _NEGMAS_DEALS :][:_NEGMAS_DEALS]
         loaded = [negmas_runs.from_comity(scenario) for scenario in deals]
@@ -40,11 +42,18 @@ async def ratios(kafka, broker_pid, runs, seed, negotiations):
         ),
         Ratio(
             "opening to agreement on an idle system, median",
-            "its hops × a bare transactional aiokafka round trip",
+            "its transactions × a bare transactional aiokafka round trip",
             "ms",
             latencies,
             floors,
             1.5,
             lower_is_better=True,
+        ),
+        Ratio(
+            "the same",
+            "the topics that it crosses × that round trip",
+            "ms",
+            latencies,
+            floors_by_topic,
         ),
     ]

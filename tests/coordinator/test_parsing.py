@@ -1,4 +1,4 @@
-"""Large records, which are checked piece by piece. Memory stands in for time, which is noisy."""
+"""Large records. Memory stands in for time, which is noisy."""
 
 import json
 import tracemalloc

@@ -70,6 +70,6 @@ class _WithoutRepeats(logging.Filter):
 PartitionRecords._contains_abort_marker = _contains_abort_marker
 # A transaction that follows hard on the last must wait for its markers, which take about 1 ms.
 # aiokafka sleeps 20 ms there, longer than a whole round.
-sender.BACKOFF_OVERRIDE = 0.001
+sender.BACKOFF_OVERRIDE = 0.002
 for _name in _RETRYING_LOGGERS:
     logging.getLogger(_name).addFilter(_WithoutRepeats())
