@@ -71,7 +71,10 @@ def ratios(folder, runs):
         ("stake", negmas_runs.BOULWARE, "NegMAS, Boulware agents, 100 steps", 100),
         ("maxmin", negmas_runs.MICRO, "NegMAS, MiCRO agents, 5,000 steps", 30),
     ):
-        pairs = [(with_settings(ours, [f"policy={policy}"]), theirs) for ours, theirs in loaded]
+        pairs = [
+            (comity.load(with_settings(ours, [f"policy={policy}"])), theirs)
+            for ours, theirs in loaded
+        ]
         ours, theirs, leads = [], [], []
         for _ in range(runs + 1):  # the first warms both up
             sessions = [negmas_runs.negotiate(*each, agents) for _, each in pairs]

@@ -40,7 +40,7 @@ def running(deployment, module, *arguments):
     environment = deployment.environment() | {"BENCHMARK_FOLDER": str(deployment.folder)}
     command = [sys.executable, "-m", module, *map(str, arguments)]
     with (deployment.folder / f"{module}-{secrets.token_hex(2)}.log").open("w+") as log:
-        process = subprocess.Popen(command, env=environment, stderr=log)
+        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
         try:
             yield process
         finally:

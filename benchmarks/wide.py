@@ -78,7 +78,9 @@ def python_features(data, folder):
             page.add(story)
 
     policies = {
-        f"negotiate, {name}": partial(comity.negotiate, with_settings(scenario, [f"policy={name}"]))
+        f"negotiate, {name}": partial(
+            comity.negotiate, comity.load(with_settings(scenario, [f"policy={name}"]))
+        )
         for name in ("stake", "pareto", "maxmin")
     }
     strategies = dict.fromkeys(data["parties"], comity.concede)
