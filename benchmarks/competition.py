@@ -54,7 +54,7 @@ def _lowest_satisfaction(scenario, space, agreement):
             position.scores[term] for position, term in zip(book.positions, terms, strict=True)
         ]
         each.append(sum(map(mul, book.weights, scores)) / book.total_weight / 100)
-    floors = [book.source.walk_away or 0 for book in points.playbooks]
+    floors = [book.walk_away or 0 for book in points.playbooks]
     return min(each) if all(map(ge, each, floors)) else 0
 
 

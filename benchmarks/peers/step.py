@@ -50,7 +50,6 @@ def step(state, value):
     written = command_data(negotiation.deal, in_points)
     if isinstance(in_points, PointJoin):
         state.playbooks[command.party] = encode(written["playbook"])
-        in_points.playbook.source = None  # not needed again, and costly to store
     decision = negotiation.step(in_points)
     line = chain.append(now, written, decision_data(negotiation.deal, decision))
     records = [_record("journal", "entry", state, line)]

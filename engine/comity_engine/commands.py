@@ -28,7 +28,7 @@ def point_command(deal: PointDeal, command: BargainingCommand) -> PointCommand:
             return PointProposal(party, command.round, _point_offers(deal, command))
         case Join():
             try:
-                return PointJoin(party, point_playbook(deal, command.playbook))
+                return PointJoin(party, point_playbook(deal, command.playbook), command.playbook)
             except BadInput as error:
                 raise BadInput(error.under("playbook")) from None
         case Decline():
@@ -78,7 +78,7 @@ def command_data(deal: PointDeal, command: PointCommand) -> dict[str, Any]:
             party = names[command.party]
             return {"type": "propose", "party": party, "round": command.round, "offers": offers}
         case PointJoin():
-            playbook = command.playbook.source.as_data()
+            playbook = command.source.as_data()
             return {"type": "join", "party": names[command.party], "playbook": playbook}
         case PointDecline():
             return {"type": "decline", "party": names[command.party]}

@@ -31,7 +31,8 @@ class Ids:
         self.kind = kind
         self.names = names
         self._spelled = dict(zip(names, count()))
-        self._folded = dict(zip(map(fold, names), count()))
+        folded = list(map(fold, names))
+        self._folded = self._spelled if folded == names else dict(zip(folded, count()))
 
     def clashes(self, path: Path) -> list[Problem]:
         """The ids that are empty, or that could not be told from an earlier one."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 from comity_contracts.journal import Deadline, Fail
 from comity_contracts.outcome import Reason
+from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.concession import PointAsk, asks_on
 from comity_engine.deal import PointDeal
@@ -25,6 +26,8 @@ from comity_engine.points import shared
 class PointJoin:
     party: int
     playbook: PointPlaybook
+    source: Playbook
+    """For the journal. An open negotiation does not keep it, as it is the larger of the two."""
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 from math import lcm
 
 from comity_contracts.playbook import Playbook
@@ -20,7 +21,7 @@ class PointPlaybook:
     total_weight: int
     floor: int
     """The least weighted total, in hundredths, that clears `walk_away`."""
-    source: Playbook
+    walk_away: Decimal | None
 
 
 def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
@@ -47,7 +48,7 @@ def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
     weights = [numerator * scale // denominator for numerator, denominator in ratios]
     walk_away, denominator = (playbook.walk_away or 0).as_integer_ratio()
     floor = -(-100 * walk_away * sum(weights) // denominator)
-    return PointPlaybook(positions, weights, sum(weights), floor, playbook)
+    return PointPlaybook(positions, weights, sum(weights), floor, playbook.walk_away)
 
 
 def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[PointPlaybook]:

@@ -12,7 +12,7 @@ from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import Problem, quoted
 from comity_contracts.query import Query
 from comity_engine.commands import built_in_proposal, point_command
-from comity_engine.negotiation import Decision, PointJoin, PointWithdrawal, Round
+from comity_engine.negotiation import Decision, PointWithdrawal, Round
 from comity_engine.queries import asks_data
 from comity_engine.story import Story
 
@@ -29,8 +29,8 @@ def play(
     if problems:
         raise BadInput(problems)
     story = Story(require_negotiation_id(id), scenario, points.deal, _now())
-    for party, playbook in enumerate(points.playbooks):
-        decision = story.step(PointJoin(party, playbook), story.opened_at)
+    for join in points.joins:
+        decision = story.step(join, story.opened_at)
     while isinstance(decision, Round):
         decision = _play_round(story, decision, custom)
     story.close()

@@ -81,8 +81,8 @@ class _Troupe:
             name = f"{self._prefix}{len(self._agents)}"
             self._agents.append(Agent(name=name, playbook=self._playbook, **dict(self._settings)))
             self._running.append(asyncio.create_task(self._agents[-1].run()))
-        books = zip(points.deal.parties.names, points.playbooks, strict=True)
-        self._playbooks[id] = {party: playbook.source for party, playbook in books}
+        parties = points.deal.parties.names
+        self._playbooks[id] = {parties[join.party]: join.source for join in points.joins}
         self._moved_at = time.monotonic()
         self._stories[id] = story = asyncio.Future[Story]()
         try:

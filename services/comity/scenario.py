@@ -6,13 +6,19 @@ from typing import Any
 from comity_contracts import playbook
 from comity_contracts.deal import Deal
 from comity_engine.deal import PointDeal, point_deal
+from comity_engine.negotiation import PointJoin
 from comity_engine.playbook import PointPlaybook, point_playbooks
 
 
 @dataclass(slots=True)
 class PointScenario:
     deal: PointDeal
-    playbooks: list[PointPlaybook]
+    joins: list[PointJoin]
+    """By party."""
+
+    @property
+    def playbooks(self) -> list[PointPlaybook]:
+        return [join.playbook for join in self.joins]
 
 
 class Scenario(playbook.Scenario):
@@ -31,7 +37,10 @@ class Scenario(playbook.Scenario):
         points: PointScenario | None = getattr(self, "_points", None)
         if points is None:
             deal = point_deal(self)
-            points = PointScenario(deal, point_playbooks(deal, self.playbooks))
+            books = point_playbooks(deal, self.playbooks)
+            sources = deal.parties.indexed(self.playbooks, (), [])
+            joins = [PointJoin(party, book, sources[party]) for party, book in enumerate(books)]
+            points = PointScenario(deal, joins)
             object.__setattr__(self, "_points", points)
         return points
 

@@ -13,7 +13,6 @@ from comity_engine.negotiation import (
     Late,
     Negotiation,
     PointDecline,
-    PointJoin,
     PointProposal,
     PointWithdrawal,
     Round,
@@ -42,7 +41,7 @@ POINTS = comity.load(
 
 
 def join(party):
-    return PointJoin(party, POINTS.playbooks[party])
+    return POINTS.joins[party]
 
 
 def after(*commands):
@@ -128,7 +127,7 @@ def drive(scenario, rng, propose):
     points = loaded.in_points()
     story = Story("local", loaded, points.deal)
     for party in rng.sample(range(len(points.playbooks)), len(points.playbooks)):
-        decision = story.step(PointJoin(party, points.playbooks[party]))
+        decision = story.step(points.joins[party])
     while isinstance(begun := decision, Round):
         decision = None
         for party in rng.sample(list(begun.asks), len(begun.asks)):

@@ -96,7 +96,7 @@ def floor_miss(story: Story) -> FloorMiss | None:
     nearest = optimum(tabulate(stake, work), floors, [0] * len(floors), work)
     standing = Standing(stake.contests, stake.playbooks, nearest.points)
     shortfalls = {
-        party: Fraction(book.source.walk_away or 0) - Fraction(total, 100 * book.total_weight)
+        party: Fraction(book.walk_away or 0) - Fraction(total, 100 * book.total_weight)
         for party, (book, total) in enumerate(zip(stake.playbooks, standing.totals, strict=True))
         if total < book.floor
     }

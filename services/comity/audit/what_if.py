@@ -22,7 +22,7 @@ from comity_engine.negotiation import (
     PointWithdrawal,
     Round,
 )
-from comity_engine.playbook import PointPlaybook, point_playbook
+from comity_engine.playbook import point_playbook
 from comity_engine.queries import asks_data
 from comity_engine.story import Step, Story
 
@@ -51,7 +51,7 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
     for step in next(phases):
         command = step.command
         if isinstance(command, PointJoin) and command.party in replaced:
-            command = PointJoin(command.party, replaced[command.party])
+            command = replaced[command.party]
         decision = story.step(command, step.at)
     rerun = _Rerun(recorded, story, compare_queries=bool(replaced))
     while isinstance(decision, Round):
@@ -63,12 +63,15 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
     return WhatIf(story, outcome, changed, terms, rerun.built_in_from)
 
 
-def _replacements(points: PointDeal, playbooks: Mapping[str, Playbook]) -> dict[int, PointPlaybook]:
+def _replacements(points: PointDeal, playbooks: Mapping[str, Playbook]) -> dict[int, PointJoin]:
     problems: list[Problem] = []
     by_party = points.parties.indexed(playbooks, ("playbooks",), problems)
     if problems:
         raise BadInput(problems)
-    return {party: point_playbook(points, playbook) for party, playbook in by_party.items()}
+    return {
+        party: PointJoin(party, point_playbook(points, playbook), playbook)
+        for party, playbook in by_party.items()
+    }
 
 
 def _phases(story: Story) -> Iterator[list[Step]]:

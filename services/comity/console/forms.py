@@ -56,8 +56,8 @@ def filled_form(deal: Deal, points: PointDeal, party: str, book: PointPlaybook) 
     form = empty_form(deal, points, party)
     for each, line, position in zip(form.positions, points.clauses, book.positions, strict=True):
         _fill(each, line, position)
-    if book.source.walk_away is not None:
-        form.walk_away = number_text(book.source.walk_away)
+    if book.walk_away is not None:
+        form.walk_away = number_text(book.walk_away)
     return form
 
 

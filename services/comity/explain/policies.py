@@ -94,7 +94,7 @@ def _floor_sentences(story: Story, miss: FloorMiss) -> list[str]:
 
 def _short_of(story: Story, party: int, shortfall: Fraction) -> str:
     """Rounded away from the floor, so that a miss never reads as a hit."""
-    walk_away = story.negotiation.playbooks[party].source.walk_away
+    walk_away = story.negotiation.playbooks[party].walk_away
     assert walk_away is not None
     has, short = 100 * (Fraction(walk_away) - shortfall) // 1, ceil(100 * shortfall)
     floor = number_text(walk_away)

@@ -55,7 +55,7 @@ def _frontier(story: Story) -> FrontierView | None:
             for policy, other in by_policy(story).items()
             if policy != deal.settings.policy and not other.reason
         ]
-    floors = [book.source.walk_away for book in story.negotiation.playbooks]
+    floors = [book.walk_away for book in story.negotiation.playbooks]
     x, y = (float(floor) if (floor := floors[party]) else None for party in (first, second))
     names = deal.parties.names[first], deal.parties.names[second]
     return FrontierView(names, sorted(map(pair, line.points)), line.complete, marks, (x, y))

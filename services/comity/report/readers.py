@@ -81,7 +81,7 @@ def _term(seen: ClauseSight) -> Term:
 
 
 def _satisfaction(sight: Sight, party: int) -> Satisfaction:
-    floor = sight.playbooks[party].source.walk_away
+    floor = sight.playbooks[party].walk_away
     return Satisfaction(
         sight.names[party], sight.satisfaction[party], None if floor is None else float(floor)
     )
