@@ -18,12 +18,12 @@ def chromium():
     named = os.environ.get("COMITY_TEST_CHROMIUM")
     if found := next(filter(None, map(shutil.which, [named] if named else _NAMES)), None):
         return found
-    pytest.fail(
-        f"COMITY_TEST_CHROMIUM is {named!r}, which is not a program; set it to Chromium's path"
-        if named
-        else "Install Chromium (apt-get install chromium), or set COMITY_TEST_CHROMIUM to its path",
-        pytrace=False,
-    )
+    if named:
+        pytest.fail(f"COMITY_TEST_CHROMIUM is {named!r}, which is not a program", pytrace=False)
+    advice = "Install Chromium (apt-get install chromium), or set COMITY_TEST_CHROMIUM to its path"
+    if os.environ.get("CI"):
+        pytest.fail(advice, pytrace=False)
+    pytest.skip(advice)  # no Python package brings a browser, and a newcomer may have only uv
 
 
 @pytest.fixture
