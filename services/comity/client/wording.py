@@ -1,7 +1,7 @@
 """A public agreement, for people."""
 
 from comity_contracts.events import Agreement
-from comity_contracts.problems import printable
+from comity_contracts.problems import printable, visible
 
 _NO_DEAL = {
     "limits": "the parties' limits leave nothing on {blocked}",
@@ -14,17 +14,13 @@ _NO_DEAL = {
 
 
 def describe(agreement: Agreement) -> str:
-    name = _plain(agreement.negotiation)
+    name = visible(agreement.negotiation)
     if agreement.reason:
         blocked, by = (", ".join(map(printable, ids)) for ids in (agreement.blocked, agreement.by))
         cause = _NO_DEAL[agreement.reason].format(blocked=blocked, by=by)
         return f"{name}: no deal ({agreement.reason}): {cause}"
     rounds = f"{agreement.rounds} round{'s' * (agreement.rounds != 1)}"
-    terms = {printable(clause): _plain(term) for clause, term in agreement.terms.items()}
+    terms = {printable(clause): visible(term) for clause, term in agreement.terms.items()}
     width = max(map(len, terms), default=0)
     lines = [f"  {clause:<{width}}  {term}" for clause, term in terms.items()]
     return "\n".join([f"{name}: agreed after {rounds}", *lines])
-
-
-def _plain(text: str) -> str:
-    return text if text.isprintable() else repr(text)[1:-1]
