@@ -8,7 +8,7 @@ import asyncio
 from pathlib import Path
 
 from benchmarks import backlog, competition, end_to_end
-from benchmarks.rig import broker
+from benchmarks.deployments import broker
 
 PARTS = "competition", "backlog", "system"
 

@@ -3,8 +3,8 @@
 import sys
 
 import comity
-from benchmarks.deals import reference_scenario
-from comity.tasks import run_until_signalled
+from comity.runtime.tasks import run_until_signalled
+from tests.rig.deals import reference_scenario
 
 
 def main(party, first_seed, deals):

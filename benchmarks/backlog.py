@@ -16,15 +16,15 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from msgspec.json import encode
 
 import comity
-from benchmarks.deals import reference_scenario
+from benchmarks.deployments import namespace, running
 from benchmarks.peers.step import step
 from benchmarks.ratios import Ratio
-from benchmarks.rig import namespace, running
 from comity.bus.records import event_headers
 from comity.embedded import play
-from comity.tasks import collect_garbage_rarely
-from comity_engine.commands import command_data
-from tests.outsider import read_topic
+from comity.runtime.tasks import collect_garbage_rarely
+from comity_engine.negotiation.commands import command_data
+from tests.rig.deals import reference_scenario
+from tests.rig.outsider import read_topic
 
 PARTIES = "buyer", "vendor"
 _WARM_UP = 50

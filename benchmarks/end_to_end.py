@@ -2,9 +2,9 @@
 
 from statistics import median
 
+from benchmarks.deployments import running
 from benchmarks.peers import negmas_runs, round_trip
 from benchmarks.ratios import Ratio
-from benchmarks.rig import running
 from benchmarks.system import system
 
 _NEGMAS_DEALS = 3

@@ -24,10 +24,10 @@ from comity.bus.namespace import wait_for_layout
 from comity.bus.records import Outgoing, partition_of
 from comity.bus.sending import send_all
 from comity.embedded import play
-from tests.brokers import any_broker
-from tests.bus.parties import DEAL, PLAYBOOKS
-from tests.gateway.callers import Caller, issue, on_bus, path, with_url
-from tests.processes import deployed, wait_until
+from tests.rig.brokers import any_broker
+from tests.rig.callers import Caller, issue, on_bus, path, with_url
+from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.processes import deployed, wait_until
 
 REQUESTS = 200
 NEGOTIATIONS_WATCHED = 10

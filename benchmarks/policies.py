@@ -9,14 +9,14 @@ import time
 from statistics import mean, median
 
 import comity
-from benchmarks.deals import reference_scenario
 from comity.embedded import play
-from comity_engine.fairness import Standing
-from comity_engine.resolution import under_policy
-from comity_engine.search.alternatives import by_policy
+from comity_engine.negotiation.resolution import under_policy
+from comity_engine.rules.fairness import Combination
 from comity_engine.search.optimum import optimum
 from comity_engine.search.table import tabulate
 from comity_engine.search.work import Work
+from comity_engine.views.alternatives import by_policy
+from tests.rig.deals import reference_scenario
 
 
 def choices(seed, **sizes):
@@ -62,13 +62,16 @@ KINDS = [
 
 
 def standings(scenario):
-    return {name: each.standing for name, each in by_policy(play(comity.load(scenario))).items()}
+    return {name: each.combination for name, each in by_policy(play(comity.load(scenario))).items()}
 
 
-def is_pareto_optimal(standing):
-    best = optimum(tabulate(standing, Work()), standing.totals, standing.totals, Work())
+def is_pareto_optimal(combination):
+    best = optimum(tabulate(combination, Work()), combination.totals, combination.totals, Work())
     assert best.proven
-    return Standing(standing.contests, standing.playbooks, best.points).totals == standing.totals
+    return (
+        Combination(combination.contests, combination.playbooks, best.points).totals
+        == combination.totals
+    )
 
 
 def bluffing(scenario):

@@ -14,11 +14,11 @@ from pathlib import Path
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks.deals import reference_scenario
-from comity.broker import LocalBroker
 from comity.bus.topics import DEFAULT_PARTITIONS
-from tests.outsider import read_topic
-from tests.processes import deployed, wait_until
+from comity.local.broker import LocalBroker
+from tests.rig.deals import reference_scenario
+from tests.rig.outsider import read_topic
+from tests.rig.processes import deployed, wait_until
 
 AT_ONCE = 500
 PATIENCE_S = 600

@@ -11,9 +11,9 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import comity
-from benchmarks.deals import reference_scenario
 from comity.audit.log_writer import LogWriter
 from comity.embedded import play
+from tests.rig.deals import reference_scenario
 
 DISTINCT_DEALS = 500
 CASES = {

@@ -18,8 +18,8 @@ from statistics import median, quantiles
 import psutil
 
 import comity
-from benchmarks.deals import reference_scenario
-from benchmarks.rig import broker, namespace, running
+from benchmarks.deployments import broker, namespace, running
+from tests.rig.deals import reference_scenario
 
 DEALS = 1000
 """Distinct deals, used in turn."""

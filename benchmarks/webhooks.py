@@ -20,10 +20,10 @@ from comity.bus.namespace import ensure_namespace
 from comity.bus.records import Outgoing, event_headers
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
-from comity.webhooks.endpoints import load_endpoints
-from comity.webhooks.service import Webhooks
-from tests.brokers import any_broker
-from tests.webhooks.receivers import endpoints_file, new_secret
+from comity.gateway.webhooks.endpoints import load_endpoints
+from comity.gateway.webhooks.service import Webhooks
+from tests.rig.brokers import any_broker
+from tests.rig.receivers import endpoints_file, new_secret
 
 CASES = (20_000, 10), (4_000, 1_000)
 """Agreements, and the terms in each."""

@@ -17,17 +17,17 @@ from statistics import median
 import yaml
 
 import comity
-from benchmarks.deals import dealroom_template, genius_files, reference_scenario
-from benchmarks.rig import broker, namespace
+from benchmarks.deployments import broker, namespace
 from comity.audit.log_writer import LogWriter
 from comity.embedded import play
-from comity.explain.terminal import explanation
 from comity.files.overrides import with_settings
 from comity.importers.dealroom import read_dealroom
 from comity.importers.genius import read_genius
 from comity.report import Report
-from comity_engine.concession import asks_on
-from comity_engine.offers import Offers
+from comity.report.terminal import explanation
+from comity_engine.rules.concession import asks_on
+from comity_engine.rules.offers import Offers
+from tests.rig.deals import dealroom_template, genius_files, reference_scenario
 
 SHAPES = {
     "small": {"clauses": 1},

@@ -4,7 +4,7 @@ import secrets
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.brokers import any_broker
+from tests.rig.brokers import any_broker
 
 settings.register_profile(
     "seeded",
@@ -14,6 +14,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """A test that starts a broker of its own marks itself."""
+    for item in items:
+        if {"kafka", "secured"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.broker)
 
 
 @pytest.fixture(scope="session", autouse=True)

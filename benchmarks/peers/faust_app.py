@@ -11,7 +11,7 @@ from base64 import b64encode
 import faust
 
 from benchmarks.peers.step import step
-from comity.tasks import collect_garbage_rarely
+from comity.runtime.tasks import collect_garbage_rarely
 
 NAMESPACE = os.environ["COMITY_NAMESPACE"]
 PARTITIONS = 4

@@ -7,8 +7,8 @@ from negmas.preferences import LinearAdditiveUtilityFunction, TableFun
 from negmas.sao import BoulwareTBNegotiator, MiCRONegotiator
 
 import comity
-from comity_engine.satisfaction import FULL, satisfaction
-from comity_engine.stake import weigh
+from comity_engine.rules.satisfaction import FULL, satisfaction
+from comity_engine.rules.stake import weigh
 
 BOULWARE = BoulwareTBNegotiator, 100
 MICRO = MiCRONegotiator, 5000

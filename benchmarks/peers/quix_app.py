@@ -13,7 +13,7 @@ import tempfile
 from quixstreams import Application
 
 from benchmarks.peers.step import step
-from comity.tasks import collect_garbage_rarely
+from comity.runtime.tasks import collect_garbage_rarely
 
 NAMESPACE = os.environ["COMITY_NAMESPACE"]
 live = {}

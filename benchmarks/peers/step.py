@@ -14,13 +14,13 @@ import msgspec
 from msgspec.json import encode
 
 from comity.bus.records import event_headers
-from comity_contracts.commands import SIGNED_COMMANDS, Open
+from comity_contracts.commands import TICKETED_COMMANDS, Open
 from comity_contracts.deal import without_wording
-from comity_engine.commands import command_data, point_command
-from comity_engine.deal import point_deal
-from comity_engine.journal import Chain, decision_data
-from comity_engine.negotiation import End, Negotiation, PointJoin, Round
-from comity_engine.queries import asks_data
+from comity_engine.journal.chain import Chain, decision_data
+from comity_engine.negotiation.commands import command_data, point_command
+from comity_engine.negotiation.phases import End, Negotiation, PointJoin, Round
+from comity_engine.negotiation.queries import asks_data
+from comity_engine.points.deal import point_deal
 
 _decode = msgspec.json.Decoder(float_hook=str).decode
 
@@ -43,7 +43,7 @@ def step(state, value):
     now = time.time_ns() // 1_000_000
     if data["type"] == "open":
         return _open(Open.model_validate(data), now)
-    command = SIGNED_COMMANDS[data["type"]].model_validate(data)
+    command = TICKETED_COMMANDS[data["type"]].model_validate(data)
     assert secrets.compare_digest(command.ticket, state.tickets[command.party])
     negotiation, chain = state.negotiation, state.chain
     in_points = point_command(negotiation.deal, command)

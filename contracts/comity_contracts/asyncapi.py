@@ -3,7 +3,7 @@
 from inspect import cleandoc
 from typing import Any, Literal, NamedTuple
 
-from comity_contracts.commands import SIGNED_COMMANDS
+from comity_contracts.commands import TICKETED_COMMANDS
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.messages import MESSAGES, shared_schemas
 from comity_contracts.model import VERSION
@@ -23,7 +23,7 @@ CHANNELS = {
     "proposals": Channel(
         "proposals",
         "receive",
-        (*SIGNED_COMMANDS, "tick"),
+        (*TICKETED_COMMANDS, "tick"),
         "From agents to the coordinator. It holds sealed playbooks.",
     ),
     "inbox": Channel("inbox.{agent}", "send", (*INBOX_EVENTS,), "For one agent's eyes alone."),

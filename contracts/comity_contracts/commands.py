@@ -69,27 +69,27 @@ class Signature(Model):
     ticket: str = Field(repr=False, description="From the invitation, or any query.")
 
 
-class SignedJoin(Join, Signature):
+class TicketedJoin(Join, Signature):
     """Accepts an invitation, and hands the mediator the party's sealed playbook."""
 
 
-class SignedDecline(Decline, Signature):
+class TicketedDecline(Decline, Signature):
     """Turns an invitation down, which ends the negotiation."""
 
 
-class SignedPropose(Propose, Signature):
+class TicketedPropose(Propose, Signature):
     """Answers a query."""
 
 
-class SignedWithdraw(Withdraw, Signature):
+class TicketedWithdraw(Withdraw, Signature):
     """Leaves before the rounds are over, which ends the negotiation."""
 
 
-SignedCommand = SignedJoin | SignedDecline | SignedPropose | SignedWithdraw
+TicketedCommand = TicketedJoin | TicketedDecline | TicketedPropose | TicketedWithdraw
 
-SIGNED_COMMANDS: dict[str, type[SignedCommand]] = {
-    "join": SignedJoin,
-    "decline": SignedDecline,
-    "propose": SignedPropose,
-    "withdraw": SignedWithdraw,
+TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = {
+    "join": TicketedJoin,
+    "decline": TicketedDecline,
+    "propose": TicketedPropose,
+    "withdraw": TicketedWithdraw,
 }

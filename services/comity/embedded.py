@@ -5,18 +5,32 @@ from collections.abc import Awaitable, Mapping
 from inspect import isawaitable
 
 from comity.errors import BadInput, StrategyError
-from comity.scenario import Scenario
-from comity.strategy import Answer, Strategy, Withdraw, proposal_for
+from comity.files.load import Source, load
+from comity.files.scenario import Scenario
 from comity_contracts.journal import Deadline
 from comity_contracts.names import require_negotiation_id
+from comity_contracts.outcome import Outcome
 from comity_contracts.problems import Problem, quoted
 from comity_contracts.query import Query
-from comity_engine.commands import built_in_proposal, point_command
-from comity_engine.negotiation import Decision, PointWithdrawal, Round
-from comity_engine.queries import asks_data
-from comity_engine.story import Story
+from comity_contracts.strategy import Answer, Strategy, Withdraw, proposal_for
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.commands import built_in_proposal, point_command
+from comity_engine.negotiation.phases import Decision, PointWithdrawal, Round
+from comity_engine.negotiation.queries import asks_data
 
 DEFAULT_ID = "local"
+
+
+def negotiate(
+    scenario: Source | Scenario,
+    strategies: Mapping[str, Strategy] | None = None,
+    *,
+    id: str = DEFAULT_ID,
+) -> Outcome:
+    """Plays every party of a scenario. Those without a strategy use the built-in one."""
+    outcome = play(load(scenario), strategies, id).outcome
+    assert outcome is not None
+    return outcome
 
 
 def play(
@@ -88,7 +102,7 @@ _TIMED_OUT = object()
 
 
 def _wait_for(answer: Awaitable[Answer], timeout: float) -> object:
-    from comity.side_loop import run_aside  # asyncio is slow to import, and seldom needed
+    from comity.runtime.side_loop import run_aside  # asyncio is slow to import, and seldom needed
 
     return run_aside(answer, timeout, _TIMED_OUT)
 

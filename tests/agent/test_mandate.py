@@ -2,7 +2,7 @@ import pytest
 
 import comity
 from comity.agent.mandate import Mandate
-from tests.bus.parties import DEAL
+from tests.rig.parties import DEAL
 
 
 def objection(deal=DEAL, agents=None, party="buyer", counterparts=None):

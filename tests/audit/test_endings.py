@@ -8,7 +8,7 @@ import pytest
 import comity
 from comity.embedded import play
 from comity_contracts.journal import Deadline, Entry, Fail
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 from tests.audit.logs import (
     SCENARIO,
     agreements,

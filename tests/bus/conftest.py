@@ -2,8 +2,8 @@ import secrets
 
 import pytest
 
-from tests.bus.parties import table_at
-from tests.processes import deployed
+from tests.rig.parties import table_at
+from tests.rig.processes import deployed
 
 
 @pytest.fixture(scope="session")

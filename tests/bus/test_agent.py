@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 import comity
-from tests.bus.parties import DEAL, PLAYBOOKS, in_process, until, with_settings
+from tests.rig.parties import DEAL, PLAYBOOKS, in_process, until, with_settings
 
 
 def eager(query):

@@ -11,9 +11,9 @@ from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from comity.bus.records import partition_of
 from comity.bus.topics import DEFAULT_PARTITIONS
-from tests.bus.parties import DEAL, PLAYBOOKS, in_process
-from tests.outsider import read_topic, read_values, write
-from tests.processes import wait_until
+from tests.rig.outsider import read_topic, read_values, write
+from tests.rig.parties import DEAL, PLAYBOOKS, in_process
+from tests.rig.processes import wait_until
 
 
 class Outsider:

@@ -5,8 +5,8 @@ import secrets
 import pytest
 
 import comity
-from tests.bus.parties import DEAL, PLAYBOOKS, with_settings
-from tests.outsider import read_values
+from tests.rig.outsider import read_values
+from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
 
 
 async def test_a_new_client_finds_results_that_were_made_before_it_started(table):

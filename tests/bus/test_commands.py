@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 import comity
-from comity.broker import free_port
-from tests.bus.parties import DEAL, PLAYBOOKS, with_settings
-from tests.processes import deployed, wait_until
+from comity.local.broker import free_port
+from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
+from tests.rig.processes import deployed, wait_until
 from tests.vectors import VECTORS, stated_part
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -3,9 +3,9 @@ import json
 from pathlib import Path
 
 import comity
-from benchmarks.deals import reference_scenario
-from tests.outsider import read_values
-from tests.processes import wait_until
+from tests.rig.deals import reference_scenario
+from tests.rig.outsider import read_values
+from tests.rig.processes import wait_until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

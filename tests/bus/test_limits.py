@@ -10,9 +10,9 @@ import pytest
 from confluent_kafka.admin import AdminClient, AlterConfigOpType, ConfigEntry, ConfigResource
 
 import comity
-from benchmarks.deals import reference_scenario
-from tests.bus.parties import DEAL, PLAYBOOKS, in_process, until
-from tests.outsider import read_values, write
+from tests.rig.deals import reference_scenario
+from tests.rig.outsider import read_values, write
+from tests.rig.parties import DEAL, PLAYBOOKS, in_process, until
 
 SMALL = DEAL | {"playbooks": PLAYBOOKS}
 

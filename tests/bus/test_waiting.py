@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import pytest
 
-from tests.bus.parties import DEAL, PLAYBOOKS
-from tests.processes import wait_until
+from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.processes import wait_until
 
 
 @pytest.fixture

@@ -138,7 +138,7 @@ def test_a_run_in_process_loads_nothing_of_kafka_whatever_the_environment_says()
         check=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "comity_engine.story" in imported
+    assert "comity_engine.journal.story" in imported
     assert not imported & {"faust", "aiokafka", "asyncio", "jinja2", "numpy", "structlog"}
 
 

@@ -8,9 +8,9 @@ from msgspec.json import encode
 
 import comity
 from comity.coordinator.budget import sizes_of
-from comity_engine.deal import point_deal
-from comity_engine.resolution import NeedsTime
-from tests.bus.parties import PLAYBOOKS
+from comity_engine.negotiation.resolution import NeedsTime
+from comity_engine.points.deal import point_deal
+from tests.rig.parties import PLAYBOOKS
 from tests.simulation.mediator import Mediator
 
 TRACE = f"00-{'a' * 32}-{'b' * 16}-01"

@@ -5,8 +5,8 @@ import tracemalloc
 
 import pytest
 
-from benchmarks.deals import reference_scenario
-from tests.bus.parties import DEAL
+from tests.rig.deals import reference_scenario
+from tests.rig.parties import DEAL
 
 MANY = range(100_000)
 SIGNED = {"negotiation": "n", "agent": "buyer", "party": "buyer", "ticket": "guess"}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.bus.parties import DEAL, PLAYBOOKS, in_process, with_settings
+from tests.rig.parties import DEAL, PLAYBOOKS, in_process, with_settings
 from tests.simulation.mediator import Mediator
 
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"

@@ -1,7 +1,7 @@
 import pytest
 
 from comity.bus.topics import DAY_MS
-from tests.bus.parties import DEAL, in_process, with_settings
+from tests.rig.parties import DEAL, in_process, with_settings
 from tests.simulation.mediator import Mediator
 
 OPENING = {"type": "open", "negotiation": "n", "deal": DEAL}

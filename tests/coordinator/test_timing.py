@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 import comity
-from tests.bus.parties import in_process
+from tests.rig.parties import in_process
 
 TRIO = {"parties": ["a", "b", "c"], "clauses": [{"id": c, "min": 0, "max": 40} for c in "xyz"]}
 TRIO_PLAYBOOKS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from comity.audit.verifier import Verifier
-from tests.bus.parties import PLAYBOOKS, in_process
+from tests.rig.parties import PLAYBOOKS, in_process
 
 OPTIONS = [f"option number {n}" for n in range(200)]
 WORDY = {"parties": ["buyer", "vendor"], "clauses": [{"id": "kind", "options": OPTIONS}]}
@@ -74,7 +74,7 @@ def test_a_fault_in_the_engine_fails_one_negotiation_and_its_text_is_not_logged(
     mediator.begin("unlucky")
     mediator.begin("other")
     with monkeypatch.context() as patch:
-        patch.setattr("comity_engine.negotiation.asks_on", broken)
+        patch.setattr("comity_engine.negotiation.phases.asks_on", broken)
         mediator.send(*mediator.answers("unlucky"))
 
     assert verified_end(mediator, "unlucky").outcome.reason == "failed"

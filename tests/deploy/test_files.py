@@ -11,9 +11,9 @@ import yaml
 from pydantic_settings import BaseSettings
 
 import comity
-from comity.broker.jars import KAFKA_VERSION
 from comity.cli.main import main
-from comity.gateway.settings import GatewaySettings
+from comity.gateway.core.settings import GatewaySettings
+from comity.local.broker.jars import KAFKA_VERSION
 from comity.processor.metrics import Metrics
 from comity.processor.settings import ServiceSettings
 

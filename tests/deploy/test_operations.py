@@ -14,9 +14,9 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource
 from prometheus_client.parser import text_string_to_metric_families
 
 import comity
-from tests.brokers import three_node_cluster
-from tests.outsider import read_values, write
-from tests.processes import deployed, wait_until
+from tests.rig.brokers import three_node_cluster
+from tests.rig.outsider import read_values, write
+from tests.rig.processes import deployed, wait_until
 
 ROOT = Path(__file__).parents[2]
 SCENARIO = ROOT / "examples/saas-renewal.yaml"
@@ -115,6 +115,7 @@ def nodes():
         yield nodes
 
 
+@pytest.mark.broker
 def test_three_brokers_keep_three_copies_of_every_topic_and_need_two_to_write(
     nodes, namespace, tmp_path
 ):
@@ -133,6 +134,7 @@ def test_three_brokers_keep_three_copies_of_every_topic_and_need_two_to_write(
     assert {(each.value, each.source) for each in least} == {("2", SET_ON_THE_TOPIC)}
 
 
+@pytest.mark.broker
 def test_a_service_is_healthy_but_not_ready_while_kafka_is_away(nodes, namespace, tmp_path):
     with deployed(nodes[0].address, namespace, tmp_path, partitions=1) as fresh:
         resolver = fresh.start("resolver").wait_ready()

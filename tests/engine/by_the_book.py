@@ -7,7 +7,7 @@ from fractions import Fraction as F
 from itertools import product
 from math import ceil, floor
 
-from tests.scenarios import values
+from tests.rig.scenarios import values
 
 
 def half_up(number, places=0):

@@ -1,9 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from comity_engine.concession import asks_on
-from comity_engine.offers import Offers, PeerInfo
-from comity_engine.position import PointPosition
+from comity_engine.points.position import PointPosition
+from comity_engine.rules.concession import asks_on
+from comity_engine.rules.offers import Offers, PeerInfo
 from tests.engine.by_the_book import four_steps
 
 

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import comity
 from comity_contracts.journal import Deadline, Fail
 from comity_contracts.problems import BadInput
-from comity_engine.commands import built_in_proposal
-from comity_engine.negotiation import (
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.commands import built_in_proposal
+from comity_engine.negotiation.phases import (
     End,
     Late,
     Negotiation,
@@ -17,9 +18,8 @@ from comity_engine.negotiation import (
     PointWithdrawal,
     Round,
 )
-from comity_engine.story import Story
 from tests.engine.by_the_book import Clause
-from tests.scenarios import POLICIES, scenarios, with_settings
+from tests.rig.scenarios import POLICIES, scenarios, with_settings
 
 any_policy = scenarios(policies=POLICIES, walk_away=True)
 randoms = st.randoms(use_true_random=True)

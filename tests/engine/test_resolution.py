@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import comity
 from comity.embedded import play
 from tests.engine.by_the_book import Book
-from tests.scenarios import POLICIES, scenarios, with_settings
+from tests.rig.scenarios import POLICIES, scenarios, with_settings
 
 any_policy = scenarios(policies=POLICIES, walk_away=True)
 
@@ -58,7 +58,7 @@ def test_the_order_in_which_parties_are_listed_changes_nothing(scenario, rng):
 @given(scenarios(clauses=(2, 8)))
 def test_the_fairness_pass_never_lowers_the_lowest_satisfaction(scenario):
     if resolution := play(comity.load(scenario)).resolution:
-        assert min(resolution.standing.overall) >= min(resolution.satisfaction_before_flips)
+        assert min(resolution.combination.overall) >= min(resolution.satisfaction_before_flips)
 
 
 def test_a_firmer_buyer_gets_a_compromise_30_percent_of_the_way_to_the_vendor():

@@ -18,7 +18,7 @@ from confluent_kafka.admin import (
     NewTopic,
 )
 
-from tests.processes import wait_until
+from tests.rig.processes import wait_until
 
 _TIMEOUT_S = 60
 

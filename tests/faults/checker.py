@@ -8,7 +8,7 @@ from hashlib import sha256
 
 import comity
 from tests.faults.deals import AGENTS, LATECOMER, cast_of, scenario_of
-from tests.outsider import read_topic
+from tests.rig.outsider import read_topic
 
 VIOLATIONS = ["lost", "doubled", "different", "broken journal", "false deadline", "wrong closings"]
 

@@ -8,7 +8,7 @@ from tests.faults.admin import Admin
 from tests.faults.deals import AGENTS
 from tests.faults.player import player
 from tests.faults.traffic import Traffic
-from tests.processes import deployed
+from tests.rig.processes import deployed
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ import random
 from functools import cache
 
 import comity
-from benchmarks.deals import reference_scenario
+from tests.rig.deals import reference_scenario
 
 AGENTS = ["ash", "birch", "cedar"]
 LATECOMER = "yew"

@@ -9,7 +9,7 @@ from tests.faults.admin import Admin
 from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S
 from tests.faults.player import notes
 from tests.faults.traffic import PATIENCE_S, until
-from tests.processes import wait_until
+from tests.rig.processes import wait_until
 
 SERVICES = ["coordinator", "resolver"]
 SESSION_S = 4

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import comity
 from comity.bus.settings import BusSettings
-from comity.tasks import run_until_signalled
+from comity.runtime.tasks import run_until_signalled
 from tests.faults.deals import manner_of, scenario_of
 
 

@@ -8,14 +8,14 @@ from functools import partial
 from itertools import cycle
 
 import comity
-from comity.broker import LocalBroker
-from tests.brokers import three_node_cluster
+from comity.local.broker import LocalBroker
 from tests.faults.checker import Verdict, check
 from tests.faults.deals import AGENTS, LATECOMER, cast_of
 from tests.faults.fleet import SERVICES, Fleet
 from tests.faults.player import notes
 from tests.faults.traffic import Traffic, until
-from tests.processes import deployed
+from tests.rig.brokers import three_node_cluster
+from tests.rig.processes import deployed
 
 ROLES = [*SERVICES, "agent"]
 KILL, TERMINATE, JOIN, PAUSE, LEAVE = "kill -9", "SIGTERM", "joins", "paused", "leaves"

@@ -10,7 +10,7 @@ from tests.faults.deals import LATECOMER
 from tests.faults.fleet import SERVICES
 from tests.faults.player import player
 from tests.faults.traffic import until
-from tests.outsider import read_topic, write
+from tests.rig.outsider import read_topic, write
 
 INPUTS = {"coordinator": ["openings", "proposals"], "resolver": ["resolutions"]}
 

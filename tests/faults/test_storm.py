@@ -23,6 +23,7 @@ def require_a_clean_run(nodes, waves, folder):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.broker
 def test_faults_of_processes_and_of_the_broker_lose_double_and_change_nothing(tmp_path):
     waves = [
         each_role(storm.KILL, storm.PAUSE, storm.KILL),
@@ -37,6 +38,7 @@ def test_faults_of_processes_and_of_the_broker_lose_double_and_change_nothing(tm
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.broker
 def test_negotiations_go_on_without_a_lost_leader(tmp_path):
     require_a_clean_run(3, [[(None, storm.LEADER_LOST)]], tmp_path)
 

@@ -16,11 +16,11 @@ from hypothesis import strategies as st
 
 import comity
 from comity.embedded import play
-from comity.explain.terminal import explanation
 from comity.files.load import read_scenarios
 from comity.files.yaml_reader import read_yaml
+from comity.report.terminal import explanation
 from tests.files.samples import SCENARIO, saved
-from tests.scenarios import POLICIES, scenarios
+from tests.rig.scenarios import POLICIES, scenarios
 
 fuzz = settings(max_examples=int(os.environ.get("COMITY_TEST_FUZZ", 200)))
 

@@ -2,8 +2,8 @@ import secrets
 
 import pytest
 
-from tests.gateway.callers import Table, start_gateway
-from tests.processes import deployed
+from tests.rig.callers import Table, start_gateway
+from tests.rig.processes import deployed
 
 
 @pytest.fixture(scope="session")

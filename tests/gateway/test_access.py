@@ -8,10 +8,10 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from comity.gateway.app import gateway_app
-from comity.gateway.settings import GatewaySettings
-from tests.bus.parties import DEAL
-from tests.gateway.callers import Caller, fresh, path, problem, revoke
-from tests.processes import wait_until
+from comity.gateway.core.settings import GatewaySettings
+from tests.rig.callers import Caller, fresh, path, problem, revoke
+from tests.rig.parties import DEAL
+from tests.rig.processes import wait_until
 
 # Each sealed value is a number that appears nowhere else.
 WIDE = DEAL | {

@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.gateway.callers import Caller, Table, fresh, problem
-from tests.outsider import read_topic
-from tests.processes import deployed, wait_until
+from tests.rig.callers import Caller, Table, fresh, problem
+from tests.rig.outsider import read_topic
+from tests.rig.processes import deployed, wait_until
 
 
 def test_a_token_is_printed_once_and_can_be_listed_and_revoked(served, gateway):

@@ -5,12 +5,13 @@ from contextlib import suppress
 from itertools import islice
 
 import httpx
+import pytest
 
-from comity.broker import LocalBroker
-from tests.bus.parties import PLAYBOOKS
-from tests.gateway.callers import Caller, Table, fresh, path, problem, start_gateway
-from tests.outsider import read_values
-from tests.processes import deployed
+from comity.local.broker import LocalBroker
+from tests.rig.callers import Caller, Table, fresh, path, problem, start_gateway
+from tests.rig.outsider import read_values
+from tests.rig.parties import PLAYBOOKS
+from tests.rig.processes import deployed
 
 
 def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
@@ -84,6 +85,7 @@ def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
             assert gateways[0].stop() == 0
 
 
+@pytest.mark.broker
 def test_a_gateway_that_is_cut_off_from_kafka_stops_trusting_its_tokens(tmp_path):
     with LocalBroker() as broker, deployed(broker.address, "comity", tmp_path) as deployment:
         deployment.run("topics")

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.gateway.callers import Caller, fresh, path, problem, start_gateway
-from tests.processes import wait_until
+from tests.rig.callers import Caller, fresh, path, problem, start_gateway
+from tests.rig.processes import wait_until
 
 
 @pytest.fixture(scope="module")

@@ -4,10 +4,10 @@ import json
 import pytest
 
 import comity
-from tests.bus.parties import DEAL, PLAYBOOKS, in_process, with_settings
-from tests.gateway.callers import Caller, fresh, path, problem
-from tests.outsider import read_topic, read_values
-from tests.processes import wait_until
+from tests.rig.callers import Caller, fresh, path, problem
+from tests.rig.outsider import read_topic, read_values
+from tests.rig.parties import DEAL, PLAYBOOKS, in_process, with_settings
+from tests.rig.processes import wait_until
 from tests.vectors import VECTORS
 
 TRACE = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01"

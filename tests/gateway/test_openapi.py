@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gateway.callers import Caller
+from tests.rig.callers import Caller
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from tests.bus.parties import DEAL, PLAYBOOKS
-from tests.gateway.callers import Table, path, problem
-from tests.outsider import read_topic, write
+from tests.rig.callers import Table, path, problem
+from tests.rig.outsider import read_topic, write
+from tests.rig.parties import DEAL, PLAYBOOKS
 
 
 def ids(caller, **filters):

@@ -3,14 +3,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from comity.bus.connection import Bus
-from comity.gateway.index import OPERATOR
-from comity.gateway.indexer import Indexer
-from comity.gateway.replica import Replica
-from comity.gateway.settings import GatewaySettings
-from comity.gateway.showing import Showing
-from comity.gateway.stories import Stories
-from comity.gateway.streams import Streams
-from comity.gateway.tokens import Grant
+from comity.gateway.core.index import OPERATOR
+from comity.gateway.core.indexer import Indexer
+from comity.gateway.core.replica import Replica
+from comity.gateway.core.responses import Responses
+from comity.gateway.core.settings import GatewaySettings
+from comity.gateway.core.stories import Stories
+from comity.gateway.core.streams import Streams
+from comity.gateway.core.tokens import Grant
 
 LOG = min((Path(__file__).parents[1] / "fixtures/logs/v1").glob("*.jsonl"))
 
@@ -20,7 +20,7 @@ async def test_a_reader_that_catches_up_lets_other_work_run_between_its_events()
     replica, grant = Replica(Bus(settings), 1), Grant("digest", None, True, 0)
     Indexer(replica.index).take(SimpleNamespace(value=line, partition=0) for line in lines)
     replica.is_ready, replica.tokens.grants[grant.digest] = True, grant
-    streams = Streams(settings, replica, Showing(replica, Stories(replica.index)))
+    streams = Streams(settings, replica, Responses(replica, Stories(replica.index)))
     frames = streams.of_all(grant, OPERATOR, "0")
     await anext(frames)
 

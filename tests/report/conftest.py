@@ -1,7 +1,7 @@
 import pytest
 
 from comity.report import Report
-from tests.browser import browser, page  # noqa: F401
+from tests.rig.browser import browser, page  # noqa: F401
 
 
 @pytest.fixture

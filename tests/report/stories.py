@@ -2,7 +2,7 @@
 
 import comity
 from comity.embedded import play
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 
 def renewal(*, buyer=None, vendor=None, **settings):

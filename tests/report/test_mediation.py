@@ -1,8 +1,8 @@
 import pytest
 
-from benchmarks.deals import reference_scenario
 from comity.report import components, operator_view, party_view
 from tests.report.stories import renewal, told
+from tests.rig.deals import reference_scenario
 
 
 def satisfaction(scenario):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from benchmarks.deals import reference_scenario
 from comity.report import components, operator_view, stylesheet
 from tests.report.stories import cut_short, renewal, told
+from tests.rig.deals import reference_scenario
 
 MARKUP = (
     "</title></style></svg>\"'><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}=1+1"

@@ -6,11 +6,11 @@ from dataclasses import asdict
 import pytest
 
 import comity
-from benchmarks.deals import reference_scenario
 from comity.report import operator_view, party_view
 from comity.report.pages import page
 from comity_contracts.journal import Deadline
 from tests.report.stories import cut_short, renewal, told
+from tests.rig.deals import reference_scenario
 from tests.vectors import VECTORS
 
 

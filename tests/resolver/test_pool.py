@@ -6,7 +6,7 @@ import pytest
 
 from comity.resolver.pool import Pool
 from comity_contracts.events import Handover
-from tests.bus.parties import in_process
+from tests.rig.parties import in_process
 from tests.simulation.mediator import Mediator
 
 

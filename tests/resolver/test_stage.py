@@ -1,10 +1,10 @@
 import pytest
 
 import comity
-from benchmarks.deals import reference_scenario
 from comity.errors import BusError
-from comity_engine.resolution import NeedsTime
-from tests.bus.parties import in_process
+from comity_engine.negotiation.resolution import NeedsTime
+from tests.rig.deals import reference_scenario
+from tests.rig.parties import in_process
 from tests.simulation.mediator import Mediator
 
 

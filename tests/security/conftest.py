@@ -1,6 +1,6 @@
 import pytest
 
-from tests.processes import deployed
+from tests.rig.processes import deployed
 from tests.security.secured import AGENTS, NAMESPACE, WAYS, secured_broker
 
 

@@ -4,8 +4,8 @@ import asyncio
 import json
 
 import comity
-from tests.outsider import read_values, write
-from tests.processes import wait_until
+from tests.rig.outsider import read_values, write
+from tests.rig.processes import wait_until
 from tests.security.secured import TOPICS
 
 DEAL = {

@@ -19,10 +19,10 @@ from confluent_kafka.admin import (
 )
 from cryptography.hazmat.primitives import serialization
 
-from comity.broker import LocalBroker, free_port
 from comity.bus.topics import Topics
 from comity.cli.main import main
-from tests.processes import wait_until
+from comity.local.broker import LocalBroker, free_port
+from tests.rig.processes import wait_until
 
 NAMESPACE = "deals"
 TOPICS = Topics(NAMESPACE)

@@ -10,11 +10,11 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AclOperation, AdminClient, NewTopic
 
 import comity
-from comity.broker import run_tool
 from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES
 from comity.cli.main import main
-from tests.outsider import read_values
-from tests.processes import deployed, wait_until
+from comity.local.broker import run_tool
+from tests.rig.outsider import read_values
+from tests.rig.processes import deployed, wait_until
 from tests.security.deals import DEAL, EXPECTED, PLAYBOOKS, agent, message_for, send_as
 from tests.security.secured import AGENTS, NAMESPACE, TOPICS, bindings, printed_acls, user
 

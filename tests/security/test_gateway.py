@@ -1,6 +1,6 @@
-from tests.bus.parties import DEAL, PLAYBOOKS
-from tests.gateway.callers import Caller, fresh, path, start_gateway
-from tests.processes import deployed
+from tests.rig.callers import Caller, fresh, path, start_gateway
+from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.processes import deployed
 
 
 def test_the_gateway_and_its_tokens_need_no_more_than_the_printed_acls(secured, services, tmp_path):

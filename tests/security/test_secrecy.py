@@ -11,8 +11,8 @@ from click.testing import CliRunner
 
 import comity
 from comity.cli.main import main
-from tests.outsider import read_topic
-from tests.processes import wait_until
+from tests.rig.outsider import read_topic
+from tests.rig.processes import wait_until
 from tests.security.deals import (
     DEAL,
     EXPECTED,
@@ -199,7 +199,7 @@ asyncio.run(main())
 def test_a_task_that_fails_unseen_is_logged_without_its_message():
     program = f"""
 import asyncio
-from comity.logs import log_to_stderr
+from comity.runtime.logs import log_to_stderr
 async def fail():
     raise ValueError({LIMIT})
 async def main():

@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 import comity
-from tests.processes import wait_until
+from tests.rig.processes import wait_until
 from tests.security.deals import DEAL, EXPECTED, PLAYBOOKS, agent, saved
 from tests.security.secured import ELSEWHERE, NAMESPACE, WAYS, password, token, user
 

@@ -10,7 +10,7 @@ from comity.bus.topics import DAY_MS
 from comity.coordinator.stage import Coordinator
 from comity.resolver.stage import Resolver
 from comity.resolver.verdict import decide, decide_quickly
-from tests.bus.parties import DEAL, PLAYBOOKS
+from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.simulation.bus import MemoryBus, Owner, Rejected
 
 

@@ -5,17 +5,17 @@ from decimal import Decimal
 
 from msgspec.json import decode, encode
 
-from comity.agent.conduct import Conduct
+from comity.agent.handlers import Handlers
 from comity.agent.mandate import Mandate
 from comity.bus.commands import command_record
-from comity.strategy import concede
 from comity_contracts.events import Invitation
+from comity_contracts.strategy import concede
 
 _ANY_DEAL = Mandate(None, None, None)
 
 
 def honest_reply(playbook, seat):
-    conduct = Conduct(_ANY_DEAL, playbook, concede, None)
+    conduct = Handlers(_ANY_DEAL, playbook, concede, None)
     return conduct.invited(seat) if isinstance(seat, Invitation) else conduct.asked(seat)
 
 

@@ -14,7 +14,7 @@ from comity.resolver.stage import Resolver
 from comity.resolver.verdict import decide, decide_quickly
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.model import validate
-from comity_engine.resolution import NeedsTime
+from comity_engine.negotiation.resolution import NeedsTime
 from tests.simulation.bus import MemoryBus, Owner, Rejected
 from tests.simulation.players import commands
 from tests.simulation.plots import AGENTS, new_plot

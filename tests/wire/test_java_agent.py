@@ -9,10 +9,10 @@ import pytest
 from jgo.maven import MavenContext
 
 import comity
-from comity.broker.jars import kafka_jars
-from comity.broker.java import find_java
-from tests.bus.parties import until
-from tests.outsider import read_topic
+from comity.local.broker.jars import kafka_jars
+from comity.local.broker.java import find_java
+from tests.rig.outsider import read_topic
+from tests.rig.parties import until
 from tests.wire.traffic import trace_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "java-agent"

@@ -8,8 +8,8 @@ from cloudevents.core.v1.event import CloudEvent
 
 import comity
 from comity_contracts.asyncapi import CHANNELS
-from tests.outsider import read_topic, read_values, write
-from tests.processes import wait_until
+from tests.rig.outsider import read_topic, read_values, write
+from tests.rig.processes import wait_until
 
 DEAL = {
     "parties": ["buyer", "vendor"],

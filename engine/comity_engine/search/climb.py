@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from operator import mul, sub
 
-from comity_engine.satisfaction import FULL
+from comity_engine.rules.satisfaction import FULL
 from comity_engine.search.table import Picks, Table
 from comity_engine.search.work import Work, bulk
 

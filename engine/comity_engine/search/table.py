@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from operator import ge, mul
 from typing import TypeVar
 
-from comity_engine.clause import Number
-from comity_engine.fairness import Standing
-from comity_engine.points import nearest
-from comity_engine.satisfaction import satisfactions
+from comity_engine.points.clause import Number
+from comity_engine.points.sets import nearest
+from comity_engine.rules.fairness import Combination
+from comity_engine.rules.satisfaction import satisfactions
+from comity_engine.rules.stake import Contest
 from comity_engine.search.work import Work
-from comity_engine.stake import Contest
 
 NUMBER_POINTS = 201
 MAX_CELLS = 500_000
@@ -43,7 +43,7 @@ class Table:
         return [points[pick] for points, pick in zip(self.points, picks, strict=True)]
 
 
-def tabulate(stake: Standing, work: Work, *, stake_first: bool = False) -> Table:
+def tabulate(stake: Combination, work: Work, *, stake_first: bool = False) -> Table:
     """With `stake_first`, ties go to the `stake` outcome's points."""
     parties = len(stake.playbooks)
     sizes = [_most_points(contest) for contest in stake.contests]

@@ -5,23 +5,23 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, Self
 
-from comity.agent.conduct import Conduct, OnClose, PlaybookFunction, PlaybookSource
-from comity.agent.inbox import Inbox
+from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.mandate import Mandate
 from comity.agent.seats import Seats
 from comity.agent.session import Session
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus
-from comity.bus.courier import Courier
+from comity.bus.group_reader import Inbox
 from comity.bus.namespace import ensure_inboxes, read_layout
+from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.errors import BadInput, BusError
 from comity.files.load import Source, load_deal, load_playbook
-from comity.logs import get_logger, whereabouts
-from comity.strategy import Strategy, concede
-from comity.tasks import first_to_finish
+from comity.runtime.logs import get_logger, whereabouts
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.deal import Deal
 from comity_contracts.names import require_agent_name
 from comity_contracts.problems import quoted
+from comity_contracts.strategy import Strategy, concede
 
 log = get_logger("comity.agent")
 
@@ -68,7 +68,7 @@ class Agent:
         self.name = require_agent_name((mandate.party or "") if name is None else name, "name")
         self.ready = asyncio.Event()
         """Set once the inbox exists and is being read."""
-        self._conduct = Conduct(mandate, playbook, strategy or concede, on_close)
+        self._handlers = Handlers(mandate, playbook, strategy or concede, on_close)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
         self._seats = Seats()
@@ -133,8 +133,8 @@ class Agent:
 
     async def _serve(self) -> None:
         async with self._bus.producer() as producer:
-            courier = Courier(producer)
-            session = Session(self._bus.topics, self.name, self._conduct, self._seats, courier)
+            courier = RetryingProducer(producer)
+            session = Session(self._bus.topics, self.name, self._handlers, self._seats, courier)
             inbox = Inbox(self._bus, self.name, session.handle, self.ready)
 
             async def wind_down() -> None:

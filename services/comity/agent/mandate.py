@@ -7,7 +7,7 @@ from comity_contracts.deal import Deal
 from comity_contracts.events import Invitation
 from comity_contracts.names import require_agent_name
 from comity_contracts.problems import quoted
-from comity_engine.deal import point_deal
+from comity_engine.points.deal import point_deal
 
 ANYONE = "*"
 

@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Awaitable
 
-from comity.agent.conduct import Conduct, Reply
-from comity.agent.inbox import Done
+from comity.agent.handlers import Handlers, Reply
 from comity.agent.seats import Seats
 from comity.bus.commands import command_record
-from comity.bus.courier import Courier
+from comity.bus.group_reader import Done
 from comity.bus.records import Incoming, read_event
+from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError
-from comity.logs import get_logger
-from comity.tasks import first_to_finish
+from comity.runtime.logs import get_logger
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import INBOX_EVENTS, Closing, InboxEvent, Invitation, Refusal, Seat
 from comity_contracts.model import VERSION, validate
 
@@ -21,9 +21,9 @@ log = get_logger("comity.agent")
 
 class Session:
     def __init__(
-        self, topics: Topics, name: str, conduct: Conduct, seats: Seats, courier: Courier
+        self, topics: Topics, name: str, conduct: Handlers, seats: Seats, courier: RetryingProducer
     ) -> None:
-        self._topics, self._name, self._conduct, self._courier = topics, name, conduct, courier
+        self._topics, self._name, self._handlers, self._courier = topics, name, conduct, courier
         self._tasks: set[asyncio.Task[None]] = set()
         self._seats, self._ended = seats, asyncio.Event()
 
@@ -37,16 +37,16 @@ class Session:
             event = None
         work: Reply | Awaitable[Reply | None] | None = None
         if isinstance(event, Refusal):
-            self._conduct.refused(event)
+            self._handlers.refused(event)
         elif isinstance(event, Closing):
             self._seats.forget(event.negotiation)
-            work = self._conduct.closed(event)
+            work = self._handlers.closed(event)
         elif isinstance(event, Invitation):
             self._seats.keep(event)
-            work = self._conduct.invited(event)
+            work = self._handlers.invited(event)
         elif event:
             self._seats.keep(event)
-            work = self._conduct.asked(event)
+            work = self._handlers.asked(event)
 
         if event is None or work is None:
             done()

@@ -13,7 +13,7 @@ from comity_contracts.deal import Deal
 from comity_contracts.journal import BargainingCommand, Deadline, Fail, Opened, Resolve
 from comity_contracts.model import VERSION, validate
 from comity_contracts.problems import BadInput, printable
-from comity_engine.deal import PointDeal, point_deal
+from comity_engine.points.deal import PointDeal, point_deal
 
 _YEAR_10000_MS = 253_402_300_800_000
 

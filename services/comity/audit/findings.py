@@ -10,7 +10,7 @@ from comity.audit.ledger import Ledger, public_part
 from comity.audit.lines import LineSource
 from comity.audit.verifier import Trail, Verifier
 from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 Verdict = Literal["verified", "damaged", "missing", "unconfirmed", "unfinished"]
 

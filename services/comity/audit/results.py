@@ -7,7 +7,7 @@ from comity.audit.findings import Finding, Verdict
 from comity.audit.state import State
 from comity.audit.what_if import WhatIf
 from comity_contracts.outcome import Outcome
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 MAX_KEPT_PROBLEMS = 100
 """Of each verdict."""

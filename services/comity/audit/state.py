@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from comity_contracts.query import AskReason
-from comity_engine.negotiation import Negotiation, Round
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.phases import Negotiation, Round
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ from comity.audit.findings import Finding
 from comity.audit.results import Difference, Replay, Replayed
 from comity.audit.state import Offer, State
 from comity.audit.what_if import WhatIf
-from comity.explain.sentences import ask_reason, counted, listed
-from comity.explain.terminal import explanation, paragraph, section, table
+from comity.report.sentences import ask_reason, counted, listed
+from comity.report.terminal import explanation, paragraph, section, table
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import quoted
 
@@ -140,7 +140,7 @@ def _figure_row(name: str, before: float | None, after: float | None) -> tuple[s
     return name, recorded, what_if, f"{after - before:+.2f}"
 
 
-def standing(replayed: Replayed) -> Iterator[str]:
+def offers_after_round(replayed: Replayed) -> Iterator[str]:
     """The offers after a round."""
     state = replayed.state
     if state is None:

@@ -21,9 +21,9 @@ from comity.audit.entry import (
 from comity_contracts.journal import Resolve
 from comity_contracts.names import check_negotiation_id
 from comity_contracts.problems import BadInput
-from comity_engine.commands import point_command
-from comity_engine.journal import Chain, decision_data, entry_hash
-from comity_engine.story import Story
+from comity_engine.journal.chain import Chain, decision_data, entry_hash
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.commands import point_command
 
 FAILURES = ("too_large", "error")
 """All that a resolver gives as its `failure`."""

@@ -12,9 +12,9 @@ from comity_contracts.journal import Deadline
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, Problem
-from comity_engine.commands import built_in_proposal
-from comity_engine.deal import PointDeal, point_deal
-from comity_engine.negotiation import (
+from comity_engine.journal.story import Step, Story
+from comity_engine.negotiation.commands import built_in_proposal
+from comity_engine.negotiation.phases import (
     Decision,
     Negotiation,
     PointJoin,
@@ -22,9 +22,9 @@ from comity_engine.negotiation import (
     PointWithdrawal,
     Round,
 )
-from comity_engine.playbook import point_playbook
-from comity_engine.queries import asks_data
-from comity_engine.story import Step, Story
+from comity_engine.negotiation.queries import asks_data
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.playbook import point_playbook
 
 
 @dataclass(slots=True)

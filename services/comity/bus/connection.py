@@ -16,8 +16,8 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
+from comity.bus.aiokafka_patches import abandon_producer, close_consumer
 from comity.bus.handshake import NoService, first_contact
-from comity.bus.mends import abandon_producer, close_consumer
 from comity.bus.security import security_options
 from comity.bus.settings import BusSettings
 from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics

@@ -24,7 +24,7 @@ from comity.bus.security import require_privacy, uses_tls
 from comity.bus.settings import BusSettings
 from comity.bus.topics import Topics
 from comity.errors import BusError
-from comity.tasks import first_to_finish
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.problems import printable
 
 

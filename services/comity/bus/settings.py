@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, Validati
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from comity.bus.topics import DAY_MS
-from comity.logs import log_to_stderr
+from comity.runtime.logs import log_to_stderr
 from comity_contracts.problems import BadInput, Problem
 
 _ADDRESS = re.compile(r"([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\])(:([0-9]{1,5}))?")

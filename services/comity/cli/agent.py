@@ -12,9 +12,9 @@ from comity.errors import BadInput
 from comity_contracts.problems import quoted
 
 if TYPE_CHECKING:
-    from comity.strategy import Strategy
     from comity_contracts.deal import Deal
     from comity_contracts.playbook import Playbook
+    from comity_contracts.strategy import Strategy
 
 
 @click.command("agent")
@@ -47,7 +47,7 @@ def command(
     from comity.agent.agent import Agent
     from comity.bus.settings import BusSettings
     from comity.files.load import load_deal
-    from comity.tasks import run_until_signalled
+    from comity.runtime.tasks import run_until_signalled
 
     settings = BusSettings.given(**options)
     settings.start_logging(libraries=False)
@@ -72,7 +72,7 @@ def command(
 
 def _playbook(path: Path, deal: "Deal") -> "Playbook":
     """Anywhere but on a terminal, standard error is this agent's log."""
-    from comity.agent.discretion import without_values
+    from comity.agent.redaction import without_values
     from comity.files.load import load_playbook
 
     try:

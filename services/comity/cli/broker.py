@@ -13,7 +13,7 @@ from comity.cli.options import broker_options
 @broker_options
 def command(port: int, data: Path | None) -> None:
     """Run a one-node Apache Kafka on loopback, for trying and testing."""
-    from comity.broker import LocalBroker
+    from comity.local.broker import LocalBroker
 
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)

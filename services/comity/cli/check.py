@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from comity.cli.status import Status
-from comity.explain.sentences import counted
 from comity.files.load import load_any, load_deal, load_playbook, read_scenarios
 from comity.files.read import is_batch
-from comity.scenario import Scenario
+from comity.files.scenario import Scenario
+from comity.report.sentences import counted
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, visible
 

@@ -15,7 +15,7 @@ def command(**options: Any) -> None:
     from comity.coordinator.stage import coordinator
     from comity.processor.settings import ServiceSettings
     from comity.processor.worker import run_service
-    from comity.tasks import run_until_signalled
+    from comity.runtime.tasks import run_until_signalled
 
     settings = ServiceSettings.given(**options)
     settings.start_logging()

@@ -30,9 +30,9 @@ def command(**options: Any) -> None:
 
     Every caller needs a token from `comity token`.
     """
+    from comity.gateway.core.settings import GatewaySettings
     from comity.gateway.server import run_gateway
-    from comity.gateway.settings import GatewaySettings
-    from comity.tasks import run_until_signalled
+    from comity.runtime.tasks import run_until_signalled
 
     settings = GatewaySettings.given(**options)
     settings.start_logging()

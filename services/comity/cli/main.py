@@ -12,7 +12,7 @@ import click
 from comity.cli.status import Status
 from comity.errors import BadInput, ComityError, Refused
 
-_NOT_COMMANDS = {"main", "status", "options"}
+_NOT_COMMANDS = {"main", "status", "options", "batch"}
 
 
 class _Commands(click.Group):

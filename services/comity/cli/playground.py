@@ -20,8 +20,8 @@ from comity.errors import ComityError
 )
 def command(port: int) -> None:
     """Try the rules in a browser, with no broker."""
-    from comity.console.alone import serve
-    from comity.tasks import run_until_signalled
+    from comity.gateway.console.standalone import serve
+    from comity.runtime.tasks import run_until_signalled
 
     try:
         listener = socket.create_server(("127.0.0.1", port))

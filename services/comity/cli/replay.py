@@ -132,7 +132,7 @@ def _print_json(replayed: Replayed) -> None:
 
 
 def _print_state(replayed: Replayed) -> None:
-    _echo(terminal.standing(replayed))
+    _echo(terminal.offers_after_round(replayed))
 
 
 def _echo(lines: Iterable[str], *, err: bool = False) -> None:

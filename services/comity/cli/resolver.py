@@ -17,7 +17,7 @@ def command(**options: Any) -> None:
     from comity.processor.worker import run_service
     from comity.resolver.pool import Pool
     from comity.resolver.stage import resolver
-    from comity.tasks import run_until_signalled
+    from comity.runtime.tasks import run_until_signalled
 
     settings = ServiceSettings.given(**options)
     settings.start_logging()

@@ -12,19 +12,19 @@ from pathlib import Path
 
 import click
 
+from comity.cli.batch import play_here, play_remotely, read_entries
 from comity.cli.status import Status
-from comity.entries import play_here, play_remotely, read_entries
-from comity.explain.sentences import counted
-from comity.explain.terminal import comparison, explanation, summary
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
-from comity.scenario import Scenario
+from comity.files.scenario import Scenario
+from comity.report.sentences import counted
+from comity.report.terminal import comparison, explanation, summary
 from comity_contracts.deal import Settings
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import BadInput, Problem, visible
-from comity_engine.outcome import resolved
-from comity_engine.search.alternatives import by_policy
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.outcome import resolved
+from comity_engine.views.alternatives import by_policy
 
 _PATH = click.Path(path_type=Path)
 

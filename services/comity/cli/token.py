@@ -10,7 +10,7 @@ from comity.errors import BadInput
 
 if TYPE_CHECKING:
     from comity.bus.connection import Bus
-    from comity.gateway.tokens import Grant
+    from comity.gateway.core.tokens import Grant
 
 
 @click.command("token")
@@ -53,7 +53,7 @@ def command(
 
 
 async def _issue(bus: "Bus", name: str | None, opener: bool) -> None:
-    from comity.gateway.tokens import issue
+    from comity.gateway.core.tokens import issue
 
     token, grant = await issue(bus, name, opener=opener)
     click.echo(token)
@@ -65,9 +65,9 @@ async def _issue(bus: "Bus", name: str | None, opener: bool) -> None:
 
 
 async def _list_or_revoke(bus: "Bus", name: str | None, operator: bool, id: str | None) -> None:
-    from comity.gateway.tokens import digest_of, revoke, standing
+    from comity.gateway.core.tokens import digest_of, revoke, valid_grants
 
-    grants = await standing(bus)
+    grants = await valid_grants(bus)
     if name or operator:
         grants = [grant for grant in grants if grant.agent == name]
     if id is not None:

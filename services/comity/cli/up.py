@@ -31,15 +31,15 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     """
     import asyncio
 
-    from comity.broker import LocalBroker
     from comity.bus.connection import Bus
     from comity.bus.namespace import ensure_namespace
-    from comity.gateway.listening import address_of, listen
-    from comity.gateway.settings import GatewaySettings
-    from comity.gateway.tokens import passing_operator_token
-    from comity.supervisor import supervise, until_ready, watch_broker
-    from comity.tasks import first_to_finish, run_until_signalled
-    from comity.webhooks.endpoints import load_endpoints
+    from comity.gateway.core.settings import GatewaySettings
+    from comity.gateway.core.tokens import passing_operator_token
+    from comity.gateway.http.listening import address_of, listen
+    from comity.gateway.webhooks.endpoints import load_endpoints
+    from comity.local.broker import LocalBroker
+    from comity.local.supervisor import supervise, until_ready, watch_broker
+    from comity.runtime.tasks import first_to_finish, run_until_signalled
 
     settings = GatewaySettings.given(**options)
     settings.start_logging(libraries=False)

@@ -22,7 +22,7 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
     from comity.client.feeds import everything, follow
     from comity.client.replies import read_published
     from comity.client.wording import describe
-    from comity.tasks import first_to_finish, run_until_signalled
+    from comity.runtime.tasks import first_to_finish, run_until_signalled
     from comity_contracts.events import Agreement
 
     settings = BusSettings.given(**options)

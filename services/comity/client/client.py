@@ -10,25 +10,25 @@ from uuid import uuid4
 
 from msgspec.json import encode
 
+from comity.bus.assign_agents import cast
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
-from comity.bus.courier import Courier
 from comity.bus.namespace import ensure_inboxes, wait_for_layout
 from comity.bus.reading import partitions_of, start_at_end
 from comity.bus.records import Outgoing, event_headers, is_traceparent, partition_of
+from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
-from comity.casting import cast
 from comity.client.history import History
 from comity.client.replies import Awaited, Replies
 from comity.errors import BadInput, BusError, Refused
 from comity.files.load import Source, load_deal
-from comity.tasks import first_to_finish
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.commands import Open
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import validate
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
-from comity_engine.deal import point_deal
+from comity_engine.points.deal import point_deal
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ class Client:
             self._cluster = await stack.enter_async_context(bus.client())
             self._layout = await wait_for_layout(bus, self._cluster)
             count = self._layout.partitions
-            self._courier = Courier(await stack.enter_async_context(bus.producer()))
+            self._courier = RetryingProducer(await stack.enter_async_context(bus.producer()))
             self._history = History(bus, count, replies.is_wanted, replies.take)
             consumer = await stack.enter_async_context(bus.consumer())
             followed = bus.topics.receipts, bus.topics.agreements

@@ -8,7 +8,7 @@ from aiokafka import AIOKafkaConsumer
 from comity.bus.records import Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput
-from comity.logs import get_logger
+from comity.runtime.logs import get_logger
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import M, validate
 

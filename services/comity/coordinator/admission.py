@@ -7,14 +7,14 @@ from hashlib import sha256
 from msgspec import Raw
 from msgspec.json import encode
 
+from comity.bus.assign_agents import cast
 from comity.bus.records import Envelope, Incoming
 from comity.bus.topics import RETENTION_MS
-from comity.casting import cast
 from comity.coordinator import announce
 from comity.coordinator.budget import playbook_budget
-from comity.coordinator.case import Case, Charter, Entry, timeout_ms
-from comity.coordinator.docket import Docket
+from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
+from comity.coordinator.stored import Case, Entry, OpeningRecord, timeout_ms
 from comity.errors import BadInput
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
@@ -22,9 +22,9 @@ from comity_contracts.commands import Open
 from comity_contracts.deal import without_wording
 from comity_contracts.events import Receipt
 from comity_contracts.problems import quoted
-from comity_engine.deal import PointDeal, point_deal
-from comity_engine.journal import Chain
-from comity_engine.negotiation import Negotiation
+from comity_engine.journal.chain import Chain
+from comity_engine.negotiation.phases import Negotiation
+from comity_engine.points.deal import PointDeal, point_deal
 
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
@@ -45,7 +45,9 @@ class Application:
 
 
 class Admission:
-    def __init__(self, context: Context, docket: Docket, max_open: int, entropy: Entropy) -> None:
+    def __init__(
+        self, context: Context, docket: OpenNegotiations, max_open: int, entropy: Entropy
+    ) -> None:
         self._context, self._docket = context, docket
         self._max_open, self._entropy = max_open, entropy
 
@@ -70,7 +72,7 @@ class Admission:
         )
         send_receipt(context, record, receipt, envelope.traceparent)
 
-    async def _admit(self, application: Application, traceparent: str | None) -> Charter:
+    async def _admit(self, application: Application, traceparent: str | None) -> OpeningRecord:
         context, open_count = self._context, len(self._docket.open)
         if open_count >= self._max_open:
             cause = f"has {open_count} open negotiations, the most it takes"
@@ -91,7 +93,7 @@ class Admission:
         budget = playbook_budget(application.deal, limit, len(bare_deal), notes_bytes)
         chain = Chain(opening.negotiation)
         line = chain.open(context.now(), self._entropy(16).hex(), deal, agents, opening.metadata)
-        charter = Charter(
+        charter = OpeningRecord(
             negotiation=opening.negotiation,
             opening=chain.head[:16],
             fingerprint=application.fingerprint,

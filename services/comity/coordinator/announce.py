@@ -6,12 +6,12 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from comity.bus.records import Outgoing
-from comity.coordinator.case import Case, timeout_ms
+from comity.coordinator.stored import Case, timeout_ms
 from comity.processor.stage import Context
 from comity_contracts.model import VERSION
-from comity_engine.journal import Chain
-from comity_engine.negotiation import End, Round
-from comity_engine.queries import asks_data
+from comity_engine.journal.chain import Chain
+from comity_engine.negotiation.phases import End, Round
+from comity_engine.negotiation.queries import asks_data
 
 
 def journal_entry(context: Context, case: Case, chain: Chain, line: bytes) -> Outgoing:

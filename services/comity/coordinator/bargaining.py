@@ -8,23 +8,23 @@ from msgspec.json import encode
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.coordinator import announce
-from comity.coordinator.case import Case, Entry, timeout_ms
-from comity.coordinator.docket import Docket
+from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse
+from comity.coordinator.stored import Case, Entry, timeout_ms
 from comity.errors import BadInput
-from comity.logs import whereabouts
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context, Interrupted
+from comity.runtime.logs import whereabouts
 from comity_contracts.journal import BargainingCommand, Deadline, Fail
-from comity_engine.commands import command_data, point_command
-from comity_engine.journal import decision_data, end_data
-from comity_engine.negotiation import End, Late, PointJoin
+from comity_engine.journal.chain import decision_data, end_data
+from comity_engine.negotiation.commands import command_data, point_command
+from comity_engine.negotiation.phases import End, Late, PointJoin
 
 _JOIN_FIELDS_BYTES = len(b'{"type":"join","party":,"playbook":}')
 
 
 class Bargaining:
-    def __init__(self, context: Context, docket: Docket) -> None:
+    def __init__(self, context: Context, docket: OpenNegotiations) -> None:
         self._context, self._outbox, self._docket = context, context.outbox, docket
         self._state_topic = context.topics.state("coordinator")
 

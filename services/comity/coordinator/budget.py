@@ -7,8 +7,8 @@ from msgspec.json import encode
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.processor.outbox import TooLarge
 from comity_contracts.limits import MAX_DIGITS
-from comity_engine.clause import Choice
-from comity_engine.deal import PointDeal
+from comity_engine.points.clause import Choice
+from comity_engine.points.deal import PointDeal
 
 _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
 """The id, as key and in the value, with a message's fixed fields."""

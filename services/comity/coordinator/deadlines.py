@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from heapq import heapify, heappop, heappush
 
-from comity.coordinator.case import Case
+from comity.coordinator.stored import Case
 
 _NOT_YET = 2**62
 

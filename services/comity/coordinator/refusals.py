@@ -6,7 +6,7 @@ from msgspec.json import encode
 from pydantic import TypeAdapter, ValidationError
 
 from comity.bus.records import Envelope, Incoming, partition_of
-from comity.coordinator.case import Case
+from comity.coordinator.stored import Case
 from comity.processor.stage import Context
 from comity_contracts.events import Receipt, Refusal, RefusalCode
 from comity_contracts.limits import MAX_METADATA_ENTRIES

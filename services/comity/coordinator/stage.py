@@ -12,16 +12,16 @@ from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.coordinator.admission import Admission, Entropy
 from comity.coordinator.bargaining import Bargaining
-from comity.coordinator.case import Case
-from comity.coordinator.docket import Docket
+from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.parsing import parse
 from comity.coordinator.refusals import Refuse, check_route, refuse_command, refuse_opening
+from comity.coordinator.stored import Case
 from comity.coordinator.tickets import check_ticket
 from comity.errors import BadInput
-from comity.logs import whereabouts
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Interrupted, Service
-from comity_contracts.commands import SIGNED_COMMANDS, Open, Tick
+from comity.runtime.logs import whereabouts
+from comity_contracts.commands import TICKETED_COMMANDS, Open, Tick
 from comity_contracts.problems import quoted
 
 _TICK = Tick().model_dump_json().encode()
@@ -52,7 +52,7 @@ class Coordinator:
         entropy: Entropy = secrets.token_bytes,
     ) -> None:
         self._context = context
-        self._docket = Docket(context, remember_ms)
+        self._docket = OpenNegotiations(context, remember_ms)
         self._admission = Admission(context, self._docket, max_open, entropy)
         self._bargaining = Bargaining(context, self._docket)
         self._next_tick = 0
@@ -109,10 +109,12 @@ class Coordinator:
     async def _command(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type == "tick":
             return
-        if envelope.type not in SIGNED_COMMANDS:
-            known = ", ".join(SIGNED_COMMANDS)
+        if envelope.type not in TICKETED_COMMANDS:
+            known = ", ".join(TICKETED_COMMANDS)
             raise BadInput.at(("type",), f"{quoted(envelope.type)} is not one of {known}")
-        command = parse(SIGNED_COMMANDS[envelope.type], envelope.data, record, self._context.layout)
+        command = parse(
+            TICKETED_COMMANDS[envelope.type], envelope.data, record, self._context.layout
+        )
         case = self._case_for(record, command.negotiation)
         check_ticket(case, command)
         await self._bargaining.take(case, command, record.timestamp)

@@ -2,14 +2,14 @@
 
 from hmac import compare_digest
 
-from comity.coordinator.case import Case
 from comity.coordinator.refusals import Refuse
+from comity.coordinator.stored import Case
 from comity.errors import BadInput
-from comity_contracts.commands import SignedCommand
+from comity_contracts.commands import TicketedCommand
 from comity_contracts.problems import quoted
 
 
-def check_ticket(case: Case, command: SignedCommand) -> None:
+def check_ticket(case: Case, command: TicketedCommand) -> None:
     """Someone who holds none of the negotiation's tickets does not even learn its parties."""
     party, tickets = command.party, case.charter.tickets
     if party not in tickets and case.holder_of(command.ticket):

@@ -18,9 +18,9 @@ from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook, Position
 from comity_contracts.problems import BadInput, Path, Problem
-from comity_engine.deal import PointDeal, point_deal
-from comity_engine.ids import fold, report
-from comity_engine.playbook import point_playbook, point_playbooks
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.ids import fold, report
+from comity_engine.points.playbook import point_playbook, point_playbooks
 
 M = TypeVar("M", bound=BaseModel)
 

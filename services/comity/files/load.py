@@ -8,15 +8,15 @@ from pydantic import ValidationError
 
 from comity.files.document import Document, refusal
 from comity.files.read import FilePath, read_document, read_lines
-from comity.scenario import Scenario
+from comity.files.scenario import Scenario
 from comity_contracts.deal import Deal
 from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Problem, visible
-from comity_engine.clause import Choice
-from comity_engine.deal import PointDeal, point_deal
-from comity_engine.playbook import point_playbook
+from comity_engine.points.clause import Choice
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.playbook import point_playbook
 
 Source = str | PathLike[str] | Mapping[str, Any]
 

@@ -1,1 +1,1 @@
-"""The HTTP gateway. A request goes through `guard`, `routes` and `desk`; `replica` reads Kafka."""
+"""The gateway: negotiations for those who do not speak Kafka."""

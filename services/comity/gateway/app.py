@@ -10,16 +10,16 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from comity.console import negotiations
-from comity.console.playground import playground_router
-from comity.console.shell import shell_router
-from comity.gateway import routes
-from comity.gateway.access import CallersDesk, callers_desk, grant_of, require_ready
-from comity.gateway.guard import Guard
-from comity.gateway.metrics import CountedResponses, exposition
-from comity.gateway.openapi import complete_openapi
-from comity.gateway.problems import Rejection, answer_with_problems
-from comity.gateway.service import Gateway
+from comity.gateway.console import negotiations
+from comity.gateway.console.playground import playground_router
+from comity.gateway.console.shell import shell_router
+from comity.gateway.core.service import Gateway
+from comity.gateway.http import routes
+from comity.gateway.http.access import SignedInCaller, caller_session, grant_of, require_ready
+from comity.gateway.http.guard import Guard
+from comity.gateway.http.metrics import CountedResponses, exposition
+from comity.gateway.http.openapi import complete_openapi
+from comity.gateway.http.problems import Rejection, answer_with_problems
 
 
 def gateway_app(gateway: Gateway) -> FastAPI:
@@ -30,7 +30,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     app.state.gateway, settings = gateway, gateway.settings
     app.include_router(routes.router)
     app.include_router(shell_router(on_gateway=True))
-    app.include_router(playground_router(), dependencies=[Depends(callers_desk)])
+    app.include_router(playground_router(), dependencies=[Depends(caller_session)])
     app.include_router(negotiations.router)
     answer_with_problems(app)
 
@@ -57,8 +57,8 @@ def gateway_app(gateway: Gateway) -> FastAPI:
         return PlainTextResponse("ready\n")
 
     @app.get("/metrics", include_in_schema=False)
-    async def metrics(desk: CallersDesk) -> Response:
-        if not desk.caller.operator:
+    async def metrics(session: SignedInCaller) -> Response:
+        if not session.caller.operator:
             raise Rejection("forbidden", "only the operator reads the metrics")
         return Response(exposition(gateway), media_type=CONTENT_TYPE_LATEST)
 

@@ -7,11 +7,11 @@ from contextlib import suppress
 import uvicorn
 
 from comity.gateway.app import gateway_app
-from comity.gateway.listening import address_of, listen
-from comity.gateway.service import connected
-from comity.gateway.settings import GatewaySettings
-from comity.logs import get_logger
-from comity.tasks import first_to_finish
+from comity.gateway.core.service import connected
+from comity.gateway.core.settings import GatewaySettings
+from comity.gateway.http.listening import address_of, listen
+from comity.runtime.logs import get_logger
+from comity.runtime.tasks import first_to_finish
 
 log = get_logger("comity.gateway")
 

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 
-from comity.explain.sentences import listed
+from comity.report.sentences import listed
 from comity_contracts.problems import quoted
 
 Note = Callable[[str], object]

@@ -7,8 +7,8 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from comity.logs import get_logger
 from comity.processor.outbox import Note
+from comity.runtime.logs import get_logger
 from comity_contracts.events import RefusalCode
 from comity_contracts.outcome import Reason
 

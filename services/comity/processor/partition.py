@@ -14,13 +14,13 @@ from comity.bus.connection import PASSING_FAULTS, Bus
 from comity.bus.reading import seek_all
 from comity.bus.records import Incoming, Outgoing
 from comity.errors import BusError
-from comity.logs import get_logger
 from comity.processor.directory import Directory
 from comity.processor.metrics import Metrics
 from comity.processor.outbox import Outbox
 from comity.processor.restore import CHECKPOINT_KEY, CLAIM_KEY, Checkpoint, Restored, restore
 from comity.processor.stage import Context, Interrupted, Service
 from comity.processor.transaction import TRANSACTION_TIMEOUT_MS, Transactions
+from comity.runtime.logs import get_logger
 from comity_contracts.events import Layout
 from comity_contracts.model import VERSION
 
@@ -101,7 +101,7 @@ class Partition:
             claim = Outgoing(self.state_topic, self.number, CLAIM_KEY, b"")
             state_end = await transactions.commit([], [claim])
             restored = await restore(bus, self.service, self.number, state_end)
-            tenure = _Tenure(self, consumer, transactions, restored, state_end)
+            tenure = OwnedPartition(self, consumer, transactions, restored, state_end)
             await tenure.seek()
             await tenure.commit(group_offsets=True)  # a checkpoint comes before any output
             self.ready = True
@@ -116,7 +116,7 @@ class Partition:
             await tenure.commit(group_offsets=True)
 
 
-class _Tenure:
+class OwnedPartition:
     """The time between one restore and the next fault. Nothing in it outlives a failed commit."""
 
     def __init__(

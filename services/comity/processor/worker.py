@@ -13,7 +13,6 @@ from comity.bus.connection import Bus
 from comity.bus.handshake import require_service_acls
 from comity.bus.namespace import ensure_namespace
 from comity.errors import BusError
-from comity.logs import get_logger
 from comity.processor.directory import Directory
 from comity.processor.faust_app import faust_app
 from comity.processor.health import serve_health
@@ -21,6 +20,7 @@ from comity.processor.metrics import Metrics
 from comity.processor.partition import Partition
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Service
+from comity.runtime.logs import get_logger
 from comity_contracts.events import Layout
 
 log = get_logger(__name__)

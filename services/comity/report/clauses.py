@@ -1,6 +1,6 @@
 """One clause in detail, from what the reader may see of it."""
 
-from comity.explain.sentences import ask_reason
+from comity.report.sentences import ask_reason
 from comity.report.sight import ClauseSight, Move, Sight
 from comity.report.views import (
     ClauseView,
@@ -12,8 +12,8 @@ from comity.report.views import (
     Widening,
 )
 from comity_contracts.numbers import number_text
-from comity_engine.clause import Choice
-from comity_engine.points import Points
+from comity_engine.points.clause import Choice
+from comity_engine.points.sets import Points
 
 MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8

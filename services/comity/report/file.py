@@ -11,7 +11,7 @@ from comity.report.readers import operator_view, party_view
 from comity.report.summary import MAX_NAMES, Tally
 from comity.report.views import NegotiationView
 from comity_contracts.problems import Problem, nearest_name, quoted
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 MAX_IN_FULL = 5
 

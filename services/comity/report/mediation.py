@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from comity.explain.policies import near_miss, searched, unproven
-from comity.explain.sentences import clause_rule, fairness_summary, flip_reason
+from comity.report.policies import near_miss, searched, unproven
+from comity.report.sentences import clause_rule, fairness_summary, flip_reason
 from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView, Satisfaction
-from comity_engine.position import Hundredths
-from comity_engine.search.alternatives import by_policy, floor_miss
-from comity_engine.search.frontier import frontier
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
+from comity_engine.points.position import Hundredths
+from comity_engine.views.alternatives import by_policy, floor_miss
+from comity_engine.views.frontier import frontier
 
 
 def mediation(story: Story) -> Mediation:
@@ -45,13 +45,13 @@ def _frontier(story: Story) -> FrontierView | None:
 
     marks = []
     if miss := floor_miss(story):
-        marks.append(Mark("nearest", pair(miss.standing.overall), miss.proven))
+        marks.append(Mark("nearest", pair(miss.combination.overall), miss.proven))
     elif not resolution.reason:
-        marks.append(Mark("agreed", pair(resolution.standing.overall), resolution.proven))
+        marks.append(Mark("agreed", pair(resolution.combination.overall), resolution.proven))
         if resolution.flips:
             marks.append(Mark("before_flips", pair(resolution.satisfaction_before_flips)))
         marks += [
-            Mark(policy, pair(other.standing.overall), other.proven)
+            Mark(policy, pair(other.combination.overall), other.proven)
             for policy, other in by_policy(story).items()
             if policy != deal.settings.policy and not other.reason
         ]
@@ -75,12 +75,12 @@ def with_earlier_satisfaction(story: Story, rows: list[Satisfaction]) -> list[Sa
     resolution = story.resolution
     if not (rows and resolution):
         return rows
-    searched = resolution.standing.points != resolution.stake_standing.points
+    searched = resolution.combination.points != resolution.by_stake.points
     return [
         replace(
             row,
             before_flips=resolution.satisfaction_before_flips[party] / 100,
-            after_flips=resolution.stake_standing.overall[party] / 100 if searched else None,
+            after_flips=resolution.by_stake.overall[party] / 100 if searched else None,
         )
         for row, party in zip(rows, story.negotiation.deal.listed_parties, strict=True)
     ]

@@ -11,8 +11,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from comity.explain.sentences import counted, listed, rule_in_brief
 from comity.report import geometry
+from comity.report.sentences import counted, listed, rule_in_brief
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
 

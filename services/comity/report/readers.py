@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from datetime import date, timedelta
 
-from comity.explain.sentences import no_deal_reason
 from comity.report.clauses import clause_view
 from comity.report.mediation import decisive_parties, mediation, with_earlier_satisfaction
+from comity.report.sentences import no_deal_reason
 from comity.report.sight import ClauseSight, Sight, sight_of
 from comity.report.views import NegotiationView, Satisfaction, Term
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 MAX_PARTIES_IN_DETAIL = 12
 MAX_OFFERS_IN_DETAIL = 200

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from comity.report.wording import Wording
 from comity_contracts.query import AskReason
-from comity_engine.negotiation import PointJoin
-from comity_engine.playbook import PointPlaybook
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.phases import PointJoin
+from comity_engine.points.playbook import PointPlaybook
 
 
 @dataclass(slots=True)
@@ -63,7 +63,7 @@ def sight_of(story: Story, unsealed: Collection[int]) -> Sight:
         seen = ClauseSight(
             index,
             Wording(story.deal.clauses[index], clause),
-            term=resolution.standing.points[index] if resolution else None,
+            term=resolution.combination.points[index] if resolution else None,
             blocked=clause.id in blocked,
             preferences={party: book.positions[index].prefer for party, book in offering.items()},
             moves=[
@@ -78,9 +78,9 @@ def sight_of(story: Story, unsealed: Collection[int]) -> Sight:
         if resolution:
             for party in unsealed:
                 seen.stakes[party] = resolution.contests[index].stakes[party] / 10_000
-                seen.satisfaction[party] = resolution.standing.by_clause[index][party] / 100
+                seen.satisfaction[party] = resolution.combination.by_clause[index][party] / 100
         clauses.append(seen)
-    overall = {p: resolution.standing.overall[p] / 100 for p in unsealed} if resolution else {}
+    overall = {p: resolution.combination.overall[p] / 100 for p in unsealed} if resolution else {}
     names = list(points.parties.names)
     return Sight(names, points.listed_parties, open_round, playbooks, overall, clauses)
 

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
-from comity_engine.story import Story
+from comity_engine.journal.story import Story
 
 MAX_NAMES = 10_000
 """Parties, and clauses, that are counted by name. A log can bring new ones without end."""

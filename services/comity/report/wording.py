@@ -2,8 +2,8 @@
 
 from comity.report.views import Value
 from comity_contracts.deal import Clause
-from comity_engine.clause import PointClause
-from comity_engine.points import Points
+from comity_engine.points.clause import PointClause
+from comity_engine.points.sets import Points
 
 _LISTED_OPTIONS = 6
 

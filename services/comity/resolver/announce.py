@@ -8,7 +8,7 @@ from comity.resolver.verdict import Verdict
 from comity_contracts.events import Handover
 from comity_contracts.model import VERSION
 from comity_contracts.outcome import Result
-from comity_engine.journal import Chain
+from comity_engine.journal.chain import Chain
 
 _PUBLIC = set(Result.model_fields)
 

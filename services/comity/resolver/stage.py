@@ -14,15 +14,15 @@ from msgspec.json import encode
 from comity.bus.records import RECORD_OVERHEAD_BYTES, Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError
-from comity.logs import whereabouts
 from comity.processor.outbox import TooLarge
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Service
 from comity.resolver.announce import closing_records
 from comity.resolver.verdict import Verdict, decide_quickly, failed
+from comity.runtime.logs import whereabouts
 from comity_contracts.events import Handover
 from comity_contracts.model import VERSION, validate
-from comity_engine.resolution import NeedsTime
+from comity_engine.negotiation.resolution import NeedsTime
 
 Elsewhere = Callable[[Handover], Future[Verdict]]
 

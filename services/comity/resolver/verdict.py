@@ -5,11 +5,11 @@ from typing import Any
 
 from comity_contracts.events import Handover
 from comity_contracts.outcome import Outcome
-from comity_engine.deal import point_deal
-from comity_engine.negotiation import End
-from comity_engine.outcome import no_deal, resolved
-from comity_engine.playbook import point_playbooks
-from comity_engine.resolution import NeedsTime, resolve
+from comity_engine.negotiation.outcome import no_deal, resolved
+from comity_engine.negotiation.phases import End
+from comity_engine.negotiation.resolution import NeedsTime, resolve
+from comity_engine.points.deal import point_deal
+from comity_engine.points.playbook import point_playbooks
 
 _QUICK_POSITIONS = 2000
 """Parties × clauses that the stake rules get through in a few dozen milliseconds."""
@@ -41,7 +41,7 @@ def decide(handover: Handover, *, quick: bool = False) -> Verdict:
     outcome = resolved(handover.negotiation, deal, handover.rounds, resolution)
     if outcome.status != "agreed":
         return Verdict(outcome)
-    by_clause = list(zip(outcome.clauses, resolution.standing.by_clause, strict=True))
+    by_clause = list(zip(outcome.clauses, resolution.combination.by_clause, strict=True))
     figures = {
         name: {
             "satisfaction": outcome.satisfaction[name],

@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import comity
-from benchmarks.deals import reference_scenario
 from comity.embedded import play
-from comity_engine import resolution
-from comity_engine.resolution import NeedsTime, resolve
+from comity_engine.negotiation import resolution
+from comity_engine.negotiation.resolution import NeedsTime, resolve
 from comity_engine.search import optimum, table
 from comity_engine.search.work import Work
 from tests.engine.by_the_book import Book
-from tests.scenarios import POLICIES, scenarios, with_settings
+from tests.rig.deals import reference_scenario
+from tests.rig.scenarios import POLICIES, scenarios, with_settings
 
 small = scenarios(clauses=(1, 5), points=(1, 4), policies=POLICIES, walk_away=True)
 generated = partial(reference_scenario, text_characters=0)
@@ -40,8 +40,8 @@ def assert_is_brute_force(scenario):
         assert comity.negotiate(scenario) == outcome
 
 
-def unrounded(standing):
-    pairs = zip(standing.totals, standing.playbooks, strict=True)
+def unrounded(combination):
+    pairs = zip(combination.totals, combination.playbooks, strict=True)
     return [Fraction(total, 100 * playbook.total_weight) for total, playbook in pairs]
 
 
@@ -89,8 +89,8 @@ def test_a_sea_of_equal_optima_gives_the_first_of_them(policy):
 @given(scenarios(clauses=(2, 10), policies=["pareto"], walk_away=True))
 def test_under_pareto_nobody_loses_unless_a_floor_forces_it(scenario):
     result = play(comity.load(scenario)).resolution
-    if result and result.stake_standing.clears_floors():
-        pairs = zip(unrounded(result.standing), unrounded(result.stake_standing), strict=True)
+    if result and result.by_stake.clears_floors():
+        pairs = zip(unrounded(result.combination), unrounded(result.by_stake), strict=True)
         assert all(after >= before for after, before in pairs)
 
 
@@ -133,13 +133,13 @@ def test_a_search_cut_short_is_marked_never_worse_than_stake_and_claims_nothing(
         assert outcome == exact
     elif outcome.status == "no_deal":
         assert outcome.reason == "failed"
-        assert not result.stake_standing.clears_floors()
+        assert not result.by_stake.clears_floors()
     else:
-        assert result.standing.clears_floors()
-        before, after = unrounded(result.stake_standing), unrounded(result.standing)
-        if result.stake_standing.clears_floors() and scenario["settings"]["policy"] == "maxmin":
+        assert result.combination.clears_floors()
+        before, after = unrounded(result.by_stake), unrounded(result.combination)
+        if result.by_stake.clears_floors() and scenario["settings"]["policy"] == "maxmin":
             assert (min(after), sum(after)) >= (min(before), sum(before))
-        elif result.stake_standing.clears_floors():
+        elif result.by_stake.clears_floors():
             assert all(new >= old for new, old in zip(after, before, strict=True))
 
 
@@ -151,7 +151,9 @@ def resolve_again(story, **options):
 
 def test_a_quick_resolution_gives_the_same_terms_or_asks_for_time():
     usual = play(comity.load(with_settings(generated(1), policy="maxmin")))
-    assert resolve_again(usual, quick=True).standing.points == usual.resolution.standing.points
+    assert (
+        resolve_again(usual, quick=True).combination.points == usual.resolution.combination.points
+    )
 
     hard = play(comity.load(with_settings(generated(1, parties=5, clauses=20), policy="maxmin")))
     with pytest.raises(NeedsTime):
@@ -170,4 +172,4 @@ def test_a_result_at_the_bound_is_the_one_that_journals_already_hold(
     story = play(comity.load(with_settings(scenario, policy=policy, max_rounds=0)))
 
     assert not story.outcome.proven
-    assert sha256(bytes(story.resolution.standing.points)).hexdigest()[:12] == digest
+    assert sha256(bytes(story.resolution.combination.points)).hexdigest()[:12] == digest

@@ -11,7 +11,7 @@ from comity.importers.notes import Note
 from comity_contracts.limits import MAX_TEMPLATE_OPTIONS
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Path, Problem, quoted
-from comity_engine.ids import Ids, report
+from comity_engine.points.ids import Ids, report
 
 P = TypeVar("P", Clause, Option)
 

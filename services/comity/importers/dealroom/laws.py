@@ -3,7 +3,7 @@
 from comity.importers.dealroom.clauses import Choice
 from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.ids import Ids, fold
+from comity_engine.points.ids import Ids, fold
 
 
 def governing_law(choices: list[Choice], asked: str | None, named: list[str | None]) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from comity.files.read import FilePath
 from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.ids import Ids, fold
+from comity_engine.points.ids import Ids, fold
 
 Sides = dict[str, FilePath | None]
 """Party A and then party B, each with its playbook's file."""

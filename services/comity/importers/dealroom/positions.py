@@ -7,7 +7,7 @@ from comity.importers.dealroom.clauses import Choice, biases
 from comity.importers.dealroom.shapes import AgentPlaybook, Entry
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Path, Problem, quoted
-from comity_engine.ids import Ids, fold, report
+from comity_engine.points.ids import Ids, fold, report
 
 Positions = dict[str, dict[str, Any]]
 

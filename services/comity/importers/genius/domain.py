@@ -11,7 +11,7 @@ from comity.importers.yaml_text import check_size
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
 from comity_contracts.numbers import number_text
 from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.ids import fold, report
+from comity_engine.points.ids import fold, report
 
 REAL_POINTS = 101
 

@@ -9,7 +9,7 @@ from comity.importers.genius.elements import Element
 from comity.importers.genius.scores import read_scores
 from comity.importers.notes import Note
 from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.ids import fold, report
+from comity_engine.points.ids import fold, report
 
 
 def check_linear(profile: Element) -> None:

@@ -13,7 +13,7 @@ from comity.importers.genius.profile import check_linear, read_playbook
 from comity.importers.notes import Note, quoted_names, warn
 from comity_contracts.limits import MAX_PARTIES
 from comity_contracts.problems import BadInput, Problem, quoted, visible
-from comity_engine.ids import fold, report
+from comity_engine.points.ids import fold, report
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 

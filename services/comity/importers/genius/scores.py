@@ -8,7 +8,7 @@ from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
 from comity.importers.notes import Note, quoted_names
 from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.ids import fold, report
+from comity_engine.points.ids import fold, report
 
 _NEGLIGIBLE = Decimal("1e-5")
 _HUNDREDTH = Decimal("0.01")

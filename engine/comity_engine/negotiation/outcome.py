@@ -1,0 +1,61 @@
+"""The end of a negotiation, in the deal's own values."""
+
+from comity_contracts.outcome import Outcome
+from comity_engine.negotiation.phases import End
+from comity_engine.negotiation.resolution import Resolution
+from comity_engine.points.deal import PointDeal
+
+
+def no_deal(negotiation: str, end: End) -> Outcome:
+    return Outcome(
+        negotiation=negotiation,
+        status="no_deal",
+        reason=end.reason,
+        blocked=end.blocked,
+        by=end.by,
+        rounds=end.rounds,
+    )
+
+
+def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolution) -> Outcome:
+    if resolution.reason:
+        return Outcome(
+            negotiation=negotiation,
+            status="no_deal",
+            reason=resolution.reason,
+            rounds=rounds,
+            proven=resolution.proven,
+        )
+    names, listed, combination = deal.parties.names, deal.listed_parties, resolution.combination
+    flipped_to = {
+        flip.clause: names[flip.disadvantaged]
+        for flip in resolution.flips
+        if not resolution.moved(flip.clause)
+    }
+    clauses = [
+        {
+            "id": contest.clause.id,
+            "rule": "search" if resolution.moved(index) else ruling.rule,
+            "converged": ruling.converged,
+            "leader": None if ruling.leader is None else names[ruling.leader],
+            "flipped_to": flipped_to.get(index),
+            "stakes": {names[party]: contest.stakes[party] / 10_000 for party in listed},
+        }
+        for index, (contest, ruling) in enumerate(
+            zip(resolution.contests, resolution.rulings, strict=True)
+        )
+    ]
+    terms = zip(deal.clauses, combination.points, strict=True)
+    return Outcome.model_validate(
+        {
+            "negotiation": negotiation,
+            "status": "agreed",
+            "blocked": (),
+            "by": (),
+            "rounds": rounds,
+            "terms": {clause.id: clause.value(point) for clause, point in terms},
+            "proven": resolution.proven,
+            "satisfaction": {names[party]: combination.overall[party] / 100 for party in listed},
+            "clauses": clauses,
+        }
+    )

@@ -1,0 +1,36 @@
+"""A deal in the form that the rules read: parties and clauses by index, values as points."""
+
+from dataclasses import dataclass
+
+from comity_contracts.deal import Deal, Settings
+from comity_contracts.problems import BadInput
+from comity_engine.points.clause import PointClause, point_clause
+from comity_engine.points.ids import Ids, report
+
+
+@dataclass(slots=True)
+class PointDeal:
+    parties: Ids
+    """Sorted, so a smaller index is a smaller id and the listed order decides nothing."""
+    listed_parties: list[int]
+    """The deal's own order, for showing results."""
+    clause_ids: Ids
+    clauses: list[PointClause]
+    settings: Settings
+
+
+def point_deal(deal: Deal) -> PointDeal:
+    """Checks what the deal's shape cannot: ids, grids and biases. Raises `BadInput`."""
+    parties = Ids("party", sorted(deal.parties))
+    clause_ids = Ids("clause", [clause.id for clause in deal.clauses])
+    problems = Ids("party", deal.parties).clashes(("parties",)) + clause_ids.clashes(("clauses",))
+    clauses = []
+    for index, clause in enumerate(deal.clauses):
+        try:
+            clauses.append(point_clause(clause, parties))
+        except BadInput as error:
+            report(problems, *error.under("clauses", index))
+    if problems:
+        raise BadInput(problems)
+    listed = [parties.index(party, ()) for party in deal.parties]
+    return PointDeal(parties, listed, clause_ids, clauses, deal.settings)

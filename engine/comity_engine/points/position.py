@@ -1,0 +1,132 @@
+"""A party's position on one clause, checked against that clause and turned into points."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+
+from comity_contracts.playbook import Position
+from comity_contracts.problems import BadInput, Problem, quoted
+from comity_engine.points.clause import Choice, Number, PointClause
+from comity_engine.points.sets import Points, half_up
+
+Hundredths = int
+
+
+@dataclass(slots=True, repr=False)
+class PointPosition:
+    prefer: int
+    firmness: int
+    acceptable: Points
+    priority: Decimal
+    scores: list[Hundredths] | None
+
+    @property
+    def flexibility(self) -> int:
+        return 5 - self.firmness
+
+
+def point_position(clause: PointClause, position: Position) -> PointPosition:
+    """Raises `BadInput`, with paths that start inside the position."""
+    problems: list[Problem] = []
+    firmness = position.firmness or (3 if position.priority else 1)
+    if not position.priority and firmness != 1:
+        cause = "must be 1 or left out, as a clause with priority 0 does not matter to the party"
+        problems.append(Problem(("firmness",), "does not go with the priority", cause))
+    try:
+        acceptable = _acceptable(clause, position)
+    except BadInput as error:
+        problems += error.problems
+        acceptable = range(clause.last + 1)
+    try:
+        scores = _scores(clause, position)
+        prefer = _preference(clause, position, acceptable, scores)
+    except BadInput as error:
+        problems += error.problems
+    if problems:
+        raise BadInput(problems)
+    rounded = None
+    if scores:
+        ratios = (score.as_integer_ratio() for score in scores)
+        rounded = [half_up(100 * numerator, denominator) for numerator, denominator in ratios]
+    return PointPosition(prefer, firmness, acceptable, position.priority, rounded)
+
+
+def _acceptable(clause: PointClause, position: Position) -> Points:
+    has_bounds = position.min is not None or position.max is not None
+    if position.acceptable is not None:
+        if isinstance(clause, Number):
+            raise BadInput.at(("acceptable",), "lists options; limit a number with `min` and `max`")
+        if has_bounds:
+            raise BadInput.at(("acceptable",), "cannot be given together with `min` or `max`")
+        return _listed_options(clause, position.acceptable)
+    if has_bounds and not clause.ordered:
+        raise BadInput.at(
+            (), "an unordered choice has no `min` or `max`; list what is `acceptable`"
+        )
+    low, high = 0, clause.last
+    if position.min is not None:
+        low = max(low, _neighbours(clause, position.min, "min")[1])
+    if position.max is not None:
+        high = min(high, _neighbours(clause, position.max, "max")[0])
+    if low > high:
+        ends = f"{quoted(clause.value(0))} to {quoted(clause.value(clause.last))}"
+        raise BadInput.at((), f"`min` and `max` leave no point of the clause, which runs {ends}")
+    return range(low, high + 1)
+
+
+def _neighbours(clause: PointClause, value: str, field: str) -> tuple[int, int]:
+    """Lets a limit off the grid move inward."""
+    if isinstance(clause, Number):
+        return clause.neighbours(value, (field,))
+    point = clause.point(value, (field,))
+    return point, point
+
+
+def _listed_options(clause: Choice, names: list[str]) -> Points:
+    points = set()
+    problems: list[Problem] = []
+    for index, name in enumerate(names):
+        try:
+            points.add(clause.point(name, ("acceptable", index)))
+        except BadInput as error:
+            problems += error.problems
+            if len(problems) == 10:
+                break
+    if problems:
+        raise BadInput(problems)
+    run = range(min(points), max(points) + 1)
+    return run if len(run) == len(points) else tuple(sorted(points))
+
+
+def _scores(clause: PointClause, position: Position) -> list[Decimal] | None:
+    if position.scores is None:
+        return None
+    if isinstance(clause, Number) or clause.ordered:
+        raise BadInput.at(("scores",), "only a choice with `ordered: false` takes scores")
+    problems: list[Problem] = []
+    scores = clause.options.indexed(position.scores, ("scores",), problems)
+    if len(scores) <= clause.last:
+        missing = [name for point, name in enumerate(clause.options.names) if point not in scores]
+        names = ", ".join(map(quoted, missing[:10]))
+        problems.append(Problem(("scores",), f"needs every option, and lacks {names}"))
+    if problems:
+        raise BadInput(problems)
+    return [scores[point] for point in range(clause.last + 1)]
+
+
+def _preference(
+    clause: PointClause, position: Position, acceptable: Points, scores: list[Decimal] | None
+) -> int:
+    best = max(acceptable, key=scores.__getitem__) if scores else None
+    if position.prefer is None:
+        if best is None:
+            raise BadInput.at(("prefer",), "is missing")
+        return best
+    prefer = clause.point(position.prefer, ("prefer",))
+    if prefer not in acceptable:
+        cause = "is outside the party's own limits"
+        raise BadInput.at(("prefer",), cause, f"{quoted(position.prefer)} {cause}")
+    if scores and best is not None and scores[prefer] < scores[best]:
+        cause = "is not a best-scored acceptable option"
+        in_full = f"{quoted(position.prefer)} {cause}; {quoted(clause.value(best))} scores higher"
+        raise BadInput.at(("prefer",), cause, in_full)
+    return prefer

@@ -1,0 +1,30 @@
+"""Who plays each party of a deal."""
+
+from collections.abc import Mapping
+
+from comity.errors import BadInput
+from comity_contracts.names import is_agent_name
+from comity_contracts.problems import Problem, quoted
+from comity_engine.points.deal import PointDeal
+
+
+def cast(deal: PointDeal, named: Mapping[str, str]) -> dict[str, str]:
+    """The agent of each party, in the deal's order: the one named, or else the party's own id."""
+    problems: list[Problem] = []
+    given = deal.parties.indexed(named, ("agents",), problems)
+    agents: dict[str, str] = {}
+    parties: dict[str, str] = {}
+    for index in deal.listed_parties:
+        party = deal.parties.names[index]
+        agent = agents[party] = given.get(index, party)
+        if not is_agent_name(agent):
+            cause = "needs an agent, as its id is not an agent's name (a-z, 0-9, _ and -)"
+            problems.append(Problem(("agents", party), cause))
+        elif (other := parties.setdefault(agent, party)) != party:
+            cause = (
+                f"the agent {quoted(agent)} plays {quoted(other)} already, and may play only one"
+            )
+            problems.append(Problem(("agents", party), cause))
+    if problems:
+        raise BadInput(problems)
+    return agents

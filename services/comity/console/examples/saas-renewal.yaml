@@ -1,1 +1,0 @@
-../../../../examples/saas-renewal.yaml

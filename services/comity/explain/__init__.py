@@ -1,1 +1,0 @@
-"""Putting a negotiation into words."""

@@ -1,0 +1,61 @@
+"""A scenario that is checked once, and can then be negotiated any number of times."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from comity_contracts import playbook
+from comity_contracts.deal import Deal
+from comity_engine.negotiation.phases import PointJoin
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.playbook import PointPlaybook, point_playbooks
+
+
+@dataclass(slots=True)
+class PointScenario:
+    deal: PointDeal
+    joins: list[PointJoin]
+    """By party."""
+
+    @property
+    def playbooks(self) -> list[PointPlaybook]:
+        return [join.playbook for join in self.joins]
+
+
+class Scenario(playbook.Scenario):
+    """A deal with every party's playbook. `load` checks it again if it was copied or changed."""
+
+    # A slot, unlike a private attribute, is neither copied nor compared along with the fields.
+    __slots__ = ("_checked", "_points")
+
+    @property
+    def deal(self) -> Deal:
+        """The public part."""
+        return Deal.model_construct(**{name: getattr(self, name) for name in Deal.model_fields})
+
+    def in_points(self) -> PointScenario:
+        """Raises `BadInput` if the parts do not fit together."""
+        points: PointScenario | None = getattr(self, "_points", None)
+        if points is None:
+            deal = point_deal(self)
+            books = point_playbooks(deal, self.playbooks)
+            sources = deal.parties.indexed(self.playbooks, (), [])
+            joins = [PointJoin(party, book, sources[party]) for party, book in enumerate(books)]
+            points = PointScenario(deal, joins)
+            object.__setattr__(self, "_points", points)
+        return points
+
+    def mark_checked(self) -> None:
+        """Fields are frozen, but lists and mappings are not, so this notes what each holds now."""
+        parts: list[Any] = [self.parties, self.clauses, self.playbooks]
+        for clause in self.clauses:
+            parts += [clause.options, *[option.bias for option in clause.options or ()]]
+        for book in self.playbooks.values():
+            parts.append(book.positions)
+            for position in book.positions.values():
+                parts += position.acceptable, position.scores
+        parts = [part for part in parts if part is not None]
+        object.__setattr__(self, "_checked", (parts, [part.copy() for part in parts]))
+
+    def is_as_checked(self) -> bool:
+        checked = getattr(self, "_checked", None)
+        return checked is not None and checked[0] == checked[1]

@@ -1,0 +1,1 @@
+../../../../../examples/saas-renewal.yaml

@@ -1,0 +1,45 @@
+"""The playground's routes. They keep nothing, and need no broker."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import HTMLResponse
+
+from comity.gateway.console.trials import Example, Trial, draw_playground, draw_trial
+from comity.gateway.http.bodies import read_body
+from comity.gateway.http.problems import Rejection
+
+MAX_WAITING = 16
+
+
+class _Turns:
+    """A thread of its own, so that play never takes the threads that real negotiations use."""
+
+    def __init__(self) -> None:
+        self._thread, self._waiting = ThreadPoolExecutor(1, "playground"), 0
+
+    async def take(self, draw: Callable[[], str]) -> Response:
+        if self._waiting >= MAX_WAITING:
+            raise Rejection("busy", "the playground has too much to work out; try again")
+        self._waiting += 1
+        try:
+            return HTMLResponse(await asyncio.wrap_future(self._thread.submit(draw)))
+        finally:
+            self._waiting -= 1
+
+
+def playground_router() -> APIRouter:
+    router, turns = APIRouter(prefix="/console", include_in_schema=False), _Turns()
+
+    @router.get("/playground")
+    async def page(example: Example = "one-clause") -> Response:
+        return await turns.take(lambda: draw_playground(example))
+
+    @router.post("/playground")
+    async def result(request: Request, example: Example = "one-clause") -> Response:
+        trial = await read_body(request, Trial)
+        return await turns.take(lambda: draw_trial(example, trial))
+
+    return router

@@ -1,0 +1,93 @@
+"""The playground's examples, and what the engine makes of them with other playbooks."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import as_file, files
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from comity.embedded import play
+from comity.files.load import load
+from comity.files.scenario import Scenario
+from comity.gateway.console.drawing import draw
+from comity.gateway.console.forms import filled_form
+from comity.report import operator_view
+from comity.report.wording import Wording
+from comity_contracts.deal import Policy
+from comity_contracts.limits import MAX_PARTIES
+from comity_contracts.model import Model
+from comity_contracts.playbook import Playbook
+from comity_engine.journal.story import Story
+from comity_engine.views.alternatives import by_policy
+
+Example = Literal["one-clause", "saas-renewal", "consortium", "red-lines"]
+
+
+class Trial(Model):
+    """It names no deal, so the size of the work is that of an example."""
+
+    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES)
+    policy: Policy = "stake"
+    rounds: bool = True
+
+
+@dataclass(slots=True)
+class PolicyColumn:
+    policy: Policy
+    terms: list[str]
+    satisfaction: list[float]
+    proven: bool
+
+
+@cache
+def example(name: Example) -> Scenario:
+    with as_file(files("comity.gateway.console") / "examples" / f"{name}.yaml") as path:
+        return load(path)
+
+
+@cache
+def draw_playground(name: Example) -> str:
+    scenario = example(name)
+    points = scenario.in_points()
+    forms = [
+        filled_form(scenario, points.deal, party, points.playbooks[index])
+        for party, index in zip(scenario.parties, points.deal.listed_parties, strict=True)
+    ]
+    return draw(
+        "playground",
+        examples={each: example(each) for each in get_args(Example)},
+        name=name,
+        deal=scenario.deal,
+        forms=forms,
+        **_findings(name, Trial(playbooks=scenario.playbooks)),
+    )
+
+
+def draw_trial(name: Example, trial: Trial) -> str:
+    return draw("trial", name=name, **_findings(name, trial))
+
+
+def _findings(name: Example, trial: Trial) -> dict[str, object]:
+    scenario = example(name)
+    changes: dict[str, object] = {"policy": trial.policy}
+    if name == "one-clause" or not trial.rounds:
+        changes["max_rounds"] = 0
+    settings = scenario.settings.model_copy(update=changes)
+    story = play(scenario.model_copy(update={"playbooks": trial.playbooks, "settings": settings}))
+    return {"view": operator_view(story), "columns": _policy_columns(story)}
+
+
+def _policy_columns(story: Story) -> list[PolicyColumn]:
+    points = story.negotiation.deal
+    wordings = list(map(Wording, story.deal.clauses, points.clauses))
+    return [
+        PolicyColumn(
+            policy,
+            list(map(Wording.text, wordings, resolution.combination.points)),
+            [resolution.combination.overall[party] / 100 for party in points.listed_parties],
+            resolution.proven,
+        )
+        for policy, resolution in by_policy(story).items()
+        if not resolution.reason
+    ]

@@ -1,0 +1,146 @@
+"""Looking things up in the gateway's copy of the journal. `indexer` fills it."""
+
+import sqlite3
+from importlib.resources import files
+from typing import NamedTuple
+
+from comity.gateway.core.shapes import Phase, Status
+from comity_contracts.outcome import Reason
+
+OPERATOR = ""
+"""The operator as a reader. No agent has this name."""
+
+
+class Place(NamedTuple):
+    """One negotiation as it stands for one reader."""
+
+    serial: int
+    id: str
+    opening: str
+    title: str | None
+    agents: bytes
+    metadata: bytes
+    phase: Phase
+    reason: Reason | None
+    round: int
+    decided: int
+    deadline: int | None
+    reader: str
+    opened_at: int
+    party: str | None
+    status: Status
+    owes: str | None
+    joined: int | None
+    playbook: str | None
+    left_by: str | None
+
+
+class Event(NamedTuple):
+    serial: int
+    reader: str
+    number: int
+    part: int
+    place: int
+    type: str
+    entry: int
+    at: int
+    round: int
+    deadline: int | None
+
+
+_PLACES = """
+    SELECT n.*, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined, s.playbook, s.left_by
+"""
+_BATCH = 100
+
+
+class Index:
+    """It holds sealed playbooks, so it lives in a file without a name, which ends with the process
+    however that ends."""
+
+    def __init__(self) -> None:
+        self.db = sqlite3.connect("")
+        self.db.executescript(
+            files("comity.gateway.core").joinpath("schema.sql").read_text("utf-8")
+        )
+
+    def find(self, reader: str, id: str, opening: str | None = None) -> Place | None:
+        """An id may be used again once it is forgotten. Without `opening`, this is the latest."""
+        row = self.db.execute(
+            f"""{_PLACES} FROM negotiations n CROSS JOIN seats s USING (serial)
+            WHERE id = ? AND reader = ? AND n.opening = coalesce(?, n.opening)
+            ORDER BY serial DESC LIMIT 1""",
+            (id, reader, opening),
+        ).fetchone()
+        return Place(*row) if row else None
+
+    def place(self, reader: str, serial: int) -> Place:
+        query = f"{_PLACES} FROM negotiations n JOIN seats s USING (serial)"
+        rows = self.db.execute(f"{query} WHERE serial = ? AND reader = ?", (serial, reader))
+        return Place(*rows.fetchone())
+
+    def newest(
+        self,
+        reader: str,
+        limit: int,
+        *,
+        before: tuple[int, str] | None,
+        status: Status | None,
+        waiting: bool,
+        note: tuple[str, str] | None,
+    ) -> list[Place]:
+        """Walks the narrowest index that fits, so a page takes no longer as history grows."""
+        index = "seats_that_owe" if waiting else "seats_by_status" if status else "seats_by_age"
+        tables, first = f"seats s INDEXED BY {index}", "s"
+        if note:
+            tables, first = "notes m CROSS JOIN seats s USING (serial, reader)", "m"
+        conditions: list[tuple[object, str, tuple[object, ...]]] = [
+            (True, f"{first}.reader = ?", (reader,)),
+            (note, "m.key = ? AND m.value = ?", note or ()),
+            (status, "s.status = ?", (status,)),
+            (waiting, "s.owes IS NOT NULL", ()),
+            (before, f"({first}.opened_at, {first}.opening) < (?, ?)", before or ()),
+        ]
+        used = [(text, values) for applies, text, values in conditions if applies]
+        rows = self.db.execute(
+            f"""{_PLACES} FROM {tables} CROSS JOIN negotiations n USING (serial)
+            WHERE {" AND ".join(text for text, _ in used)}
+            ORDER BY {first}.opened_at DESC, {first}.opening DESC LIMIT ?""",
+            [*(value for _, values in used for value in values), limit],
+        )
+        return [Place(*row) for row in rows]
+
+    def waiting_for(self, serial: int) -> list[str]:
+        query = "SELECT party FROM seats WHERE serial = ? AND owes IS NOT NULL ORDER BY party"
+        return [party for (party,) in self.db.execute(query, (serial,))]
+
+    def lines(self, serial: int, first: int = 0, last: int = 2**62) -> list[bytes]:
+        query = "SELECT line FROM entries WHERE serial = ? AND number BETWEEN ? AND ?"
+        rows = self.db.execute(f"{query} ORDER BY number", (serial, first, last))
+        return [line for (line,) in rows]
+
+    def line(self, serial: int, number: int) -> bytes:
+        return self.lines(serial, number, number)[0]
+
+    def proposal(self, place: Place, round: int) -> bytes | None:
+        """The entry that holds the reader's answer in a round."""
+        row = self.db.execute(
+            """SELECT entry FROM events WHERE serial = ? AND reader = ? AND round = ?
+            AND type = 'proposed' ORDER BY number DESC LIMIT 1""",
+            (place.serial, place.reader, round),
+        ).fetchone()
+        return self.line(place.serial, row[0]) if row else None
+
+    def events_of(self, place: Place, after: int) -> list[Event]:
+        query = "SELECT * FROM events WHERE serial = ? AND reader = ? AND number > ?"
+        values = place.serial, place.reader, after, _BATCH
+        return [Event(*row) for row in self.db.execute(f"{query} ORDER BY number LIMIT ?", values)]
+
+    def events_on(self, reader: str, partition: int, after: int) -> list[Event]:
+        query = "SELECT * FROM events WHERE reader = ? AND part = ? AND place > ?"
+        values = reader, partition, after, _BATCH
+        return [Event(*row) for row in self.db.execute(f"{query} ORDER BY place LIMIT ?", values)]
+
+    def event_count(self, reader: str, partition: int) -> int:
+        query = "SELECT max(place) FROM events WHERE reader = ? AND part = ?"
+        return self.db.execute(query, (reader, partition)).fetchone()[0] or 0

@@ -1,0 +1,66 @@
+"""One gateway's parts, connected to Kafka."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaClient
+
+from comity.bus.connection import Bus
+from comity.bus.retrying_producer import RetryingProducer
+from comity.bus.settings import BusSettings
+from comity.client.client import Client
+from comity.gateway.core.commands import Commands
+from comity.gateway.core.replica import Replica
+from comity.gateway.core.responses import Responses
+from comity.gateway.core.settings import GatewaySettings
+from comity.gateway.core.stand_in import StandIn
+from comity.gateway.core.stories import Stories
+from comity.gateway.core.streams import Streams
+from comity.gateway.core.topics import ensure_gateway_topics
+from comity.gateway.webhooks.endpoints import load_endpoints
+from comity.gateway.webhooks.service import Webhooks
+from comity.runtime.tasks import first_to_finish
+from comity_contracts.events import Layout
+
+
+class Gateway:
+    def __init__(
+        self,
+        settings: GatewaySettings,
+        bus: Bus,
+        layout: Layout,
+        cluster: AIOKafkaClient,
+        courier: RetryingProducer,
+        opener: Client,
+        webhooks: Webhooks,
+    ) -> None:
+        self.settings, self.opener = settings, opener
+        self.replica = replica = Replica(bus, layout.partitions)
+        self.stories = stories = Stories(replica.index)
+        self.showing = Responses(replica, stories)
+        self.streams = Streams(settings, replica, self.showing)
+        self.writing = Commands(bus.topics, replica, stories, courier, layout.max_record_bytes)
+        self._stand_in = StandIn(bus.topics, replica, stories, courier)
+        self._cluster, self._courier, self._webhooks = cluster, courier, webhooks
+
+    async def run(self) -> None:
+        await first_to_finish(
+            self.replica.run(self._cluster),
+            self._courier.run(),
+            self._stand_in.run(),
+            self._webhooks.run(),
+        )
+
+
+@asynccontextmanager
+async def connected(settings: GatewaySettings) -> AsyncIterator[Gateway]:
+    endpoints = load_endpoints(settings.webhooks) if settings.webhooks else []
+    bus = Bus(settings)
+    connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
+    async with bus.client() as cluster:
+        layout = await ensure_gateway_topics(bus, cluster)
+        webhooks = await Webhooks.enrolled(bus, layout, endpoints)
+        async with bus.producer() as producer, Client(**connection) as opener:
+            yield Gateway(
+                settings, bus, layout, cluster, RetryingProducer(producer), opener, webhooks
+            )

@@ -1,0 +1,47 @@
+"""The parts of the OpenAPI document that FastAPI cannot see: bodies, events and problems."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+
+from comity.gateway.core.shapes import Joining, Opening, PartyEvent, Proposal
+from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
+
+_SCHEMAS = "#/components/schemas/"
+_PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemDocument"}}}
+
+Responses = dict[int | str, dict[str, Any]]
+
+PROBLEMS: Responses = {
+    "4XX": {"description": "The request changed nothing.", "content": _PROBLEM},
+    "5XX": {"description": "The request is safe to send again.", "content": _PROBLEM},
+}
+EVENTS: Responses = {
+    200: {
+        "description": "A party's data is a `PartyEvent`, and the operator's a journal entry.",
+        "content": {"text/event-stream": {}},
+    }
+}
+
+
+def takes(model: type[BaseModel]) -> dict[str, Any]:
+    schema = {"$ref": f"{_SCHEMAS}{model.__name__}Input"}
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+def complete_openapi(app: FastAPI) -> dict[str, Any]:
+    document = app.openapi()
+    schemas = document["components"]["schemas"]
+    _, inputs = models_json_schema(
+        [(model, "validation") for model in (Opening, Joining, Proposal)],
+        ref_template=f"{_SCHEMAS}{{model}}Input",
+    )
+    _, outputs = models_json_schema(
+        [(model, "serialization") for model in (ProblemDocument, PartyEvent)],
+        ref_template=f"{_SCHEMAS}{{model}}",
+    )
+    schemas |= {f"{name}Input": schema for name, schema in inputs["$defs"].items()}
+    schemas |= outputs["$defs"] | schemas
+    return document

@@ -1,0 +1,141 @@
+"""The HTTP API. A route's docstring is its description in the OpenAPI document."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
+from sse_starlette import EventSourceResponse
+
+from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal, Status
+from comity.gateway.http.access import SignedInCaller
+from comity.gateway.http.bodies import read_body
+from comity.gateway.http.openapi import EVENTS, PROBLEMS, takes
+from comity.report.views import NegotiationView
+from comity_contracts.names import AgentName
+
+router = APIRouter(prefix="/v1", responses=PROBLEMS, generate_unique_id_function=lambda r: r.name)
+
+_ONE = "/negotiations/{id}"
+_TERSE: dict[str, Any] = {"response_model_exclude_none": True}
+_STALLED_S = 30
+
+
+async def _id(id: Annotated[str, Path(description="The negotiation's id, URL-encoded.")]) -> str:
+    """Paths are matched as they were sent, since an id may hold a slash."""
+    return unquote(id, errors="surrogateescape")
+
+
+async def _stream_slot(session: SignedInCaller) -> AsyncIterator[None]:
+    with session.stream_slot():
+        yield
+
+
+Id = Annotated[str, Depends(_id)]
+_STREAM: dict[str, Any] = {"dependencies": [Depends(_stream_slot)], "response_class": Response}
+
+
+@router.get("/me", **_TERSE)
+async def who_am_i(session: SignedInCaller) -> Caller:
+    """Whom the token stands for."""
+    return session.caller
+
+
+@router.get("/negotiations", **_TERSE)
+async def list_negotiations(
+    session: SignedInCaller,
+    status: Status | None = None,
+    waiting: Annotated[bool, Query(description="Only those that wait for the caller.")] = False,
+    agent: Annotated[AgentName | None, Query(description="For the operator: as whom.")] = None,
+    metadata: Annotated[str | None, Query(pattern="=", description="`KEY=VALUE`")] = None,
+    after: Annotated[str | None, Query(pattern="^[0-9]{1,16}-[0-9a-f]{16}$")] = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = 50,
+) -> Page:
+    """The caller's negotiations, newest first."""
+    return session.page(
+        status=status, waiting=waiting, agent=agent, metadata=metadata, after=after, limit=limit
+    )
+
+
+@router.put(
+    _ONE,
+    status_code=201,
+    responses={200: {"model": Detail, "description": "The same opening was accepted before."}},
+    openapi_extra=takes(Opening),
+    **_TERSE,
+)
+async def open_negotiation(
+    session: SignedInCaller, id: Id, request: Request, response: Response
+) -> Detail:
+    """The same opening again changes nothing. Another under the same id is a `conflict`."""
+    session.require_opener()
+    detail, is_new = await session.open(id, await read_body(request, Opening))
+    response.status_code = 201 if is_new else 200
+    return detail
+
+
+@router.get(_ONE, **_TERSE)
+async def read_negotiation(session: SignedInCaller, id: Id) -> Detail:
+    """The deal, where it stands, the query that the caller has yet to answer, and the result."""
+    return await session.detail(id)
+
+
+@router.get(f"{_ONE}/view")
+async def view_negotiation(session: SignedInCaller, id: Id) -> NegotiationView:
+    """What the report shows this caller, round by round."""
+    return await session.view(id)
+
+
+@router.post(f"{_ONE}/join", openapi_extra=takes(Joining), **_TERSE)
+async def join(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """Hands over the sealed playbook. Sent again, it can change the strategy and nothing else."""
+    return await session.join(id, await read_body(request, Joining))
+
+
+@router.post(f"{_ONE}/proposals", openapi_extra=takes(Proposal), **_TERSE)
+async def propose(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """Answers a query. Each offer must contain the one before."""
+    return await session.propose(id, await read_body(request, Proposal))
+
+
+@router.post(f"{_ONE}/decline", **_TERSE)
+async def decline(session: SignedInCaller, id: Id) -> Detail:
+    """Turns the invitation down, which ends the negotiation with no deal."""
+    return await session.decline(id)
+
+
+@router.post(f"{_ONE}/withdraw", **_TERSE)
+async def withdraw(session: SignedInCaller, id: Id) -> Detail:
+    """Leaves before the rounds are over, which ends the negotiation with no deal."""
+    return await session.withdraw(id)
+
+
+@router.get(
+    f"{_ONE}/events", responses=EVENTS | {204: {"description": "No event is left."}}, **_STREAM
+)
+async def follow_negotiation(
+    session: SignedInCaller,
+    id: Id,
+    last_event_id: Annotated[str | None, Header(pattern="^[0-9]{0,16}$")] = None,
+) -> Response:
+    """One negotiation's events, from its start or after `Last-Event-ID`, until it closes."""
+    events = await session.events_of(id, last_event_id)
+    return Response(status_code=204) if events is None else _sent(events)
+
+
+@router.get("/events", responses=EVENTS, **_STREAM)
+async def follow_all(
+    session: SignedInCaller,
+    last_event_id: Annotated[
+        str | None, Header(pattern=r"^([0-9]{1,16}(\.[0-9]{1,16})*)?$")
+    ] = None,
+) -> Response:
+    """The events of all the caller's negotiations, from now or after `Last-Event-ID`.
+
+    The id `0` is the very start. The first event, `ready`, holds nothing but an id.
+    """
+    return _sent(session.events(last_event_id))
+
+
+def _sent(events: AsyncIterator[bytes]) -> Response:
+    return EventSourceResponse(events, sep="\n", send_timeout=_STALLED_S)

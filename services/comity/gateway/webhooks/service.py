@@ -1,0 +1,93 @@
+"""Deliveries to every endpoint. Each has its own group and connections, and waits for no other."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import aclosing
+from functools import partial
+from typing import Self
+
+from comity.bus.connection import PASSING_FAULTS, Bus
+from comity.bus.records import Incoming
+from comity.bus.retrying_producer import RetryingProducer
+from comity.errors import BadInput, BusError
+from comity.gateway.webhooks.endpoints import Endpoint
+from comity.gateway.webhooks.feed import Feed
+from comity.gateway.webhooks.message import Message
+from comity.gateway.webhooks.metrics import DELIVERIES, start_counting
+from comity.gateway.webhooks.sender import LONGEST_WAIT_S, Sender
+from comity.gateway.webhooks.starts import Start, fix_starts
+from comity.processor.outbox import Outbox
+from comity.runtime.logs import get_logger
+from comity.runtime.tasks import first_to_finish
+from comity_contracts.events import Layout
+
+log = get_logger("comity.webhooks")
+
+_RECONNECT_S = 1
+
+
+class Webhooks:
+    def __init__(
+        self, bus: Bus, layout: Layout, endpoints: Sequence[Endpoint], starts: dict[str, Start]
+    ) -> None:
+        self._bus, self._layout, self._endpoints, self._starts = bus, layout, endpoints, starts
+
+    @classmethod
+    async def enrolled(cls, bus: Bus, layout: Layout, endpoints: Sequence[Endpoint]) -> Self:
+        """Every agreement that is made after this returns is owed to every endpoint."""
+        starts = await fix_starts(bus, layout, endpoints) if endpoints else {}
+        return cls(bus, layout, endpoints, starts)
+
+    async def run(self) -> None:
+        """Until it is cancelled. It rides out a broker's absence."""
+        await first_to_finish(asyncio.Event().wait(), *map(self._serve, self._endpoints))
+
+    async def _serve(self, endpoint: Endpoint) -> None:
+        name, start = endpoint.name, self._starts[endpoint.name]
+        start_counting(name)
+        while True:
+            try:
+                async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as producer:
+                    courier = RetryingProducer(producer)
+                    feed = Feed(
+                        self._bus, name, start, partial(self._settle, name, sender, courier)
+                    )
+                    await first_to_finish(feed.run(), courier.run())
+            except PASSING_FAULTS as error:
+                log.warning("reconnecting", endpoint=name, cause=repr(error))
+                await asyncio.sleep(_RECONNECT_S)
+
+    async def _settle(
+        self, name: str, sender: Sender, courier: RetryingProducer, record: Incoming
+    ) -> None:
+        """An agreement is let go only once the endpoint or `dead-letters` has it."""
+        while cause := await _deliver(sender, record):
+            place = f"{record.partition}:{record.offset}"
+            try:
+                await self._dead_letter(name, courier, record, cause)
+            except BusError as error:
+                log.error("cannot write a dead letter", endpoint=name, at=place, cause=str(error))
+                await asyncio.sleep(LONGEST_WAIT_S)
+            else:
+                DELIVERIES.labels(name, "given_up").inc()
+                log.error("webhook given up", endpoint=name, at=place, cause=cause)
+                return
+
+    async def _dead_letter(
+        self, name: str, courier: RetryingProducer, record: Incoming, cause: str
+    ) -> None:
+        topics, partitions = self._bus.topics, self._layout.partitions
+        source = f"/{topics.namespace}/webhook/{name}"
+        limits = {topics.dead_letters: self._layout.max_record_bytes}
+        outbox = Outbox(source, topics, record.partition % partitions, partitions, {}, limits)
+        outbox.dead_letter(record, f"webhook {name}: {cause}")
+        for letter in outbox.records:
+            await courier.send(letter)
+
+
+async def _deliver(sender: Sender, record: Incoming) -> str | None:
+    try:
+        message = Message.of(record)
+    except BadInput as error:
+        return error.sealed
+    return await sender.deliver(message)

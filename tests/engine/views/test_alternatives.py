@@ -1,0 +1,57 @@
+from itertools import product
+
+from hypothesis import given, settings
+
+import comity
+from comity.embedded import play
+from comity_engine.negotiation.outcome import resolved
+from comity_engine.views.alternatives import LimitsApart, by_policy, floor_miss, limit_misses
+from tests.engine.by_the_book import Book
+from tests.rig.scenarios import POLICIES, scenarios, with_settings
+
+small = scenarios(clauses=(1, 4), points=(1, 4), policies=POLICIES, walk_away=True)
+
+
+@given(small)
+def test_each_compared_result_is_what_that_policy_would_have_given(scenario):
+    story = play(comity.load(scenario))
+    results = by_policy(story)
+
+    assert list(results) == ([] if story.outcome.blocked else POLICIES)
+    for policy, result in results.items():
+        outcome = resolved(story.id, story.negotiation.deal, story.outcome.rounds, result)
+        assert outcome == comity.negotiate(with_settings(scenario, policy=policy))
+
+
+@given(small)
+def test_no_combination_comes_nearer_the_floors_than_the_near_miss(scenario):
+    story = play(comity.load(scenario))
+    miss = floor_miss(story)
+    if story.outcome.reason != "walk_away":
+        assert miss is None
+        return
+    book = Book(scenario)
+    least = min(
+        max(floor - x for floor, x in zip(book.floors, book.overall(points), strict=True))
+        for points in product(*[clause.feasible for clause in book.clauses])
+    )
+    assert 0 < least <= max(miss.shortfalls.values()) < least + 0.01
+
+
+@settings(max_examples=400)
+@given(scenarios())
+def test_each_blocked_clause_has_a_miss_that_names_the_parties_in_the_way(scenario):
+    story, clauses = play(comity.load(scenario)), Book(scenario).clauses
+    misses = limit_misses(story)
+
+    assert [clauses[miss.clause].id for miss in misses] == story.outcome.blocked
+    for miss in misses:
+        limits = [side.limits for side in clauses[miss.clause].all]
+        if isinstance(miss, LimitsApart):
+            assert miss.low < miss.high
+            assert {max(limits[party]) for party in miss.low_parties} == {min(map(max, limits))}
+            assert {min(limits[party]) for party in miss.high_parties} == {max(map(min, limits))}
+        else:
+            points = range(len(clauses[miss.clause].names))
+            refusals = [[p for p, own in enumerate(limits) if at not in own] for at in points]
+            assert miss.parties == refusals[miss.point] == min(refusals, key=len)

@@ -1,0 +1,122 @@
+"""The live list and a negotiation's page, in a real browser and on real Kafka."""
+
+import pytest
+from playwright.async_api import expect
+
+from comity.local.broker import free_port
+from tests.gateway.console.people import button, fits_a_phone, sign_in
+from tests.rig.callers import Caller, fresh, path, problem, revoke, with_url
+from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.processes import wait_until
+
+UNHURRIED = DEAL | {"settings": {"round_timeout": 300}}
+
+
+async def test_the_list_and_the_page_follow_the_rounds_without_a_reload(page, table):
+    await sign_in(page, table.operator)
+    id = table.open(UNHURRIED)
+    row = page.get_by_role("link", name=id)
+    await expect(row).to_contain_text("Joining")
+    await row.focus()
+    table.buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
+    table.vendor.join(id, PLAYBOOKS["vendor"], strategy="manual").raise_for_status()
+    await expect(row).to_contain_text("Round 1")
+    assert await fits_a_phone(page)
+
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_text("Waiting for vendor to answer round 1")).to_be_visible()
+    await expect(button(page, "Withdraw")).to_have_count(0)
+    await page.get_by_text("Round by round").click()
+    table.vendor.propose(id, 1, price=[108, 116]).raise_for_status()
+    await expect(page.get_by_role("img", name="last offer 108 to 116")).to_be_visible()
+    await expect(page.locator("details")).not_to_have_attribute("open", "")
+
+    table.vendor.propose(id, 2, price=[84, 116]).raise_for_status()
+    await expect(page.locator(".terms .term")).to_have_text("84")
+    await expect(page.get_by_text("Confidential: the operator’s view")).to_be_visible()
+
+    await page.get_by_role("link", name="Negotiations").click()
+    await expect(row).to_contain_text("Agreed")
+    await page.get_by_role("link", name="Open", exact=True).click()
+    await expect(page.locator(".tabs [aria-current]")).to_have_text("Open")
+    await expect(row).to_have_count(0)
+
+    await page.goto(f"{table.gateway.url}/#/negotiation?id=nothing")
+    await expect(page.get_by_text("You have no negotiation 'nothing'")).to_be_visible()
+
+
+async def test_a_page_says_that_its_gateway_is_gone_and_catches_up_when_it_is_back(page, table):
+    arguments = "gateway", "--port", free_port()
+    first = with_url(table.deployment.start(*arguments))
+    id = table.open(UNHURRIED)
+    await sign_in(page, table.operator.at(first), id)
+    await expect(page.get_by_text("Waiting for buyer and vendor to join")).to_be_visible()
+
+    first.kill()
+    await expect(page.get_by_role("alert")).to_contain_text("Trying again")
+    table.vendor.post(path(id, "/decline")).raise_for_status()
+    second = table.deployment.start(*arguments)
+
+    await expect(page.get_by_text("vendor declined.")).to_be_visible()
+    await expect(page.locator("#notice")).to_be_empty()
+    second.kill()
+
+
+def pages_of(caller, id):
+    for name in "playground", "negotiations", "take-part", "negotiation":
+        yield name, caller.get(f"/console/{name}", params={"id": id})
+    for name in "playground", "negotiation/join", "negotiation/decline", "negotiation/withdraw":
+        body = {"playbook": PLAYBOOKS["buyer"]}
+        yield name, caller.post(f"/console/{name}", params={"id": id}, json=body)
+
+
+def test_only_the_empty_shell_needs_no_token_and_a_stranger_sees_nothing(table):
+    id, nobody = table.open(), Caller(table.gateway)
+    revoked = Caller.new(table.deployment, table.gateway, table.buyer.name)
+    revoke(table.deployment, revoked.token)
+    wait_until(lambda: not revoked.get("/v1/me").is_success, "the revocation")
+    stranger = Caller.new(table.deployment, table.gateway, fresh("stranger"))
+
+    assert nobody.get("/").is_success
+    assert nobody.get("/console/assets/main.js").is_success
+    for _, response in [*pages_of(nobody, id), *pages_of(revoked, id)]:
+        assert problem(response) == (401, "unauthorized")
+    for name, response in pages_of(stranger, id):
+        if name.partition("/")[0] == "negotiation":
+            assert problem(response) == (404, "unknown")
+        else:
+            assert id not in response.text
+    assert table.operator.read(id)["waiting_for"] == ["buyer", "vendor"]
+
+
+@pytest.mark.parametrize("strategy", ["manual", "built_in"], ids=["open", "closed"])
+def test_a_partys_page_holds_its_own_sealed_position_and_no_others(table, strategy):
+    deal = UNHURRIED | {"clauses": [{"id": "price", "min": 0, "max": 1_000_000}]}
+    playbooks = {
+        "buyer": {"positions": {"price": {"prefer": 400_000, "max": 987_651, "priority": 3.1415}}},
+        "vendor": {"positions": {"price": {"prefer": 600_000, "min": 123_457, "priority": 2.7182}}},
+    }
+    buyers, vendors = {"987651", "3.1415"}, {"123457", "2.7182"}
+    id = table.joined(deal, playbooks, strategy)
+    if strategy == "built_in":
+        table.operator.result(id)
+
+    def seen_by(caller):
+        text = caller.get("/console/negotiation", params={"id": id}).raise_for_status().text
+        return {secret for secret in buyers | vendors if secret in text}
+
+    assert seen_by(table.buyer) == buyers
+    assert seen_by(table.vendor) == vendors
+    assert seen_by(table.operator) == buyers | vendors
+
+
+def test_a_long_list_comes_in_pages(table):
+    ids = [table.open() for _ in range(51)]
+    wait_until(lambda: ids[-1] in table.buyer.get("/console/take-part").text, "the last opening")
+
+    for name in "negotiations", "take-part":
+        first = table.buyer.get(f"/console/{name}").text
+        older = first.rpartition('href="#/')[2].partition('"')[0]
+        second = table.buyer.get(f"/console/{older}").text
+        assert [id for id in ids if id not in first] == ids[:1]
+        assert [id for id in ids if id in second] == ids[:1]
