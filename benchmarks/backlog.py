@@ -41,7 +41,7 @@ class Script:
         head = {"type": "open", "version": 1, "negotiation": self.id}
         agents = {party: party for party in PARTIES}
         self.opening = encode(head | {"deal": scenario.deal.as_data(), "agents": agents})
-        self._commands = [command_data(story.negotiation.deal, s.command) for s in story.steps]
+        self._commands = [command_data(story.machine.deal, s.command) for s in story.steps]
 
     def commands(self, tickets):
         for command in self._commands:

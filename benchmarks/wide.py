@@ -3,6 +3,8 @@
 uv run python -m benchmarks.wide [--only python|command|kafka] [--seed N]
 """
 
+from comity_engine import Reader
+from tests.rig.concessions import concessions
 import argparse
 import asyncio
 import json
@@ -90,7 +92,7 @@ def python_features(data, folder):
         "load YAML": partial(comity.load, folder / "deal.yaml"),
         **policies,
         "negotiate with strategies": partial(comity.negotiate, scenario, strategies),
-        "explain": lambda: list(explanation(story)),
+        "explain": lambda: list(explanation(Reader().sight(story))),
         "write a log": write_log,
         "replay": partial(comity.replay, folder / "log.jsonl"),
         "report": report,

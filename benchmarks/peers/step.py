@@ -20,7 +20,7 @@ from comity_engine.journal.chain import Chain, decision_data
 from comity_engine.negotiation.commands import command_data, point_command
 from comity_engine.negotiation.phases import End, Negotiation, PointJoin, Round
 from comity_engine.negotiation.queries import asks_data
-from comity_engine.points.deal import point_deal
+from comity_engine import point_deal
 
 _decode = msgspec.json.Decoder(float_hook=str).decode
 

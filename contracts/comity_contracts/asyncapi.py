@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from comity_contracts.commands import TICKETED_COMMANDS
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.messages import MESSAGES, shared_schemas
-from comity_contracts.model import VERSION
+from comity_contracts.versions import WIRE_VERSION
 
 
 class Channel(NamedTuple):
@@ -32,6 +32,9 @@ CHANNELS = {
         "send",
         ("handover",),
         "From the coordinator to the resolver. It holds sealed playbooks.",
+    ),
+    "handbacks": Channel(
+        "handbacks", "send", ("handback",), "From the resolver back to the coordinator."
     ),
     "agreements": Channel(
         "agreements", "send", ("agreement",), "One public event for each negotiation. Kept forever."
@@ -63,7 +66,7 @@ def asyncapi_document() -> dict[str, Any]:
         "asyncapi": "3.0.0",
         "info": {
             "title": "comity",
-            "version": str(VERSION),
+            "version": str(WIRE_VERSION),
             "description": (
                 "Negotiations on Apache Kafka. Records are CloudEvents 1.0 in binary mode; "
                 "commands may also come in structured mode. Read with "

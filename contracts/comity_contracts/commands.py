@@ -1,7 +1,7 @@
 """What openers and agents tell the coordinator.
 
-A party's command exists in two forms: bare, as the journal keeps it, and signed with the party's
-ticket, as it travels.
+A party's command exists in two forms: bare, as the journal keeps it, and with the party's ticket,
+as it travels.
 """
 
 from typing import Annotated, Literal
@@ -10,17 +10,23 @@ from pydantic import Field
 
 from comity_contracts.deal import Deal
 from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
-from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.model import Model
 from comity_contracts.names import AgentName, Metadata, NegotiationId
 from comity_contracts.numbers import Exact
 from comity_contracts.playbook import Playbook
+from comity_contracts.versions import WIRE_VERSION, WireVersion
+
+StrategyKind = Annotated[
+    Literal["built_in", "manual"],
+    Field(description="Who answers the rounds: the coordinator, or the party itself."),
+]
 
 
 class Open(Model):
     """Opens a negotiation. A party left out of `agents` is played by the agent of its own name."""
 
     type: Literal["open"] = "open"
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
     negotiation: NegotiationId
     deal: Deal
     agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES, description="By party.")
@@ -31,6 +37,13 @@ class Join(Model):
     type: Literal["join"] = "join"
     party: str
     playbook: Playbook
+    strategy: StrategyKind = "manual"
+
+
+class SetStrategy(Model):
+    type: Literal["set_strategy"] = "set_strategy"
+    party: str
+    strategy: StrategyKind
 
 
 class Decline(Model):
@@ -48,7 +61,7 @@ class Propose(Model):
     )
 
 
-class Withdraw(Model):
+class Withdrawal(Model):
     type: Literal["withdraw"] = "withdraw"
     party: str
 
@@ -57,38 +70,45 @@ class Tick(Model):
     """The coordinator's note to itself: the broker's timestamp on it shows a deadline is past."""
 
     type: Literal["tick"] = "tick"
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
 
 
-class Signature(Model):
+class Ticketed(Model):
     """Shows that a command comes from the agent that was invited to play its party."""
 
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
     negotiation: NegotiationId
     agent: AgentName = Field(description="Whose inbox gets a refusal.")
     ticket: str = Field(repr=False, description="From the invitation, or any query.")
 
 
-class TicketedJoin(Join, Signature):
+class TicketedJoin(Join, Ticketed):
     """Accepts an invitation, and hands the mediator the party's sealed playbook."""
 
 
-class TicketedDecline(Decline, Signature):
+class TicketedSetStrategy(SetStrategy, Ticketed):
+    """Hands a party's rounds to the coordinator, or takes them back from the next round on."""
+
+
+class TicketedDecline(Decline, Ticketed):
     """Turns an invitation down, which ends the negotiation."""
 
 
-class TicketedPropose(Propose, Signature):
+class TicketedPropose(Propose, Ticketed):
     """Answers a query."""
 
 
-class TicketedWithdraw(Withdraw, Signature):
+class TicketedWithdraw(Withdrawal, Ticketed):
     """Leaves before the rounds are over, which ends the negotiation."""
 
 
-TicketedCommand = TicketedJoin | TicketedDecline | TicketedPropose | TicketedWithdraw
+TicketedCommand = (
+    TicketedJoin | TicketedSetStrategy | TicketedDecline | TicketedPropose | TicketedWithdraw
+)
 
 TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = {
     "join": TicketedJoin,
+    "set_strategy": TicketedSetStrategy,
     "decline": TicketedDecline,
     "propose": TicketedPropose,
     "withdraw": TicketedWithdraw,

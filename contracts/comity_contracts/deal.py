@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Set
 from decimal import Decimal
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BeforeValidator, Field
 
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES, MAX_ROUNDS
-from comity_contracts.model import STOP_AT_FIRST_FAULT, VERSION, Model, Version
+from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
 from comity_contracts.numbers import Exact
+from comity_contracts.versions import FILE_VERSION, FileVersion
 
 Policy = Literal["stake", "pareto", "maxmin"]
 Seconds = Annotated[Decimal, Exact(most=10**9, positive=True)]
@@ -107,6 +108,18 @@ class Settings(Model):
     round_timeout: Seconds = Field(Decimal(60), description="Seconds to answer in a round.")
 
 
+class Timeouts(Protocol):
+    @property
+    def join_timeout(self) -> Decimal: ...
+    @property
+    def round_timeout(self) -> Decimal: ...
+
+
+def deadline_for(round: int, begun_at: int, timeouts: Timeouts) -> int:
+    """The last millisecond for answering in a round, or for joining if `round` is 0."""
+    return begun_at + int(1000 * (timeouts.round_timeout if round else timeouts.join_timeout))
+
+
 def _empty_as_defaults(settings: object) -> object:
     return {} if settings is None else settings
 
@@ -114,7 +127,7 @@ def _empty_as_defaults(settings: object) -> object:
 class Deal(Model):
     """What the parties negotiate. Everybody sees it."""
 
-    version: Version = VERSION
+    version: FileVersion = FILE_VERSION
     title: str | None = Field(None, description="The deal's name, for people.")
     description: Description = None
     parties: list[str] = Field(
@@ -130,6 +143,20 @@ class Deal(Model):
     def as_data(self) -> dict[str, Any]:
         """The deal alone, ready for JSON."""
         return self.model_dump(mode="json", exclude_none=True, exclude={"playbooks"})
+
+    def __eq__(self, other: object) -> bool:
+        if type(self) is Deal and type(other) is Deal:
+            return comparable(self.as_data()) == comparable(other.as_data())
+        return super().__eq__(other)
+
+
+def comparable(data: dict[str, Any]) -> dict[str, Any]:
+    """Equal deals' data in one form. The parties' order says nothing, and nor does `step: 1`."""
+    clauses = [
+        {field: value for field, value in clause.items() if (field, value) != ("step", "1")}
+        for clause in data["clauses"]
+    ]
+    return data | {"parties": sorted(data["parties"]), "clauses": clauses}
 
 
 _WORDING = {"title", "description", "label", "text", "unit"}

@@ -2,13 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
 from comity_contracts.deal import Deal
-from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.model import OPEN_ENDED, Model
 from comity_contracts.outcome import Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Query
+from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION, HandoverVersion, WireVersion
 
 Milliseconds = Annotated[int, Field(description="Milliseconds since 1970, by the broker's clock.")]
 OpeningId = Annotated[
@@ -31,7 +32,7 @@ RefusalCode = Literal[
 class Event(Model):
     model_config = ConfigDict(extra="ignore")
 
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
     negotiation: str
     metadata: dict[str, str] = Field({}, description="The opening's own notes.")
 
@@ -45,7 +46,7 @@ class Receipt(Event):
     state: Literal["new", "open", "ended"] | None = Field(
         None, description="Other than `new` if the same opening had been accepted before."
     )
-    code: RefusalCode | None = None
+    code: Annotated[RefusalCode, OPEN_ENDED] | None = None
     cause: str | None = Field(None, description="Why it was refused, for people.")
 
 
@@ -59,13 +60,19 @@ class Seat(Event):
     timeout_ms: int = Field(description="The time from this message to its deadline.")
 
 
+def _known_fields(deal: object) -> Deal:
+    """A later field that changes what is agreed comes with a later version, which is refused."""
+    return Deal.model_validate(deal, extra="ignore")
+
+
 class Invitation(Seat):
     """Asks an agent to play a party."""
 
     type: Literal["invitation"] = "invitation"
-    deal: Deal
+    deal: Annotated[Deal, BeforeValidator(_known_fields)]
     agents: dict[str, str] = Field(description="Who plays each party.")
     playbook_budget_bytes: int = Field(description="The most that the playbook may take as JSON.")
+    can_delegate: bool = Field(False, description="Whether a join may say `strategy: built_in`.")
 
 
 class QueryEvent(Query, Seat):
@@ -79,7 +86,7 @@ class Refusal(Event):
 
     type: Literal["refusal"] = "refusal"
     command: str | None = Field(None, description="The refused command's CloudEvents id.")
-    code: RefusalCode
+    code: Annotated[RefusalCode, OPEN_ENDED]
     cause: str = Field(description="For people. Its wording may change.")
 
 
@@ -110,10 +117,13 @@ class Handover(Event):
     """
 
     type: Literal["handover"] = "handover"
+    version: HandoverVersion = HANDOVER_VERSION
     opening: OpeningId
+    rules: int = Field(1, description="The version of the rules that decide this negotiation.")
     agents: dict[str, str]
     opened_at: Milliseconds
     at: Milliseconds
+    journal_version: int = 1
     journal_length: int = Field(description="How many entries the journal has so far.")
     journal_hash: str
     rounds: int
@@ -127,11 +137,19 @@ class Handover(Event):
     )
 
 
+class Handback(Event):
+    """The resolver's word to the coordinator that it is done with a handover."""
+
+    type: Literal["handback"] = "handback"
+    version: HandoverVersion = HANDOVER_VERSION
+    opening: OpeningId
+
+
 class DeadLetter(Model):
     """A record that could not be read or delivered, and why."""
 
     type: Literal["dead_letter"] = "dead_letter"
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
     topic: str
     partition: int | None
     offset: int | None = Field(description="Unset for an event that could not be delivered.")
@@ -148,7 +166,7 @@ class Layout(Model):
     model_config = ConfigDict(extra="ignore")
 
     type: Literal["layout"] = "layout"
-    version: Version = VERSION
+    version: WireVersion = WIRE_VERSION
     partitions: int = Field(description="A negotiation lives on partition murmur2(id) mod this.")
     max_record_bytes: int = Field(description="The most that one record may take.")
 

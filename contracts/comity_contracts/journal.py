@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from comity_contracts.commands import Decline, Join, Propose, Withdraw
+from comity_contracts.commands import Decline, Join, Propose, SetStrategy, StrategyKind, Withdrawal
 from comity_contracts.deal import Deal
-from comity_contracts.model import VERSION, Model, Version
+from comity_contracts.model import Model
 from comity_contracts.names import NegotiationId
 from comity_contracts.outcome import Outcome, Reason
 from comity_contracts.query import AskReason
+from comity_contracts.versions import JOURNAL_VERSION
 
 
 class Opened(Model):
@@ -17,9 +18,16 @@ class Opened(Model):
 
     type: Literal["open"] = "open"
     salt: str
+    rules: int = Field(1, ge=1, strict=True, description="The version that decides to the end.")
     deal: Deal
     agents: dict[str, str] = {}
     metadata: dict[str, str] = {}
+
+
+class Proposed(Propose):
+    """An answer to a round. If its strategy is `built_in`, the coordinator gave it."""
+
+    strategy: StrategyKind = "manual"
 
 
 class Deadline(Model):
@@ -36,11 +44,14 @@ class Fail(Model):
     cause: str
 
 
+ResolverFailure = Literal["too_large", "error"]
+
+
 class Resolve(Model):
     """The last entry's command. With a `failure`, the resolver could not decide or publish."""
 
     type: Literal["resolve"] = "resolve"
-    failure: str | None = None
+    failure: ResolverFailure | None = None
 
 
 class Asked(Model):
@@ -65,9 +76,9 @@ class RoundsEnded(Model):
 
     type: Literal["end"] = "end"
     rounds: int
-    reason: Reason | None
-    blocked: list[str]
-    by: list[str]
+    reason: Reason | None = None
+    blocked: list[str] = []
+    by: list[str] = []
 
 
 class Closed(Model):
@@ -77,16 +88,20 @@ class Closed(Model):
     outcome: Outcome
 
 
-BargainingCommand = Join | Decline | Propose | Withdraw | Deadline | Fail
+Command = Join | SetStrategy | Decline | Propose | Withdrawal | Deadline | Fail | Resolve
+"""Whatever can follow the opening."""
 
 
 class Entry(Model):
     """One line of a log, and one record of the journal topic."""
 
-    version: Version = VERSION
+    version: int = Field(JOURNAL_VERSION, ge=1, le=JOURNAL_VERSION)
     negotiation: NegotiationId
     number: int = Field(description="0 for the opening, and then consecutive.")
     previous: str | None = Field(description="SHA-256 of the bytes of the entry before.")
     at: int = Field(description="Milliseconds since 1970. The last entry repeats the one before.")
-    command: Annotated[Opened | BargainingCommand | Resolve, Field(discriminator="type")]
+    command: Annotated[
+        Opened | Join | SetStrategy | Decline | Proposed | Withdrawal | Deadline | Fail | Resolve,
+        Field(discriminator="type"),
+    ]
     decision: Annotated[RoundBegun | RoundsEnded | Closed, Field(discriminator="type")] | None

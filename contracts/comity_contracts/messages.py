@@ -20,6 +20,7 @@ MESSAGES: dict[str, type[BaseModel]] = {
     "tick": Tick,
     **events.INBOX_EVENTS,
     "handover": events.Handover,
+    "handback": events.Handback,
     "agreement": events.Agreement,
     "entry": Entry,
     "dead_letter": events.DeadLetter,

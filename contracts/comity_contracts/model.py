@@ -1,10 +1,9 @@
-"""What every contract shares: a version, and validation that names the place and the cause."""
+"""What every contract shares: validation that names the place and the cause."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar, cast, get_args
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -14,10 +13,7 @@ from pydantic import (
 from pydantic_core import CoreSchema, ErrorDetails
 
 from comity_contracts.limits import MAX_FILE_BYTES
-from comity_contracts.numbers import Exact
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
-
-VERSION = 1
 
 
 class Model(BaseModel):
@@ -37,20 +33,10 @@ STOP_AT_FIRST_FAULT = GetPydanticSchema(
 """For a list or mapping of large parts. Pydantic would list a million faults, in a gigabyte."""
 
 
-def _readable(version: int) -> int:
-    if version > VERSION:
-        raise ValueError(
-            f"is newer than version {VERSION}, which this release reads; upgrade comity"
-        )
-    return version
-
-
-Version = Annotated[
-    int,
-    Exact(1, whole=True),
-    AfterValidator(_readable),
-    Field(description="The version of the format."),
-]
+OPEN_ENDED = GetPydanticSchema(
+    lambda source, handler: handler(Annotated[str, Field(examples=list(get_args(source)))])
+)
+"""For a word in an event. A later release may add to the words, and its events must still read."""
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -1,11 +1,12 @@
-"""How a negotiation ended."""
+"""Where a negotiation stands, and how it ended."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field
 
-from comity_contracts.model import Model
+from comity_contracts.model import OPEN_ENDED, Model
 
+Phase = Literal["joining", "rounds", "resolving", "closed"]
 Status = Literal["agreed", "no_deal"]
 Reason = Literal["limits", "walk_away", "declined", "withdrawn", "timeout", "failed"]
 Rule = Literal["unanimous", "overlap", "balanced", "winner", "compromise", "search"]
@@ -18,7 +19,7 @@ class Result(Model):
 
     negotiation: str
     status: Status
-    reason: Reason | None = None
+    reason: Annotated[Reason, OPEN_ENDED] | None = None
     blocked: list[str] = Field([], description="The clauses on which limits leave no point.")
     by: list[str] = Field([], description="Who declined, withdrew or never joined.")
     rounds: int
@@ -26,6 +27,10 @@ class Result(Model):
     proven: bool = Field(
         True, description="False if a search stopped at its bound, so better terms may exist."
     )
+
+    def public(self) -> dict[str, Any]:
+        """The fields above, and none that a subclass adds."""
+        return {name: getattr(self, name) for name in Result.model_fields}
 
 
 class ClauseOutcome(Model):

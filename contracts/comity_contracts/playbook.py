@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field
 
 from comity_contracts.deal import Deal, Description
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.model import STOP_AT_FIRST_FAULT, VERSION, Model, Version
+from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
 from comity_contracts.numbers import Exact
+from comity_contracts.versions import FILE_VERSION, FileVersion
 
 Percent = Annotated[Decimal, Exact(0, 100)]
 
@@ -51,7 +52,7 @@ def _spell_out_positions(positions: object) -> object:
 class Playbook(Model):
     """One party's positions on every clause. Only its owner and the mediator see it."""
 
-    version: Version = VERSION
+    version: FileVersion = FILE_VERSION
     description: Description = None
     walk_away: Percent | None = Field(
         None, description="The least overall satisfaction, 0 to 100, that the party signs for."
@@ -68,11 +69,18 @@ class Playbook(Model):
         """What the rules read, ready for JSON."""
         return self.model_dump(mode="json", exclude_none=True, exclude={"description"})
 
+    def past_budget(self, budget_bytes: int) -> str | None:
+        """Why it is too large for a deal that leaves so much for each playbook, if it is."""
+        size = len(self.model_dump_json(exclude_none=True, exclude={"description"}).encode())
+        if size <= budget_bytes:
+            return None
+        return f"playbook: takes {size:,} bytes, and this deal leaves {budget_bytes:,} for each"
+
     def __repr_args__(self) -> list[tuple[str, object]]:
         return []  # a playbook that strays into a log line or a traceback shows nothing
 
 
-class Scenario(Deal):
+class ScenarioFile(Deal):
     """A deal with every party's playbook."""
 
     playbooks: Annotated[dict[str, Playbook], STOP_AT_FIRST_FAULT] = Field(

@@ -63,6 +63,13 @@ class BadInput(ComityError, ValueError):
         return "; ".join(problem.describe(private=False) for problem in self.problems[:10])
 
 
+def add_problems(problems: list[Problem], *found: Problem) -> None:
+    """Adds to the problems, and gives up on the input once there are too many."""
+    problems += found
+    if len(problems) >= MAX_PROBLEMS:
+        raise BadInput(problems)
+
+
 def visible(text: str) -> str:
     """Users' text with its control characters spelled out, so that a terminal obeys none."""
     if text.isprintable():

@@ -3,45 +3,47 @@
 from decimal import Decimal
 from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 
-from comity_contracts.model import Model
+from comity_contracts.model import OPEN_ENDED, Model
 
 AskReason = Literal["overlap", "flexibility", "distance", "concessions"]
 
-Value = TypeVar("Value", Decimal, str)
+PointValue = TypeVar("PointValue", Decimal, str)
 
 
-class Range(NamedTuple, Generic[Value]):
+class Range(NamedTuple, Generic[PointValue]):
     """Every point from `low` to `high`, both included."""
 
-    low: Value
-    high: Value
+    low: PointValue
+    high: PointValue
 
 
-class OwnPosition(Model, Generic[Value]):
+class OwnPosition(Model, Generic[PointValue]):
     """The asked party's position, with its defaults filled in."""
 
     model_config = ConfigDict(extra="ignore")
 
-    prefer: Value
+    prefer: PointValue
     firmness: int
     priority: Decimal
-    min: Value = Field(description="The lowest acceptable point.")
-    max: Value = Field(description="The highest acceptable point.")
+    min: PointValue = Field(description="The lowest acceptable point.")
+    max: PointValue = Field(description="The highest acceptable point.")
     acceptable: list[str] | None = Field(None, description="Set if options between are ruled out.")
 
 
-class _Ask(Model, Generic[Value]):
+class _Ask(Model, Generic[PointValue]):
     model_config = ConfigDict(extra="ignore")
 
     clause: str
-    reason: AskReason = Field(description="What singled this party out to concede.")
-    offer: Range[Value] = Field(description="The party's offer so far. An answer contains it.")
-    suggested: Range[Value] = Field(description="One step wider. It may pass the party's limits.")
-    built_in: Range[Value] = Field(description="What the built-in strategy offers.")
-    offers: dict[str, Range[Value]] = Field(description="Every party's public offer.")
-    position: OwnPosition[Value]
+    reason: Annotated[AskReason, OPEN_ENDED] = Field(description="Why this party should concede.")
+    offer: Range[PointValue] = Field(description="The party's offer so far. An answer contains it.")
+    suggested: Range[PointValue] = Field(
+        description="One step wider. It may pass the party's limits."
+    )
+    built_in: Range[PointValue] = Field(description="What the built-in strategy offers.")
+    offers: dict[str, Range[PointValue]] = Field(description="Every party's public offer.")
+    position: OwnPosition[PointValue]
 
 
 class NumberAsk(_Ask[Decimal]):
@@ -63,6 +65,14 @@ class ChoiceAsk(_Ask[str]):
 Ask = NumberAsk | ChoiceAsk
 
 
+def _known(asks: object) -> object:
+    """A later release may add kinds of clause. An offer that is left out becomes final."""
+    if not isinstance(asks, list):
+        return asks
+    kinds = None, "number", "choice"
+    return [ask for ask in asks if not isinstance(ask, dict) or ask.get("kind") in kinds]
+
+
 class Query(Model):
     """One round's request to one party: widen your offer on these clauses."""
 
@@ -72,4 +82,4 @@ class Query(Model):
     metadata: dict[str, str] = {}
     party: str
     round: int = Field(description="From 1. The answer repeats it.")
-    asks: list[Annotated[Ask, Field(discriminator="kind")]]
+    asks: Annotated[list[Annotated[Ask, Field(discriminator="kind")]], BeforeValidator(_known)]

@@ -12,9 +12,9 @@ from pydantic_core import core_schema
 from comity_contracts.asyncapi import asyncapi_document
 from comity_contracts.deal import Deal
 from comity_contracts.messages import MESSAGES, message_schema
-from comity_contracts.playbook import Playbook, Scenario
+from comity_contracts.playbook import Playbook, ScenarioFile
 
-FILES: dict[str, type[BaseModel]] = {"deal": Deal, "playbook": Playbook, "scenario": Scenario}
+FILES: dict[str, type[BaseModel]] = {"deal": Deal, "playbook": Playbook, "scenario": ScenarioFile}
 
 
 class _AsEditorsRead(GenerateJsonSchema):

@@ -6,11 +6,10 @@ from comity.runtime.lazy_names import load_on_first_use
 
 if TYPE_CHECKING:
     from comity.agent.agent import Agent as Agent
-    from comity.audit.api import Damage as Damage
-    from comity.audit.api import Replay as Replay
-    from comity.audit.api import Replayed as Replayed
-    from comity.audit.api import WhatIf as WhatIf
     from comity.audit.api import replay as replay
+    from comity.audit.damage import Damage as Damage
+    from comity.audit.results import Replay as Replay
+    from comity.audit.results import Replayed as Replayed
     from comity.client.client import Client as Client
     from comity.client.client import Negotiation as Negotiation
     from comity.embedded import negotiate as negotiate
@@ -34,11 +33,14 @@ if TYPE_CHECKING:
     from comity_contracts.query import Range as Range
     from comity_contracts.strategy import Withdraw as Withdraw
     from comity_contracts.strategy import concede as concede
+    from comity_engine import WhatIf as WhatIf
 
 _NAMES = {
     "comity.agent.agent": ["Agent"],
     "comity.embedded": ["negotiate"],
-    "comity.audit.api": ["Damage", "Replay", "Replayed", "WhatIf", "replay"],
+    "comity.audit.api": ["replay"],
+    "comity.audit.damage": ["Damage"],
+    "comity.audit.results": ["Replay", "Replayed"],
     "comity.client.client": ["Client", "Negotiation"],
     "comity.errors": ["BadInput", "BusError", "ComityError", "Refused", "StrategyError"],
     "comity.files.load": ["load", "load_deal", "load_playbook"],
@@ -49,5 +51,6 @@ _NAMES = {
     "comity_contracts.outcome": ["Outcome"],
     "comity_contracts.playbook": ["Playbook"],
     "comity_contracts.query": ["Ask", "Query", "Range"],
+    "comity_engine": ["WhatIf"],
 }
 load_on_first_use(__name__, _NAMES)

@@ -7,16 +7,14 @@ from inspect import isawaitable
 from comity.errors import BadInput, StrategyError
 from comity.files.load import Source, load
 from comity.files.scenario import Scenario
-from comity_contracts.journal import Deadline
+from comity_contracts.commands import Withdrawal
+from comity_contracts.journal import Deadline, Resolve
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
-from comity_contracts.problems import Problem, quoted
+from comity_contracts.problems import quoted
 from comity_contracts.query import Query
 from comity_contracts.strategy import Answer, Strategy, Withdraw, proposal_for
-from comity_engine.journal.story import Story
-from comity_engine.negotiation.commands import built_in_proposal, point_command
-from comity_engine.negotiation.phases import Decision, PointWithdrawal, Round
-from comity_engine.negotiation.queries import asks_data
+from comity_engine import StateMachine, Story
 
 DEFAULT_ID = "local"
 
@@ -38,45 +36,31 @@ def play(
 ) -> Story:
     """Plays every party to the end. The story that comes back is closed."""
     points = scenario.in_points()
-    problems: list[Problem] = []
-    custom = points.deal.parties.indexed(strategies or {}, ("strategies",), problems)
-    if problems:
-        raise BadInput(problems)
-    story = Story(require_negotiation_id(id), scenario, points.deal, _now())
-    for join in points.joins:
-        decision = story.step(join, story.opened_at)
-    while isinstance(decision, Round):
-        decision = _play_round(story, decision, custom)
-    story.close()
+    parties = points.deal.parties
+    custom = parties.all_indexed(strategies or {}, ("strategies",))
+    machine = StateMachine(require_negotiation_id(id), points.deal, _now())
+    story = Story(scenario, machine)
+    for party, playbook in enumerate(points.playbooks):
+        story.join(party, points.sources[party], playbook, delegates=party not in custom)
+    story.answer_delegated(machine.at)
+    while machine.phase == "rounds":
+        _play_round(story, {parties.names[party]: each for party, each in custom.items()})
+        story.answer_delegated(_now())
+    story.take(Resolve())
     return story
 
 
-def _play_round(story: Story, begun: Round, custom: Mapping[int, Strategy]) -> Decision | None:
-    negotiation, now = story.negotiation, _now()
-    shown = asks_data(negotiation, begun) if custom else {}
-    decision = None
-    for party, asks in sorted(begun.asks.items()):
-        if party in custom:
-            name = negotiation.deal.parties.names[party]
-            query = Query.model_validate(
-                {
-                    "negotiation": story.id,
-                    "party": name,
-                    "round": begun.number,
-                    "asks": shown[party],
-                }
-            )
-            decision = _consult(story, party, custom[party], query)
-        else:
-            decision = story.step(built_in_proposal(negotiation, party, asks), now)
-        if decision:
-            return decision
+def _play_round(story: Story, strategies: Mapping[str, Strategy]) -> None:
+    machine = story.machine
+    for party, query in machine.queries().items():
+        if _consult(story, strategies[party], Query.model_validate(query)):
+            return
     # Strategies are timed by the monotonic clock, and the wall clock may have fallen behind it.
-    return story.step(Deadline(round=begun.number), max(_now(), story.due))
+    story.take(Deadline(round=machine.round.number), max(_now(), machine.deadline))
 
 
-def _consult(story: Story, party: int, strategy: Strategy, query: Query) -> Decision | None:
-    """Takes a strategy's answer, unless it comes after the round's deadline."""
+def _consult(story: Story, strategy: Strategy, query: Query) -> bool:
+    """Takes a strategy's answer, unless it comes too late. True if that ends the round."""
     place = f"the strategy of {quoted(query.party)}, in round {query.round}"
     timeout = float(story.deal.settings.round_timeout)
     started = time.monotonic()
@@ -85,15 +69,13 @@ def _consult(story: Story, party: int, strategy: Strategy, query: Query) -> Deci
         if isawaitable(answer):
             answer = _wait_for(answer, timeout)
     except Withdraw:
-        return story.step(PointWithdrawal(party), _now())
+        return bool(story.take(Withdrawal(party=query.party), _now()))
     except Exception as error:
         raise StrategyError(f"{place}, raised {error!r}") from error
     if answer is _TIMED_OUT or time.monotonic() - started > timeout:
-        return None
+        return False
     try:
-        return story.step(
-            point_command(story.negotiation.deal, proposal_for(query, answer)), _now()
-        )
+        return bool(story.take(proposal_for(query, answer), _now()))
     except BadInput as error:
         raise StrategyError(f"{place}: {error}") from None
 

@@ -10,7 +10,7 @@ class BusError(ComityError):
 
 
 class Refused(ComityError):
-    """An opening was refused. `code` says why in one word, such as `conflict` or `busy`."""
+    """An opening or a request was refused. `code` says why in one word, such as `conflict`."""
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(code, message)

@@ -9,7 +9,7 @@ import comity
 from comity.audit.api import replay
 from comity.embedded import play
 from comity_contracts.events import Agreement
-from comity_engine.journal.chain import entry_hash
+from comity_engine.journal.writing import entry_hash
 
 SCENARIO = {
     "title": "Boat hire",

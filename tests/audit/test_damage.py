@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import comity
 from comity.embedded import play
-from tests.audit.logs import edited, journal, rechained, replayed
+from tests.audit.logs import edited, generous, journal, rechained, replayed
 from tests.vectors import VECTORS
 
 LINES = journal()
@@ -24,7 +24,11 @@ journals = st.integers(0, len(VECTORS) - 1).map(vector_journal)
 def first_problem(lines):
     result = replayed(lines, allow_open=True)
     assert not result.ok
-    assert result.problems[0].verdict == "damaged"
+    finding = result.problems[0]
+    # A changed number may be that of a later version.
+    assert finding.verdict == (
+        "unsupported" if finding.problem.cause[:8] == "version " else "damaged"
+    )
     return result.problems[0].problem
 
 
@@ -174,10 +178,33 @@ def test_a_line_that_is_cut_short_is_one_fault_of_its_negotiation():
     assert [(each.negotiation, each.problem.line) for each in result.problems] == [("hire-1", 4)]
 
 
-def test_a_newer_version_is_named_as_such():
-    problem = first_problem([line.replace(b'{"version":1', b'{"version":2', 1) for line in LINES])
-    assert "version 2" in problem.cause
-    assert "upgrade comity" in problem.cause
+@pytest.mark.parametrize(
+    ("later", "cause"),
+    [
+        ([line.replace(b'{"version":2', b'{"version":3', 1) for line in LINES], "3 of the journal"),
+        (rechained(edited(LINES, 0, lambda e: e["command"].update(rules=9))), "9 of the rules"),
+        (
+            edited(LINES, 0, lambda e: e["command"].update(rules=9, deal={"new": 1})),
+            "9 of the rules",
+        ),
+    ],
+)
+def test_a_log_of_a_later_release_is_named_as_such_and_not_as_damaged(later, cause):
+    result = replayed([*later, *journal("hire-2")])
+
+    assert (result.ok, result.verdicts) == (False, {"unsupported": 1, "verified": 1})
+    assert f"version {cause} is newer" in result.problems[0].problem.cause
+    assert "upgrade comity" in result.problems[0].problem.cause
+
+
+def test_an_answer_in_the_coordinators_name_must_be_the_built_in_one():
+    index = next(n for n, line in enumerate(LINES) if b'"propose","party":"yard"' in line)
+    wider = edited(LINES, index, lambda e: e["command"]["offers"].update(fee=["200", "400"]))
+    assert first_problem(rechained(wider)).field.startswith("command.offers.fee")
+
+    lines = journal(strategies={"yard": generous})
+    claimed = edited(lines, index, lambda e: e["command"].update(strategy="built_in"))
+    assert "owes no answer" in first_problem(rechained(claimed)).cause
 
 
 @pytest.mark.parametrize("line", [b"[" * 100_000, b"\xff\xfe{\x00", b"null", b"\x1b[2J", b"{}"])

@@ -6,9 +6,9 @@ import time
 import pytest
 
 import comity
-from comity.embedded import play
-from comity_contracts.journal import Deadline, Entry, Fail
-from comity_engine.journal.story import Story
+from comity_contracts.journal import Deadline, Entry, Fail, Resolve
+from comity_contracts.outcome import Outcome
+from comity_engine import Chain, StateMachine, Story
 from tests.audit.logs import (
     SCENARIO,
     agreements,
@@ -25,14 +25,14 @@ LINES = journal()
 
 def opened():
     scenario = comity.load(SCENARIO)
-    return Story("hire-1", scenario, scenario.in_points().deal, 1_000)
+    return Story(scenario, StateMachine("hire-1", scenario.in_points().deal, 1_000))
 
 
 def with_failed_end(failure="error"):
-    story = play(comity.load(SCENARIO), id="hire-1")
-    honest = list(story.journal("salt"))
-    story.close(failure)
-    return honest, list(story.journal("salt"))
+    before = json.loads(LINES[-1])
+    chain = Chain("hire-1", 2, before["number"], before["previous"], before["at"])
+    outcome = Outcome(negotiation="hire-1", status="no_deal", reason="failed", rounds=5)
+    return LINES, [*LINES[:-1], chain.close(outcome, failure)]
 
 
 def test_every_line_is_an_entry_as_the_contract_has_it():
@@ -44,7 +44,7 @@ def test_every_line_is_an_entry_as_the_contract_has_it():
 def test_a_deadline_counts_only_once_it_is_due(at, ok):
     story = opened()
     story.step(Deadline(round=0), at)
-    story.close()
+    story.take(Resolve())
     assert replayed(story.journal("salt")).ok is ok
 
 
@@ -64,7 +64,7 @@ def test_a_round_is_timed_from_the_entry_that_began_it():
 def test_the_coordinators_failure_verifies():
     story = opened()
     story.step(Fail(cause="too_large"), 2_000)
-    story.close()
+    story.take(Resolve())
     assert replayed(story.journal("salt")).endings == {"failed": 1}
 
 

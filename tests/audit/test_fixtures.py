@@ -1,13 +1,22 @@
 import io
+import json
 import lzma
+import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import comity
 from comity.audit.api import replay
+from comity.embedded import play
+from tests.audit.logs import SCENARIO, generous
 from tests.vectors import VECTORS, stated_part
 
-V1 = Path(__file__).parents[1] / "fixtures" / "logs" / "v1"
+ROOT = Path(__file__).parents[2]
+V1, V2 = (ROOT / "tests/fixtures/logs" / version for version in ("v1", "v2"))
 
 ENDINGS = {
     "agreed": {"agreed": 1},
@@ -59,3 +68,57 @@ def test_a_what_if_that_changes_nothing_gives_the_recorded_outcome(name):
     seen = []
     replay(log(name), settings={"similar_stakes": "0.1"}, each=seen.append)
     assert [each.what_if.outcome for each in seen] == [each.outcome for each in seen] != []
+
+
+def test_a_log_is_written_as_version_2_has_it():
+    """If this fails, readers of version 2 would take new logs for damaged: it needs a version 3."""
+    story = play(comity.load(SCENARIO), {"yard": generous}, "delegated")
+    story.opened_at = 1_800_000_000_000
+    for step in story.steps:
+        step.at = story.opened_at
+
+    assert list(story.journal("salt")) == (V2 / "delegated.jsonl").read_bytes().splitlines()
+    assert replay(V2 / "delegated.jsonl").ok
+
+
+LATER_RELEASE = {
+    "contracts/comity_contracts/outcome.py": [
+        ("    clauses: list[", '    winner: str | None = "nobody"\n    clauses: list['),
+        ("    converged: bool\n", "    converged: bool\n    charge: float = 0\n"),
+    ],
+    "engine/comity_engine/rules/versions.py": [
+        ("RULES = {", "RULES = {2: Rules(2, concessions=2, firm=5), "),
+    ],
+    "engine/comity_engine/search/work.py": [("SEARCH_STEPS = 20_000_000", "SEARCH_STEPS = 10**7")],
+}
+
+
+def test_every_log_verifies_in_a_release_with_new_fields_second_rules_and_another_search(tmp_path):
+    for folder in "contracts", "engine":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    for name, edits in LATER_RELEASE.items():
+        text = (tmp_path / name).read_text("utf-8")
+        for old, new in edits:
+            assert text.count(old) == 1
+            text = text.replace(old, new)
+        (tmp_path / name).write_text(text, "utf-8")
+    path = os.pathsep.join(str(tmp_path / folder) for folder in ("contracts", "engine"))
+
+    def later(*arguments, **options):
+        command, env = (
+            [sys.executable, "-m", "comity", *arguments],
+            os.environ | {"PYTHONPATH": path},
+        )
+        return subprocess.run(command, env=env, capture_output=True, check=True, **options).stdout
+
+    example, new_log = ROOT / "examples/saas-renewal.yaml", tmp_path / "new.jsonl"
+    outcome = json.loads(later("run", example, "--json", "--log", new_log))
+    assert outcome["winner"] == "nobody"
+    assert outcome["rounds"] != comity.negotiate(example).rounds
+    assert replay(new_log).verdicts == {"unsupported": 1}
+
+    files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl"), new_log]
+    logs = [lzma.decompress(x.read_bytes()) if x.suffix == ".xz" else x.read_bytes() for x in files]
+    rows = later("replay", "-", "--json", input=b"".join(logs)).splitlines()
+    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2
+    assert [json.loads(row)["verdict"] for row in rows] == ["verified"] * count

@@ -44,7 +44,7 @@ def test_each_negotiation_gets_a_salt_of_its_own(tmp_path):
         log.write(STORY)
         log.write(STORY)
     lines = (tmp_path / "log").read_bytes().splitlines()
-    assert len(set(lines)) == len(lines) == 2 * (len(STORY.steps) + 2)
+    assert len(set(lines)) == len(lines) == 2 * (len(STORY.steps) + 1)
 
 
 def test_a_story_that_was_read_from_a_journal_is_written_as_it_was(tmp_path):

@@ -6,6 +6,7 @@ import pytest
 import comity
 from comity.embedded import play
 from tests.audit.logs import SCENARIO, generous, journal, replayed
+from tests.rig.concessions import concessions
 from tests.vectors import VECTORS
 
 SOME = [vector["scenario"] for vector in VECTORS[::5]]
@@ -60,7 +61,7 @@ def test_a_party_whose_queries_stay_the_same_keeps_its_answers():
     lines = journal(strategies={"yard": generous})
     what_if = replayed(lines, playbooks={"crew": playbook("crew", "fee", priority=9)}).first.what_if
     assert "yard" not in what_if.built_in_from
-    assert what_if.story.concessions() == replayed(lines).first.story.concessions()
+    assert concessions(what_if.story) == concessions(replayed(lines).first.story)
 
 
 def test_a_party_that_is_asked_something_else_loses_its_recorded_answers():
@@ -92,7 +93,9 @@ def test_a_party_that_missed_its_deadline_misses_it_again():
         strategies={"yard": lambda _: time.sleep(0.03)}, settings={"round_timeout": "0.02"}
     )
     first = replayed(lines, playbooks={"crew": playbook("crew", "fee", priority=9)}).first
-    answered = {(each.ask.party, each.answered) for each in first.what_if.story.concessions()}
+    answered = {
+        (each.ask.party, each.answer != "silent") for each in concessions(first.what_if.story)
+    }
     assert answered == {(0, True), (1, False)}
 
 

@@ -48,6 +48,7 @@ def test_an_unreachable_broker_is_reported_with_its_address(arguments, tmp_path)
     assert "Traceback" not in result.stderr
 
 
+@pytest.mark.broker
 def test_up_runs_its_own_broker_and_restarts_a_service_that_is_killed(tmp_path):
     port, scenario = free_port(), EXAMPLES / "saas-renewal.yaml"
     with deployed("", "comity", tmp_path) as nothing_yet:

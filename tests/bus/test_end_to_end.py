@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import comity
+from examples.consortium.strategies import eager
 from tests.rig.deals import reference_scenario
 from tests.rig.outsider import read_values
 from tests.rig.processes import wait_until
@@ -12,15 +13,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def test_five_agent_processes_and_two_coordinators_make_exactly_one_agreement(deployment):
     folder = EXAMPLES / "consortium"
-    expected = comity.negotiate(EXAMPLES / "consortium.yaml")
+    expected = comity.negotiate(EXAMPLES / "consortium.yaml", {"startup": eager})
     processes = [deployment.start(name) for name in ("coordinator", "coordinator", "resolver")]
     for party in expected.satisfaction:
         playbook = folder / f"{party}.yaml"
-        processes.append(
-            deployment.start(
-                "agent", folder / "deal.yaml", "--party", party, "--playbook", playbook
-            )
-        )
+        options = ["--party", party, "--playbook", playbook]
+        if party == "startup":
+            options += ["--strategy", "examples.consortium.strategies:eager"]
+        processes.append(deployment.start("agent", folder / "deal.yaml", *options))
     for process in processes:
         process.wait_ready()
 
@@ -32,6 +32,8 @@ def test_five_agent_processes_and_two_coordinators_make_exactly_one_agreement(de
     assert again.stdout == first.stdout
     [agreement] = read_values(deployment.kafka, deployment.topic("agreements"))
     assert (agreement["terms"], agreement["rounds"]) == (expected.terms, expected.rounds)
+    commands = read_values(deployment.kafka, deployment.topic("proposals"))
+    assert {each["party"] for each in commands if each["type"] == "propose"} == {"startup"}
     assert [process.stop() for process in processes] == [0] * 8
 
 

@@ -8,8 +8,7 @@ from msgspec.json import encode
 
 import comity
 from comity.coordinator.budget import sizes_of
-from comity_engine.negotiation.resolution import NeedsTime
-from comity_engine.points.deal import point_deal
+from comity_engine import NeedsTime, point_deal
 from tests.rig.parties import PLAYBOOKS
 from tests.simulation.mediator import Mediator
 

@@ -31,7 +31,11 @@ def in_round_two(mediator, **fields):
         ({"ticket": "0" * 32}, "forbidden", "is not one that was issued to 'vendor'"),
         ({"party": "buyer"}, "forbidden", "is not one that was issued to 'buyer'"),
         ({"version": 2, "novelty": 1}, "invalid", "is newer than version 1"),
-        ({"type": "haggle"}, "invalid", "'haggle' is not one of join, decline, propose, withdraw"),
+        (
+            {"type": "haggle"},
+            "invalid",
+            "'haggle' is not one of join, set_strategy, decline, propose, withdraw",
+        ),
     ],
 )
 def test_the_sender_of_a_bad_proposal_learns_why_and_can_still_answer(
@@ -152,7 +156,8 @@ def test_the_openers_metadata_and_trace_reach_every_later_event(mediator):
     written = [r for r in mediator.bus.history if r.header("ce_source") != "/test"]
     events = [record for record in written if record.topic != mediator.topics.dead_letters]
     assert {record.header("ce_type").removeprefix("comity.") for record in events} == {
-        *("receipt", "entry", "invitation", "query", "refusal", "handover", "agreement", "closing")
+        *("receipt", "entry", "invitation", "query", "refusal", "handover", "handback"),
+        *("agreement", "closing"),
     }
     assert len(mediator.events("refusal")) == 4
     for record in events:

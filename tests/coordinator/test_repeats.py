@@ -1,5 +1,6 @@
 import pytest
 
+import comity
 from comity.bus.topics import DAY_MS
 from tests.rig.parties import DEAL, in_process, with_settings
 from tests.simulation.mediator import Mediator
@@ -129,7 +130,7 @@ def test_a_forgotten_id_does_not_come_back_with_a_restart(mediator):
 
 
 def test_a_repeated_opening_that_waits_out_a_long_outage_makes_no_second_agreement():
-    mediator = Mediator(remember_ms=DAY_MS // 24)
+    mediator = Mediator(remember_days=1 / 24)
     mediator.negotiate()
     mediator.post(OPENING)
 
@@ -153,3 +154,13 @@ def test_an_id_used_again_after_its_time_is_a_new_negotiation_with_new_tickets(m
     assert (first["rounds"], second["rounds"]) == (5, 1)
     assert mediator.open(deal=with_settings(max_rounds=1))["opening"] == second["opening"]
     assert second["opening"] != first["opening"]
+
+
+def test_deals_that_an_agent_calls_equal_are_the_same_opening(mediator):
+    respelled = {"parties": DEAL["parties"][::-1], "clauses": [DEAL["clauses"][0] | {"step": 1}]}
+    other = DEAL | {"clauses": [DEAL["clauses"][0] | {"step": 2}]}
+    mediator.open()
+
+    assert comity.load_deal(respelled) == comity.load_deal(DEAL) != comity.load_deal(other)
+    assert mediator.open(deal=respelled)["state"] == "open"
+    assert mediator.open(deal=other)["code"] == "conflict"

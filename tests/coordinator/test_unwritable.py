@@ -32,7 +32,7 @@ def test_a_limit_lowered_under_a_running_negotiation_fails_that_one_alone(mediat
 
     [failed] = mediator.events("agreement", "large")
     assert failed["reason"] == "failed"
-    assert verified_end(mediator, "large").journal_hash == failed["journal_hash"]
+    assert verified_end(mediator, "large").chain.head == failed["journal_hash"]
     assert len(mediator.events("closing", "large")) == 2
     assert mediator.bargain("small")["terms"] == in_process().terms
 

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.concession import asks_on
 from comity_engine.rules.offers import Offers, PeerInfo
+from comity_engine.rules.versions import RULES
 from tests.engine.by_the_book import four_steps
 
 
@@ -48,6 +49,6 @@ def test_those_asked_are_those_that_the_four_steps_give_over_the_whole_lowest_se
     lowest = [peer for peer in movable if peer.overlap == min(p.overlap for p in movable)]
     answers = {me.party: four_steps(me, [p for p in lowest if p is not me]) for me in movable}
 
-    asked = {ask.party: ask.reason for ask in asks_on(0, offers)}
+    asked = {ask.party: ask.reason for ask in asks_on(0, offers, RULES[1])}
     assert asked == {party: reason for party, reason in answers.items() if reason}
     assert bool(asked) == bool(movable)

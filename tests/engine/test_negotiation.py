@@ -5,18 +5,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import comity
-from comity_contracts.journal import Deadline, Fail
+from comity_contracts.journal import Deadline, Fail, RoundsEnded
 from comity_contracts.problems import BadInput
-from comity_engine.journal.story import Story
-from comity_engine.negotiation.commands import built_in_proposal
-from comity_engine.negotiation.phases import (
-    End,
-    Late,
-    Negotiation,
+from comity_engine import Late, StateMachine
+from comity_engine.negotiation.commands import (
     PointDecline,
+    PointJoin,
     PointProposal,
+    PointResolve,
+    PointSetStrategy,
     PointWithdrawal,
-    Round,
 )
 from tests.engine.by_the_book import Clause
 from tests.rig.scenarios import POLICIES, scenarios, with_settings
@@ -40,18 +38,19 @@ POINTS = comity.load(
 """Round 1 asks a and b about the price."""
 
 
-def join(party):
-    return POINTS.joins[party]
+def join(party, delegates=False):
+    return PointJoin(party, POINTS.playbooks[party], delegates)
 
 
 def after(*commands):
-    negotiation = Negotiation(POINTS.deal)
+    negotiation = StateMachine("n", POINTS.deal, 0)
     for command in commands:
         negotiation.step(command)
     return negotiation
 
 
 JOINED = join(A), join(B), join(C)
+A_DELEGATES = join(A, delegates=True), join(B), join(C)
 A_CONCEDES = PointProposal(A, 1, {PRICE: (0, 10)})
 B_CONCEDES = PointProposal(B, 1, {PRICE: (30, 40)})
 
@@ -59,19 +58,43 @@ B_CONCEDES = PointProposal(B, 1, {PRICE: (30, 40)})
 @pytest.mark.parametrize(
     ("commands", "end"),
     [
-        ([join(A), PointDecline(B)], End(0, "declined", by=["b"])),
-        ([join(A), PointWithdrawal(A)], End(0, "withdrawn", by=["a"])),
-        ([*JOINED, A_CONCEDES, PointWithdrawal(C)], End(1, "withdrawn", by=["c"])),
-        ([join(B), Deadline(round=0)], End(0, "timeout", by=["a", "c"])),
+        ([join(A), PointDecline(B)], RoundsEnded(rounds=0, reason="declined", by=["b"])),
+        ([join(A), PointWithdrawal(A)], RoundsEnded(rounds=0, reason="withdrawn", by=["a"])),
+        (
+            [*JOINED, A_CONCEDES, PointWithdrawal(C)],
+            RoundsEnded(rounds=1, reason="withdrawn", by=["c"]),
+        ),
+        ([join(B), Deadline(round=0)], RoundsEnded(rounds=0, reason="timeout", by=["a", "c"])),
     ],
 )
 def test_declining_withdrawing_and_never_joining_end_it_and_name_who(commands, end):
     negotiation = after(*commands)
-    assert (negotiation.end, negotiation.waiting) == (end, {})
+    assert (negotiation.end, negotiation.waiting_for()) == (end, [])
 
 
 def test_a_failure_ends_it_with_nobody_to_blame():
-    assert after(*JOINED, Fail(cause="too large")).end == End(1, "failed")
+    assert after(*JOINED, Fail(cause="too large")).end == RoundsEnded(rounds=1, reason="failed")
+
+
+def test_the_phases_follow_one_another():
+    negotiation, phases = after(), []
+    for command in *JOINED, PointWithdrawal(A), PointResolve():
+        negotiation.step(command)
+        phases.append(negotiation.phase)
+    assert phases == ["joining", "joining", "rounds", "resolving", "closed"]
+
+
+def test_an_answer_changes_no_offer_or_query_until_its_round_is_over():
+    assert after(*JOINED, A_CONCEDES).queries() == after(*JOINED).queries()
+
+
+def test_delegating_holds_at_once_and_taking_the_rounds_back_from_the_next():
+    assert after(*JOINED, PointSetStrategy(A, True)).delegated == [A]
+
+    negotiation = after(*A_DELEGATES, PointSetStrategy(A, False), B_CONCEDES)
+    assert negotiation.delegated == [A]
+    negotiation.step(negotiation.built_in_answer(A))
+    assert (negotiation.delegated, list(negotiation.queries())) == ([], ["a", "b"])
 
 
 def test_a_round_waits_for_everybody_who_was_asked():
@@ -108,6 +131,13 @@ def test_at_a_rounds_deadline_an_answer_stands_and_silence_is_final():
         ([*JOINED, A_CONCEDES, B_CONCEDES], B_CONCEDES, Late, "round 1 is over"),
         ([*JOINED, A_CONCEDES, B_CONCEDES], Deadline(round=1), Late, "round 1 is over"),
         ([PointDecline(A)], PointWithdrawal(B), Late, "has ended"),
+        ([PointDecline(A), PointResolve()], PointResolve(), Late, "has ended"),
+        (JOINED, PointResolve(), BadInput, "before the rounds have ended"),
+        ([join(A)], PointSetStrategy(B, True), BadInput, "has not joined"),
+        (JOINED, PointSetStrategy(A, False), Late, "has that one already"),
+        (A_DELEGATES, A_CONCEDES, Late, "owes no answer"),
+        (A_DELEGATES, Deadline(round=1), BadInput, "before the coordinator has answered"),
+        (JOINED, PointProposal(A, 1, {}, delegated=True), Late, "owes no answer"),
     ],
 )
 def test_a_refused_command_names_the_cause_and_leaves_the_state_alone(
@@ -123,38 +153,38 @@ def test_a_refused_command_names_the_cause_and_leaves_the_state_alone(
 
 def drive(scenario, rng, propose):
     """Delivers commands in any order. A proposal of `None` is left to the deadline."""
-    loaded = comity.load(scenario)
-    points = loaded.in_points()
-    story = Story("local", loaded, points.deal)
+    points = comity.load(scenario).in_points()
+    machine = StateMachine("local", points.deal, 0)
     for party in rng.sample(range(len(points.playbooks)), len(points.playbooks)):
-        decision = story.step(points.joins[party])
-    while isinstance(begun := decision, Round):
-        decision = None
+        machine.step(PointJoin(party, points.playbooks[party]))
+    while machine.phase == "rounds":
+        begun = machine.round
         for party in rng.sample(list(begun.asks), len(begun.asks)):
-            if proposal := propose(story.negotiation, party, begun.asks[party]):
-                decision = story.step(proposal)
-        decision = decision or story.step(Deadline(round=begun.number))
-    return story.close()
+            if proposal := propose(machine, party):
+                machine.step(proposal)
+        if len(begun.answers) < len(begun.asks):
+            machine.step(Deadline(round=begun.number))
+    return machine.step(PointResolve())
 
 
 @given(any_policy, randoms)
 def test_the_order_in_which_commands_arrive_changes_nothing(scenario, rng):
-    assert drive(scenario, rng, built_in_proposal) == comity.negotiate(scenario)
+    assert drive(scenario, rng, StateMachine.built_in_answer) == comity.negotiate(scenario)
 
 
 def wild(rng):
     """Stays silent, stands still, creeps the wrong way or leaps far past its own limits."""
 
-    def propose(negotiation, party, asks):
+    def propose(negotiation, party):
         if rng.random() < 0.1:
             return None
         widened = {}
-        for ask in asks:
+        for ask in negotiation.round.asks[party]:
             offers, last = negotiation.offers[ask.clause], negotiation.deal.clauses[ask.clause].last
             low = offers.lows[party] - rng.choice([0, 0, 1, 1, last])
             high = offers.highs[party] + rng.choice([0, 0, 1, 1, last])
             widened[ask.clause] = max(0, low), min(last, high)
-        return PointProposal(party, negotiation.round, widened)
+        return PointProposal(party, negotiation.round.number, widened)
 
     return propose
 

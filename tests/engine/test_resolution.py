@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import comity
 from comity.embedded import play
 from tests.engine.by_the_book import Book
+from tests.rig.concessions import concessions
 from tests.rig.scenarios import POLICIES, scenarios, with_settings
 
 any_policy = scenarios(policies=POLICIES, walk_away=True)
@@ -29,7 +30,7 @@ def test_the_engine_agrees_with_a_word_for_word_reading_of_the_rules(scenario):
     book, story = Book(scenario), play(comity.load(scenario))
 
     assert story.outcome.model_dump(include=set(book.outcome)) == book.outcome
-    deal = story.negotiation.deal
+    deal = story.machine.deal
     asks = [
         (
             each.round,
@@ -40,7 +41,7 @@ def test_the_engine_agrees_with_a_word_for_word_reading_of_the_rules(scenario):
             each.ask.high,
             *each.after,
         )
-        for each in story.concessions()
+        for each in concessions(story)
     ]
     assert asks == book.asks
 
@@ -64,7 +65,7 @@ def test_the_fairness_pass_never_lowers_the_lowest_satisfaction(scenario):
 def test_a_firmer_buyer_gets_a_compromise_30_percent_of_the_way_to_the_vendor():
     story = play(comity.load(haggle("price")))
 
-    rounds = [(each.ask.party, each.ask.reason, each.after) for each in story.concessions()]
+    rounds = [(each.ask.party, each.ask.reason, each.after) for each in concessions(story)]
     assert rounds == [
         (1, "flexibility", (28, 36)),
         (1, "flexibility", (20, 36)),

@@ -3,6 +3,7 @@ import pytest
 import comity
 from comity.embedded import play
 from comity_contracts.journal import Entry
+from tests.rig.concessions import concessions
 from tests.vectors import VECTORS, stated_part
 
 each_vector = pytest.mark.parametrize("vector", VECTORS, ids=range(1, len(VECTORS) + 1))
@@ -13,9 +14,9 @@ def test_a_vector_gives_its_outcome_and_its_asks(vector):
     story = play(comity.load(vector["scenario"]))
 
     assert stated_part(story.outcome, vector["expected"]) == vector["expected"]
-    deal = story.negotiation.deal
+    deal = story.machine.deal
     asks = []
-    for concession in story.concessions():
+    for concession in concessions(story):
         ask, clause = concession.ask, deal.clauses[concession.ask.clause]
         asks.append(
             {

@@ -7,7 +7,7 @@ from functools import cache
 from hashlib import sha256
 
 import comity
-from tests.faults.deals import AGENTS, LATECOMER, cast_of, scenario_of
+from tests.faults.deals import AGENTS, LATECOMER, agents_of, scenario_of
 from tests.rig.outsider import read_topic
 
 VIOLATIONS = ["lost", "doubled", "different", "broken journal", "false deadline", "wrong closings"]
@@ -61,7 +61,7 @@ def gather(deployment):
     for id, value, stamp in records("proposals"):
         if (command := json.loads(value))["type"] in ("join", "propose"):
             evidence.answered_at[id].setdefault((command["party"], command.get("round", 0)), stamp)
-    cast = {agent for id in evidence.accepted for agent in cast_of(id).values()}
+    cast = {agent for id in evidence.accepted for agent in agents_of(id).values()}
     for agent in cast.intersection([*AGENTS, LATECOMER]):
         for id, value, _ in records(f"inbox.{agent}"):
             if (event := json.loads(value))["type"] == "closing":
@@ -107,7 +107,7 @@ def _violations(evidence, id, verdict):
 
     closings = evidence.closings[id]
     recipients = Counter((closing["party"], agent) for agent, closing in closings)
-    if recipients != Counter(cast_of(id).items()) or any(
+    if recipients != Counter(agents_of(id).items()) or any(
         _public(closing) != _public(agreement)
         or closing.get("satisfaction") != expected["satisfaction"].get(closing["party"])
         for _, closing in closings

@@ -15,7 +15,8 @@ from functools import cache
 import comity
 from tests.rig.deals import reference_scenario
 
-AGENTS = ["ash", "birch", "cedar"]
+STRATEGISTS, DELEGATOR = ["ash", "birch", "cedar"], "elm"
+AGENTS = [*STRATEGISTS, DELEGATOR]
 LATECOMER = "yew"
 BRIEF_TIMEOUT_S = 8
 
@@ -40,8 +41,10 @@ def scenario_of(id):
     return _scenario(int(deal), manner)
 
 
-def cast_of(id):
-    agents = random.Random(id).sample(AGENTS, len(AGENTS))
+def agents_of(id):
+    """The delegator plays only where nothing depends on how its party answers."""
+    pool = [*STRATEGISTS, DELEGATOR] if manner_of(id) in ("plain", "held") else STRATEGISTS
+    agents = random.Random(id).sample(pool, len(pool))
     if manner_of(id) in ("held", "absent"):
         agents[0] = LATECOMER
     return dict(zip(scenario_of(id).deal.parties, agents, strict=False))

@@ -8,7 +8,7 @@ from pathlib import Path
 import comity
 from comity.bus.settings import BusSettings
 from comity.runtime.tasks import run_until_signalled
-from tests.faults.deals import manner_of, scenario_of
+from tests.faults.deals import DELEGATOR, manner_of, scenario_of
 
 
 def player(name, folder, **connection):
@@ -32,7 +32,11 @@ def player(name, folder, **connection):
         note(f"{name}.closed", closing.negotiation)
 
     return comity.Agent(
-        name=name, playbook=playbook, strategy=strategy, on_close=on_close, **connection
+        name=name,
+        playbook=playbook,
+        strategy=None if name == DELEGATOR else strategy,
+        on_close=on_close,
+        **connection,
     )
 
 

@@ -10,7 +10,7 @@ from itertools import cycle
 import comity
 from comity.local.broker import LocalBroker
 from tests.faults.checker import Verdict, check
-from tests.faults.deals import AGENTS, LATECOMER, cast_of
+from tests.faults.deals import AGENTS, LATECOMER, agents_of
 from tests.faults.fleet import SERVICES, Fleet
 from tests.faults.player import notes
 from tests.faults.traffic import Traffic, until
@@ -162,4 +162,4 @@ class _Storm:
     def _all_were_told(self):
         folder = self._deployment.folder
         told = {name: set(notes(folder, f"{name}.closed")) for name in [*AGENTS, LATECOMER]}
-        return all(id in told[name] for id in self.traffic.sent for name in cast_of(id).values())
+        return all(id in told[name] for id in self.traffic.sent for name in agents_of(id).values())

@@ -5,9 +5,12 @@ import logging
 
 import pytest
 from aiokafka import TopicPartition
+from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.producer import sender
 from aiokafka.record.memory_records import MemoryRecords
 from confluent_kafka import Producer
 
+from comity.bus.aiokafka_patches import patch_this_process
 from comity.bus.connection import Bus
 from comity.bus.reading import bounds, read_between, seek_all
 from comity.bus.settings import BusSettings
@@ -35,7 +38,10 @@ def has_an_empty_marker(folder):
     return any(batch.is_control_batch and not list(batch) for batch in batches)
 
 
-async def test_reading_goes_past_a_marker_that_compaction_has_emptied(broker):
+async def test_reading_goes_past_a_marker_that_compaction_has_emptied(broker, monkeypatch):
+    for owner, name in (PartitionRecords, "_contains_abort_marker"), (sender, "BACKOFF_OVERRIDE"):
+        monkeypatch.setattr(owner, name, getattr(owner, name))  # so that it is put back
+    patch_this_process(reads_outsiders=False)
     Admin(broker.address).create("state", 1, {"cleanup.policy": "compact", **EAGER_CLEANING})
     options = {"bootstrap.servers": broker.address, "transactional.id": "owner", "log_level": 0}
     crashed, successor = Producer(options), Producer(options)

@@ -5,7 +5,7 @@ import time
 from itertools import count
 
 from comity.errors import BusError, Refused
-from tests.faults.deals import cast_of, manner_of, new_id, scenario_of
+from tests.faults.deals import agents_of, manner_of, new_id, scenario_of
 
 PATIENCE_S = 180
 
@@ -85,7 +85,7 @@ class Traffic:
         while True:
             try:
                 negotiation = await self._client.open(
-                    scenario_of(id).deal, id=id, agents=cast_of(id)
+                    scenario_of(id).deal, id=id, agents=agents_of(id)
                 )
             except BusError as error:
                 if isinstance(error, Refused) or "may yet be taken up" not in str(error):

@@ -19,6 +19,7 @@ from comity.embedded import play
 from comity.files.load import read_scenarios
 from comity.files.yaml_reader import read_yaml
 from comity.report.terminal import explanation
+from comity_engine import Reader
 from tests.files.samples import SCENARIO, saved
 from tests.rig.scenarios import POLICIES, scenarios
 
@@ -90,7 +91,7 @@ def negotiate_or_refuse(source, place=r"s\.\w+(:\d+)?: ."):
     else:
         story = play(scenario)
         story.outcome.model_dump_json()
-        assert list(explanation(story))
+        assert list(explanation(Reader().sight(story)))
 
 
 def spoiled(text):
@@ -158,4 +159,4 @@ def test_a_valid_scenario_reads_back_from_yaml_in_any_style_and_is_explained(fol
     text = yaml.dump(data, Dumper=yaml.CSafeDumper, default_flow_style=flow, allow_unicode=True)
     scenario = comity.load(saved(folder, text))
     assert scenario == comity.load(data)
-    assert list(explanation(play(scenario)))
+    assert list(explanation(Reader().sight(play(scenario))))

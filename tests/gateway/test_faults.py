@@ -1,3 +1,4 @@
+import asyncio
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,10 +8,11 @@ from itertools import islice
 import httpx
 import pytest
 
+import comity
 from comity.local.broker import LocalBroker
 from tests.rig.callers import Caller, Table, fresh, path, problem, start_gateway
 from tests.rig.outsider import read_values
-from tests.rig.parties import PLAYBOOKS
+from tests.rig.parties import PLAYBOOKS, in_process, with_settings
 from tests.rig.processes import deployed
 
 
@@ -36,7 +38,7 @@ def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
             with suppress(httpx.TransportError):
                 write(id, table.operator, table.buyer, table.vendor)
 
-        # The built-in strategy owes this one its answers, and only a later gateway can give them.
+        # One party joins this one here, and the other on a later gateway.
         orphan = table.open()
         table.buyer.join(orphan, PLAYBOOKS["buyer"]).raise_for_status()
         with table.buyer.following(last_id="0") as events, ThreadPoolExecutor(4) as writers:
@@ -98,3 +100,26 @@ def test_a_gateway_that_is_cut_off_from_kafka_stops_trusting_its_tokens(tmp_path
         assert problem(caller.get("/v1/me")) == problem(caller.get("/readyz"))
         assert problem(caller.get("/v1/me")) == (503, "unavailable")
         assert caller.get("/healthz").is_success
+
+
+def test_a_gateway_that_is_down_for_all_of_the_rounds_changes_no_term(kafka, namespace, tmp_path):
+    deal = with_settings(round_timeout=0.001)
+    with deployed(kafka, namespace, tmp_path) as deployment:
+        deployment.start_services()
+        table = Table(deployment, gateway := start_gateway(deployment))
+        id = table.open(deal, agents={"buyer": table.buyer.name})
+        table.buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
+        gateway.kill()
+
+        async def vendor_joins():
+            options = {"playbook": PLAYBOOKS["vendor"], "counterparts": "*"}
+            async with (
+                comity.Agent(deal, party="vendor", **options, **deployment.connection),
+                comity.Client(**deployment.connection) as client,
+            ):
+                return await client.result(id, 60)
+
+        agreement, expected = asyncio.run(vendor_joins()), in_process()
+
+        assert (agreement.terms, agreement.rounds) == (expected.terms, expected.rounds)
+        assert table.buyer.at(start_gateway(deployment)).result(id)["terms"] == expected.terms

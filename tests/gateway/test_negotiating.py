@@ -68,11 +68,22 @@ def test_joining_again_hands_a_waiting_query_to_the_built_in_strategy(table):
     assert table.buyer.result(id)["terms"] == {"price": "94"}
     seats = table.deployment.kafka, table.deployment.topic("gateway-seats")
 
-    def mandates_left():
+    def seats_left():
         latest = {record.key(): record.value() for record in read_topic(*seats)}
         return [value for value in latest.values() if value and id.encode() in value]
 
-    wait_until(lambda: not mandates_left(), "the closed negotiation's seats to be dropped")
+    wait_until(lambda: not seats_left(), "the closed negotiation's seats to be dropped")
+
+
+def test_joining_again_takes_the_rounds_back(table):
+    id = table.open()
+    table.vendor.join(id, PLAYBOOKS["vendor"]).raise_for_status()
+    assert (
+        table.vendor.join(id, PLAYBOOKS["vendor"], strategy="manual").json()["strategy"] == "manual"
+    )
+    table.buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
+
+    assert table.vendor.read(id)["query"]["round"] == 1
 
 
 def test_the_coordinators_refusals_reach_the_caller(table):

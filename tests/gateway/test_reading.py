@@ -85,4 +85,4 @@ def test_a_stray_record_in_the_journal_holds_up_nothing(table):
         getattr(table, party).join(id, playbook).raise_for_status()
 
     assert table.buyer.result(id)["terms"] == {"price": "94"}
-    assert len(table.gateway.events("passed over a record that continues no journal")) == 3
+    assert len(table.gateway.events("unreadable record")) == 3

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import comity
 from comity.importers.yaml_text import yaml_text
-from comity_engine.points.ids import fold
+from comity_contracts.ids import fold
 
 AWKWARD = ["no", "1.10", "null", "~", "<<", "2027-01-01", "1,5", "a: b", "Tier #2", "a - b", "'"]
 pieces = st.sampled_from([*AWKWARD, " ", "\n", "\n- ", "\t", "\r", "\x85", "\xa0", "word " * 20])

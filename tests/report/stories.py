@@ -2,7 +2,7 @@
 
 import comity
 from comity.embedded import play
-from comity_engine.journal.story import Story
+from comity_engine import StateMachine, Story
 
 
 def renewal(*, buyer=None, vendor=None, **settings):
@@ -41,7 +41,7 @@ def told(scenario, strategies=None, id="local"):
 
 
 def cut_short(story, steps):
-    start = Story(story.id, story.deal, story.negotiation.deal, story.opened_at)
+    start = Story(story.deal, StateMachine(story.id, story.machine.deal, story.opened_at))
     for step in story.steps[:steps]:
         start.step(step.command, step.at)
     return start

@@ -2,7 +2,8 @@ from functools import partial
 
 import comity
 from comity.embedded import play
-from comity.report.policies import near_miss, searched, unproven
+from comity.report.policies import near_miss, searched
+from comity.report.sentences import unproven
 from comity.report.terminal import comparison
 from comity_engine.negotiation import resolution
 from comity_engine.search.work import Work
@@ -99,9 +100,9 @@ def test_a_blocked_choice_names_the_option_that_fewest_refuse_and_escapes_contro
 
 def test_a_result_that_is_not_proven_says_so(monkeypatch):
     scenario = reference_scenario(1, parties=5, text_characters=0)
-    assert unproven(story_of(scenario, policy="maxmin")) is None
+    assert unproven(story_of(scenario, policy="maxmin").outcome) is None
 
     monkeypatch.setattr(resolution, "Work", partial(Work, 100))
     story = story_of(scenario, policy="maxmin")
-    assert "better ones may exist" in unproven(story)
+    assert "better ones may exist" in unproven(story.outcome)
     assert "maxmin (used) *" in comparison(story)[2]

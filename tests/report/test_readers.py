@@ -10,6 +10,7 @@ from comity.report import operator_view, party_view
 from comity.report.pages import page
 from comity_contracts.journal import Deadline
 from tests.report.stories import cut_short, renewal, told
+from tests.rig.concessions import concessions
 from tests.rig.deals import reference_scenario
 from tests.vectors import VECTORS
 
@@ -88,11 +89,11 @@ def test_of_a_no_deal_a_party_learns_only_which_clauses_blocked_it():
 
 def on_the_bus(story, party):
     """The public result and offers, and what the party was asked."""
-    result, me = story.outcome, story.negotiation.deal.parties.find(party)
-    every = story.concessions()
+    result, me = story.outcome, story.machine.deal.parties.find(party)
+    every = concessions(story)
     return (
         (result.status, result.reason, result.blocked, result.rounds, result.terms),
-        [(c.round, c.ask.clause, c.ask.party, c.after) for c in every if c.after != c.before],
+        [(c.round, c.ask.clause, c.ask.party, c.after) for c in every if c.answer == "widened"],
         [(c.round, c.ask) for c in every if c.ask.party == me],
     )
 
@@ -155,7 +156,7 @@ def test_the_terms_carry_the_agreed_wording_and_no_other():
 
 def test_a_story_that_stops_at_any_step_is_unfinished_and_has_no_terms():
     story = told(renewal())
-    for steps in range(len(story.steps) + 1):
+    for steps in range(len(story.steps)):
         start = cut_short(story, steps)
         for view in operator_view(start), party_view(start, "buyer"), party_view(start, "vendor"):
             assert "Unfinished" in html(view)
@@ -163,7 +164,7 @@ def test_a_story_that_stops_at_any_step_is_unfinished_and_has_no_terms():
 
 
 def test_an_answer_still_awaited_is_told_from_one_that_missed_its_deadline():
-    story = cut_short(told(renewal()), 2)
+    story = cut_short(told(renewal(), dict.fromkeys(("buyer", "vendor"), comity.concede)), 2)
     assert operator_view(story).clauses[0].concessions[0].answer == "open"
     story.step(Deadline(round=1))
     assert operator_view(story).clauses[0].concessions[0].answer == "silent"

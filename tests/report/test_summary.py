@@ -1,5 +1,6 @@
 from comity.report import summary
 from comity.report.summary import Tally
+from comity_engine import Reader
 from tests.report.stories import cut_short, renewal, told
 
 AGREED = told(renewal())
@@ -9,7 +10,7 @@ BLOCKED = told(renewal(vendor={"price": {"prefer": 116, "min": 114}}))
 def summed_up(stories, reader=None):
     tally = Tally()
     for story in stories:
-        tally.add(story, reader)
+        tally.add(Reader(reader).sight(story))
     return tally.view()
 
 

@@ -3,11 +3,14 @@ from click import unstyle
 import comity
 from comity.embedded import play
 from comity.report.terminal import comparison, explanation, summary, table
+from comity_engine import Reader
 from tests.rig.deals import reference_scenario
 
 
 def told(scenario):
-    return " ".join(unstyle("\n".join(explanation(play(comity.load(scenario))))).split())
+    return " ".join(
+        unstyle("\n".join(explanation(Reader().sight(play(comity.load(scenario)))))).split()
+    )
 
 
 def prices(*clauses, buyer=None, **more):
@@ -55,7 +58,7 @@ def test_a_clause_that_the_search_moved_says_so():
 def test_a_large_deal_shows_every_term_and_party_and_sums_up_the_rest():
     for size in {"parties": 100}, {"clauses": 1000}:
         story = play(comity.load(reference_scenario(1, text_characters=0, **size)))
-        lines = list(explanation(story))
+        lines = list(explanation(Reader().sight(story)))
         starts = {line.split()[0] for line in lines if line}
         assert starts >= {*story.outcome.terms, *story.outcome.satisfaction}
         assert len(lines) < len(story.deal.clauses) + 2 * len(story.deal.parties) + 130
@@ -75,7 +78,7 @@ def test_control_characters_in_users_text_are_spelled_out():
             },
         }
         story = play(comity.load(scenario))
-        lines = [*explanation(story), *comparison(story), summary(story.outcome)]
+        lines = [*explanation(Reader().sight(story)), *comparison(story), summary(story.outcome)]
         assert all(unstyle(line).isprintable() for line in lines)
         assert "x\\x1b]0;y\\x07" in lines[0]
 

@@ -1,8 +1,8 @@
 import pytest
 
 import comity
-from comity.errors import BusError
-from comity_engine.negotiation.resolution import NeedsTime
+from comity_contracts.versions import NewerVersion
+from comity_engine import NeedsTime
 from tests.rig.deals import reference_scenario
 from tests.rig.parties import in_process
 from tests.simulation.mediator import Mediator
@@ -13,7 +13,7 @@ def needs_time(handover):
 
 
 def stored(mediator):
-    return dict(mediator.resolvers[0].store.items())
+    return mediator.resolvers[0].stored
 
 
 def test_a_hard_search_holds_up_no_other_and_outlives_a_restart():
@@ -92,7 +92,7 @@ def test_junk_among_the_resolutions_is_a_dead_letter(value):
 
 def test_a_handover_from_a_newer_coordinator_waits_for_a_newer_resolver():
     mediator = Mediator()
-    mediator.write(mediator.topics.resolutions, b"n", b'{"type": "handover", "version": 2}')
+    mediator.write(mediator.topics.resolutions, b"n", b'{"type": "handover", "version": 3}')
 
-    with pytest.raises(BusError, match="upgrade the resolver"):
+    with pytest.raises(NewerVersion, match="version 3 of a handover is newer"):
         mediator.settle()

@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 from contextlib import contextmanager
+from copy import copy
 from itertools import count
 from urllib.error import URLError
 
@@ -78,12 +79,12 @@ class Deployment:
         self.connection = {"kafka": kafka, "namespace": namespace}
         """Keywords for `comity.Agent` and `comity.Client`."""
         self._settings = self.connection | settings
-        self._numbers = count()
+        self._numbers, self._variables = count(), {}
         self.processes = []
 
     def environment(self, **settings):
         named = {f"COMITY_{k.upper()}": str(v) for k, v in (self._settings | settings).items()}
-        return os.environ | named
+        return os.environ | self._variables | named
 
     def start(self, *arguments, module="comity", **settings):
         log = self.folder / f"{arguments[0]}-{next(self._numbers)}.log"
@@ -103,6 +104,13 @@ class Deployment:
             text=True,
             timeout=timeout,
         )
+
+    def running(self, code):
+        """The same namespace, for processes that run the packages in another checkout."""
+        other = copy(self)
+        paths = [str(code / folder) for folder in ("contracts", "engine", "services")]
+        other._variables = {"PYTHONPATH": os.pathsep.join(paths)}
+        return other
 
     def topic(self, name):
         return f"{self.namespace}.{name}"

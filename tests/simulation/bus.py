@@ -1,13 +1,14 @@
-"""Kafka and the processor in memory, around the real stages. Time moves only when it is told to."""
+"""Kafka in memory, under the real processor and stages. Time moves only when it is told to."""
 
-from collections import defaultdict
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from dataclasses import dataclass
+from operator import attrgetter
+from types import SimpleNamespace
 
-from comity.bus.records import Outgoing
 from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
-from comity.processor.outbox import Outbox
-from comity.processor.stage import Context
-from comity.processor.store import Store
+from comity.processor.partition import OwnedPartition, Partition
+from comity.processor.stage import Interrupted
 from comity_contracts.events import Layout
 
 _FRAMING_BYTES = 61 + 30
@@ -36,6 +37,7 @@ class MemoryBus:
         self.limits = dict.fromkeys(self.topics.configs(), max_record_bytes)
         """The topics that exist, and the largest record that each takes."""
         self.logs = defaultdict(list)
+        self.ends = Counter()
         self.history = []
         """Every record but the services' own state, in the order in which they were written."""
         self.notes = []
@@ -50,99 +52,170 @@ class MemoryBus:
         return size <= self.limits.get(record.topic, -1)
 
     def append(self, sent):
-        log = self.logs[sent.topic, sent.partition]
-        record = Record(
-            sent.topic, sent.partition, len(log), self.now, sent.key, sent.value, sent.headers
-        )
-        log.append(record)
-        self.history.append(record)
+        place = sent.topic, sent.partition
+        record = Record(*place, self.ends[place], self.now, sent.key, sent.value, sent.headers)
+        self.logs[place].append(record)
+        self.ends[place] += 1
+        if not sent.topic.endswith("-state"):
+            self.history.append(record)
         return record
 
+    def compact(self, place, share):
+        """Cleans the oldest share of a log, as Kafka does: tombstones go last."""
+        latest = {record.key: record for record in self.logs[place]}
+        self.logs[place] = [
+            record
+            for record in self.logs[place]
+            if record.offset >= share * self.ends[place]
+            or (latest[record.key] is record and record.value is not None)
+        ]
 
-class Rejected(Exception):
-    """The broker did not take a record, so the transaction was aborted."""
+
+class Faults:
+    """What happens to one owner. Here, nothing does."""
+
+    clock_error_ms = 0
+    commit_ms = 0
+
+    def fetched(self, unread):
+        return unread
+
+    def work_seconds(self):
+        """How long it has been since the owner last looked at its clock."""
+        return 0
+
+    def before_commit(self):
+        """Raises `Interrupted` for a crash. So may `after_commit`."""
+
+    def after_commit(self, written):
+        pass
+
+
+class _Consumer:
+    """The part of aiokafka's that the processor uses."""
+
+    def __init__(self, bus, faults):
+        self._bus, self._faults, self._positions = bus, faults, {}
+
+    def assign(self, partitions):
+        self._positions = dict.fromkeys(partitions)
+
+    def seek(self, partition, offset):
+        self._positions[partition] = offset
+
+    def highwater(self, partition):
+        return self._bus.ends[partition]
+
+    def is_behind(self):
+        return any(offset < self._bus.ends[each] for each, offset in self._positions.items())
+
+    async def position(self, partition):
+        return self._positions[partition]
+
+    async def beginning_offsets(self, partitions):
+        return dict.fromkeys(partitions, 0)
+
+    async def end_offsets(self, partitions):
+        return {each: self._bus.ends[each] for each in partitions}
+
+    async def getmany(self, timeout_ms):
+        fetched = {}
+        for partition, position in self._positions.items():
+            log = self._bus.logs[partition]
+            unread = log[bisect_left(log, position, key=attrgetter("offset")) :]
+            if records := self._faults.fetched(unread):
+                fetched[partition] = records
+            left = unread[len(records) :]
+            self._positions[partition] = left[0].offset if left else self._bus.ends[partition]
+        return fetched
+
+
+class _Transactions:
+    def __init__(self, bus, faults):
+        self._bus, self._faults = bus, faults
+
+    def now(self):
+        return self._bus.now + self._faults.clock_error_ms
+
+    async def commit(self, outputs, state, group_offsets=None):
+        bus, place = self._bus, (state[0].topic, state[0].partition)
+        self._faults.before_commit()
+        if not all(map(bus.takes, [*outputs, *state])):
+            raise Interrupted("the broker did not take a record")
+        bus.now += self._faults.commit_ms if outputs else 0
+        first, *_ = map(bus.append, state)
+        bus.ends[place] += 1  # the transaction's marker
+        self._faults.after_commit(list(map(bus.append, outputs)))
+        return first.offset + 1
+
+
+class _Directory:
+    """As in a service, what is known of the topics goes stale until the next start."""
+
+    def __init__(self, bus):
+        self._bus, self.limits, self.partitions = bus, {}, {}
+        finish(self.find(bus.topics.configs(), 0))
+
+    async def find(self, topics, since):
+        for topic in topics:
+            if topic not in self.limits and topic in self._bus.limits:
+                self.limits[topic] = self._bus.limits[topic]
+                self.partitions[topic] = self._bus.layout.partitions
 
 
 class Owner:
     """One partition of one service. Only what it has committed outlives `restart`."""
 
-    def __init__(self, bus, name, inputs, partition, make_stage, clock_error_ms=0):
-        self.bus, self.name, self.inputs, self.partition = bus, name, inputs, partition
-        self._make_stage, self._clock_error_ms = make_stage, clock_error_ms
-        self._state_log, self._state_end = {}, 0
-        self._floor, self._committed_offsets = 0, dict.fromkeys(inputs, 0)
-        self.restart()
+    def __init__(self, bus, service, partition, faults):
+        self.bus, self.service, self.partition, self.faults = bus, service, partition, faults
+        self._owned, self._seconds = None, 0.0
+
+    @property
+    def stage(self):
+        return self._owned.stage
+
+    @property
+    def stored(self):
+        return dict(self._owned._store.items())
+
+    @property
+    def is_behind(self):
+        return self._consumer.is_behind()
 
     def restart(self):
-        bus = self.bus
-        self.store, self._offsets = Store(), dict(self._committed_offsets)
-        for offset, (key, value) in self._state_log.items():
-            if offset >= self._floor:
-                self.store.restore(key, value, offset)
-        # As in the processor, what is known of the topics goes stale until the next start.
-        self._limits = {topic: bus.limits[topic] for topic in bus.topics.configs()}
-        self._counts = dict.fromkeys(self._limits, bus.layout.partitions)
-        source = f"/{bus.topics.namespace}/{self.name}"
-        self.outbox = Outbox(
-            source, bus.topics, self.partition, bus.layout.partitions, self._counts, self._limits
+        """Raises `Interrupted`, and then the next turn tries again."""
+        bus, self._owned = self.bus, None
+        metrics = SimpleNamespace(
+            publish=bus.notes.extend,
+            progress=lambda *_: None,
+            commit_seconds=SimpleNamespace(observe=lambda _: None),
         )
-        archive = [record.value for record in bus.logs[bus.topics.closed_ids, self.partition]]
-        self.stage = self._make_stage(
-            Context(
-                *(bus.topics, bus.layout, self.partition, self.store, archive, self.outbox),
-                now=lambda: bus.now + self._clock_error_ms,
-                look_up=self._look_up,
-            )
+        partition = Partition(
+            bus.topics, self.service, bus.layout, self.partition, _Directory(bus), metrics
+        )
+        self._consumer = _Consumer(bus, self.faults)
+        transactions = _Transactions(bus, self.faults)
+        owned = OwnedPartition(partition, self._consumer, transactions, self._clock)
+        finish(owned.restore(_Consumer(bus, self.faults)))
+        self._owned = owned
+
+    def crash(self, compacted_share=0):
+        self._owned = None
+        self.bus.compact(
+            (self.bus.topics.state(self.service.name), self.partition), compacted_share
         )
 
-    def unread(self, topic):
-        return self.bus.logs[topic, self.partition][self._offsets[topic] :]
+    def turn(self):
+        """Gives the time at which it wants its next turn, if any. Raises `Interrupted`."""
+        if self._owned is None:
+            self.restart()
+        finish(self._owned.turn())
+        wake_at = self._owned.wake_at
+        return None if wake_at is None else wake_at - self.faults.clock_error_ms
 
-    def handle(self, record):
-        """False if the stage must be given the record again."""
-        if handled := finish(self.stage.handle(record)):
-            self._offsets[record.topic] = record.offset + 1
-        return handled
-
-    def wake(self):
-        wake_at = finish(self.stage.wake())
-        return None if wake_at is None else wake_at - self._clock_error_ms
-
-    def commit(self, takes_ms=0):
-        """Gives the records that it wrote, or raises `Rejected` and writes none."""
-        bus, (outputs, notes) = self.bus, self.outbox.take()
-        if not (outputs or self.store.has_changes):
-            bus.notes += notes
-            return []
-        changes = self.store.take_changes(self._state_end)
-        state_topic = bus.topics.state(self.name)
-        state = [Outgoing(state_topic, self.partition, *change) for change in changes]
-        if not all(map(bus.takes, outputs + state)):
-            raise Rejected
-        self._floor, self._committed_offsets = self.store.floor(self._state_end), {**self._offsets}
-        self._state_log.update(enumerate(changes, self._state_end))
-        self._state_end += len(changes)
-        bus.now += takes_ms
-        bus.notes += notes
-        written = list(map(bus.append, outputs))
-        self.stage.committed()
-        return written
-
-    def compact(self, share=1.0):
-        """Cleans the oldest share of the state log, as Kafka does: tombstones go last."""
-        latest = {key: offset for offset, (key, _) in self._state_log.items()}
-        clean_to = share * self._state_end
-        self._state_log = {
-            offset: (key, value)
-            for offset, (key, value) in self._state_log.items()
-            if offset >= clean_to or (latest[key] == offset and value is not None)
-        }
-
-    async def _look_up(self, topics):
-        for topic in topics:
-            if topic not in self._limits and topic in self.bus.limits:
-                self._limits[topic] = self.bus.limits[topic]
-                self._counts[topic] = self.bus.layout.partitions
+    def _clock(self):
+        self._seconds += self.faults.work_seconds()
+        return self._seconds
 
 
 def finish(coroutine):

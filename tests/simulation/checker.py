@@ -16,11 +16,12 @@ CONTRACTS = {
     "receipt": events.Receipt,
     "agreement": events.Agreement,
     "handover": events.Handover,
+    "handback": events.Handback,
     "dead_letter": events.DeadLetter,
     "entry": Entry,
     "tick": Tick,
 }
-_PARTY_COMMANDS = {"join", "decline", "propose", "withdraw"}
+_PARTY_COMMANDS = {"join", "set_strategy", "decline", "propose", "withdraw"}
 
 
 def read_events(bus):
@@ -46,16 +47,17 @@ def check(world):
     assert len(written["agreement"]) == len(agreements), "a negotiation has two agreements"
     assert agreements.keys() == accepted.keys(), "accepted openings and agreements differ"
     told = defaultdict(lambda: defaultdict(list))
-    for type in "entry", "invitation", "query", "closing", "handover", "agreement":
+    for type in "entry", "invitation", "query", "closing", "handover", "handback", "agreement":
         for record, data in written[type]:
             told[record.header("ce_id").partition("-")[0]][type].append((record, data))
     assert told.keys() == accepted.keys(), "an event belongs to no accepted opening"
     _check_every_command_has_its_fate(world, written)
     _check_secrets(world, written)
     for owner in world.owners:
+        owner.faults.crash_rate = 0
         owner.restart()
-        assert owner.stage.open_count == 0, f"the {owner.name} still holds a negotiation"
-        assert dict(owner.store.items()).keys() <= {b"closed"}, "something is left in a store"
+        assert owner.stage.open_count == 0, f"the {owner.service.name} still holds a negotiation"
+        assert owner.stored.keys() <= {b"closed"}, "something is left in a store"
     seen = Counter(note.fields.get("code", note.event) for note in bus.notes)
     assert world.inbox_was_harmed or not seen["failed"], "a service failed without a cause"
     for opening, metadata in accepted.items():
@@ -65,6 +67,7 @@ def check(world):
         _check_answers_in_time(world, told[opening])
         seen["as in process"] += _check_result(world, plot, agreement, told[opening])
         seen[agreement["reason"] or "agreed"] += 1
+    seen += Counter(_kind(entry["command"]) for _, entry in written["entry"])
     seen["restart"] = world.restarts
     return seen
 
@@ -108,11 +111,17 @@ def _check_every_command_has_its_fate(world, written):
     }
     lies = {place for place, kind in world.kinds.items() if kind == "lie"}
     assert lies <= refused, f"a lie was accepted: {lies - refused}"
-    kinds = Counter(entry["command"]["type"] for _, entry in written["entry"])
+    kinds = Counter(_kind(entry["command"]) for _, entry in written["entry"])
     journalled = sum(kinds[type] for type in _PARTY_COMMANDS)
     unrefused = len(world.kinds.keys() - refused)
     # The command that could not be written gives way to a `fail`, unless that was a deadline.
     assert journalled <= unrefused <= journalled + kinds["fail"], "a command was lost or doubled"
+
+
+def _kind(command):
+    return (
+        "delegated" if command["type"] == "propose" and "strategy" in command else command["type"]
+    )
 
 
 def _check_secrets(world, written):
@@ -157,8 +166,8 @@ def _check_journal(agreement, told):
     *earlier, story = [verifier.feed(record.value) for record, _ in told["entry"]]
     assert story is not None, "the journal is not closed"
     assert not any(earlier)
-    assert story.journal_hash == agreement["journal_hash"], "the published hash is not the end"
-    assert _public(story.outcome.model_dump()) == _public(agreement)
+    assert story.chain.head == agreement["journal_hash"], "the published hash is not the end"
+    assert story.outcome.public() == _public(agreement)
     for _, closing in told["closing"]:
         assert _public(closing) == _public(agreement)
         assert closing.get("satisfaction") == story.outcome.satisfaction.get(closing["party"])
@@ -168,6 +177,7 @@ def _check_answers_in_time(world, told):
     """If a deadline passed over a party, none of its answers had reached the topic by then."""
     commands = [entry["command"] for _, entry in told["entry"]]
     expired = {command["round"] for command in commands if command["type"] == "deadline"}
+    commands = [command for command in commands if command["type"] != "set_strategy"]
     heard = {(each.get("round", 0), each["party"]) for each in commands if "party" in each}
     for record, seat in told["invitation"] + told["query"]:
         round = seat.get("round", 0)

@@ -6,41 +6,40 @@ from itertools import count
 from msgspec.json import decode, encode
 
 from comity.bus.records import Outgoing, event_headers, partition_of
-from comity.bus.topics import DAY_MS
-from comity.coordinator.stage import Coordinator
-from comity.resolver.stage import Resolver
-from comity.resolver.verdict import decide, decide_quickly
+from comity.coordinator.stage import coordinator
+from comity.processor.settings import ServiceSettings
+from comity.processor.stage import Interrupted
+from comity.resolver.stage import resolver
+from comity_engine import Conclusion
 from tests.rig.parties import DEAL, PLAYBOOKS
-from tests.simulation.bus import MemoryBus, Owner, Rejected
+from tests.simulation.bus import Faults, MemoryBus, Owner
 
 
 class Mediator:
     """Nothing is handled until `settle`. Methods that give an answer call it themselves."""
 
-    def __init__(self, max_open=1000, remember_ms=7 * DAY_MS, here=decide_quickly, **layout):
+    def __init__(self, max_open=1000, remember_days=7, here=None, **layout):
         bus = self.bus = MemoryBus(**layout)
-        self.topics, self._ids = bus.topics, count()
+        self.topics, self._ids, self._faults = bus.topics, count(), Faults()
         self.searches = []
         """What the resolver has handed to another process, as (handover, future)."""
-
-        def coordinator(context):
-            return Coordinator(context, max_open, remember_ms)
-
-        def resolver(context):
-            return Resolver(context, self._elsewhere, here)
-
-        inputs = [bus.topics.proposals, bus.topics.openings]
-        numbers = range(bus.layout.partitions)
-        self.coordinators = [Owner(bus, "coordinator", inputs, n, coordinator) for n in numbers]
-        inputs = [bus.topics.resolutions]
-        self.resolvers = [Owner(bus, "resolver", inputs, n, resolver) for n in numbers]
+        settings = ServiceSettings.model_construct(
+            namespace=bus.topics.namespace, max_open=max_open, remember_days=remember_days
+        )
+        services = coordinator(settings), resolver(settings, self._elsewhere, *[here] * bool(here))
+        self.coordinators, self.resolvers = (
+            [Owner(bus, service, number, self._faults) for number in range(bus.layout.partitions)]
+            for service in services
+        )
         for party in DEAL["parties"]:
             bus.add_inbox(party)
+        self.restart()
 
     def settle(self, commit_ms=0):
         """Works until there is nothing more to do at this time."""
-        for _ in range(100):
-            if not sum(_turn(owner, commit_ms) for owner in self.coordinators + self.resolvers):
+        self._faults.commit_ms = commit_ms
+        for _ in range(1000):
+            if not sum(map(self._turn, self.coordinators + self.resolvers)):
                 return
         raise AssertionError("a partition is blocked")
 
@@ -50,13 +49,13 @@ class Mediator:
 
     def restart(self):
         for owner in self.coordinators + self.resolvers:
-            owner.compact()
+            owner.crash(compacted_share=1)
             owner.restart()
 
     def finish_searches(self):
         while self.searches:
-            handover, verdict = self.searches.pop()
-            verdict.set_result(decide(handover))
+            handover, conclusion = self.searches.pop()
+            conclusion.set_result(Conclusion.of(handover))
         self.settle()
 
     def write(self, topic, key, value, headers=(), partition=None):
@@ -94,13 +93,13 @@ class Mediator:
         ]
 
     def command(self, type, party, id="n", **fields):
-        """Signed with the ticket of the party's latest invitation."""
+        """With the ticket of the party's latest invitation."""
         seat = [each for each in self.events("invitation", id) if each["party"] == party][-1]
-        signature = {"negotiation": id, "agent": seat["agents"][party], "ticket": seat["ticket"]}
-        return {"type": type, "party": party, **signature, **fields}
+        ticket = {"negotiation": id, "agent": seat["agents"][party], "ticket": seat["ticket"]}
+        return {"type": type, "party": party, **ticket, **fields}
 
-    def join(self, party, id="n", playbooks=PLAYBOOKS):
-        return self.command("join", party, id, playbook=playbooks[party])
+    def join(self, party, id="n", playbooks=PLAYBOOKS, **fields):
+        return self.command("join", party, id, playbook=playbooks[party], **fields)
 
     def answers(self, id="n"):
         """The built-in strategy's, to the latest round."""
@@ -134,20 +133,15 @@ class Mediator:
         return self.bargain(id)
 
     def _elsewhere(self, handover):
-        self.searches.append((handover, verdict := Future()))
-        return verdict
+        self.searches.append((handover, conclusion := Future()))
+        return conclusion
 
-
-def _turn(owner, commit_ms):
-    """Whether anything happened."""
-    records = [record for topic in owner.inputs for record in owner.unread(topic)]
-    try:
-        for record in records:
-            while not owner.handle(record):
-                pass
-        owner.commit(commit_ms)
-        owner.wake()
-        return bool(owner.commit() or records)
-    except Rejected:
-        owner.restart()
-        return True
+    def _turn(self, owner):
+        """Whether anything happened."""
+        known = len(self.bus.history)
+        try:
+            owner.turn()
+        except Interrupted:
+            owner.restart()
+            return True
+        return len(self.bus.history) > known

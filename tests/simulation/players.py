@@ -1,4 +1,4 @@
-"""Agents: the real conduct, and the ways in which one may stray from it."""
+"""Agents: the real handlers, and the ways in which one may stray from it."""
 
 from dataclasses import replace
 from decimal import Decimal
@@ -7,30 +7,30 @@ from msgspec.json import decode, encode
 
 from comity.agent.handlers import Handlers
 from comity.agent.mandate import Mandate
-from comity.bus.commands import command_record
+from comity.bus.commands import Ticket, command_record
 from comity_contracts.events import Invitation
 from comity_contracts.strategy import concede
 
 _ANY_DEAL = Mandate(None, None, None)
 
 
-def honest_reply(playbook, seat):
-    conduct = Handlers(_ANY_DEAL, playbook, concede, None)
-    return conduct.invited(seat) if isinstance(seat, Invitation) else conduct.asked(seat)
+def honest_reply(playbook, seat, delegates):
+    handlers = Handlers(_ANY_DEAL, playbook, None if delegates else concede, None)
+    return handlers.invited(seat) if isinstance(seat, Invitation) else handlers.asked(seat)
 
 
 def commands(rng, bus, plot, seat):
     """What a party sends on an invitation or a query, as (kind, record).
 
-    An `answer` must count if it is in time, a `lie` must never count, and an `exit` may.
+    An `answer` must count if it is in time, a `lie` must never count, and an `aside` may.
     """
     role, invited = plot.roles[seat.party], isinstance(seat, Invitation)
 
     def record(reply):
         agent = plot.agents[seat.party]
-        return command_record(bus.topics, agent, seat, *reply, id=rng.randbytes(8).hex())
+        return command_record(bus.topics, agent, Ticket.of(seat), *reply, id=rng.randbytes(8).hex())
 
-    reply = honest_reply(plot.script.scenario.playbooks[seat.party], seat)
+    reply = honest_reply(plot.script.scenario.playbooks[seat.party], seat, role == "delegator")
     if role == "silent" and rng.random() < 0.4:
         return []
     if role == "decliner" and invited:
@@ -40,7 +40,10 @@ def commands(rng, bus, plot, seat):
         reply = "propose", {"round": seat.round, "offers": offers}
     sent = [("answer", record(reply))]
     if role == "quitter" and rng.random() < 0.4:
-        sent.append(("exit", record(("withdraw", {}))))
+        sent.append(("aside", record(("withdraw", {}))))
+    if role in ("delegator", "switcher") and rng.random() < 0.4:
+        strategy = rng.choice(["built_in", "manual"])
+        sent.append(("aside", record(("set_strategy", {"strategy": strategy}))))
     if role == "liar":
         sent.append(("lie", _lie(rng, bus, plot, seat, record(reply))))
     return sent

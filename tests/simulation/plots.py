@@ -8,7 +8,13 @@ import comity
 from comity_contracts.outcome import Outcome
 
 AGENTS = ["acme", "bolt", "core", "dyne"]
-ROLES = ["honest"] * 9 + ["liar"] * 4 + ["reckless", "reckless", "silent", "decliner", "quitter"]
+ROLES = [
+    *["honest"] * 5,
+    *["delegator"] * 4,
+    *["liar"] * 4,
+    *["reckless"] * 2,
+    *["switcher", "silent", "decliner", "quitter"],
+]
 
 _PARTIES = ["zoe", "Ann", "éva", "10"]
 _SCRIPTS = 3000

@@ -13,6 +13,7 @@ def test_six_hundred_seeds_pass_and_reach_every_kind_of_end_and_refusal():
     refusals = "invalid", "misrouted", "unknown", "forbidden", "late", "conflict", "busy"
     assert [each for each in (*ends, *refusals) if not seen[each]] == []
     assert min(seen["as in process"], seen["restart"], seen["deadline"]) > 100
+    assert min(seen["delegated"], seen["set_strategy"]) > 50
 
 
 def test_a_seed_repeats_byte_for_byte():
@@ -21,7 +22,7 @@ def test_a_seed_repeats_byte_for_byte():
 
 
 def test_without_the_ticket_check_a_seed_fails_and_says_how_to_repeat_it(monkeypatch):
-    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda case, command: None)
+    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda negotiation, command: None)
 
     with pytest.raises(AssertionError, match="a lie was accepted") as failure:
         run_seeds(range(600))

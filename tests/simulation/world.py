@@ -9,13 +9,14 @@ from msgspec.json import decode, encode
 
 from comity.bus.records import Outgoing, event_headers, partition_of
 from comity.bus.topics import DAY_MS
-from comity.coordinator.stage import Coordinator
-from comity.resolver.stage import Resolver
-from comity.resolver.verdict import decide, decide_quickly
+from comity.coordinator.stage import coordinator
+from comity.processor.settings import ServiceSettings
+from comity.processor.stage import Interrupted
+from comity.resolver.stage import resolver
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.model import validate
-from comity_engine.negotiation.resolution import NeedsTime
-from tests.simulation.bus import MemoryBus, Owner, Rejected
+from comity_engine import Conclusion, NeedsTime
+from tests.simulation.bus import Faults, MemoryBus, Owner
 from tests.simulation.players import commands
 from tests.simulation.plots import AGENTS, new_plot
 
@@ -36,7 +37,7 @@ class World:
         self.plots = {}
         """By the `plot` in an opening's metadata."""
         self.kinds = {}
-        """Whether each command was an answer, an exit or a lie, by its partition and offset."""
+        """Whether each command was an answer, an aside or a lie, by its partition and offset."""
         self.inbox_was_harmed = False
         self.restarts = 0
         self.max_open = rng.choice([1, 100, 100, 100])
@@ -49,7 +50,7 @@ class World:
         self.owners = [
             owner for number in range(self.bus.layout.partitions) for owner in self._owners(number)
         ]
-        self._readers = {(t, o.partition): o for o in self.owners for t in o.inputs}
+        self._readers = {(t, o.partition): o for o in self.owners for t in o.service.inputs}
 
     def run(self):
         rng = self.rng
@@ -68,18 +69,17 @@ class World:
         return self
 
     def _owners(self, number):
-        bus, rng, topics = self.bus, self.rng, self.bus.topics
-
-        def coordinator(context):
-            return Coordinator(context, self.max_open, REMEMBER_MS, rng.randbytes)
-
-        def resolver(context):
-            return Resolver(context, self._decide_elsewhere, self._decide_here)
-
-        inputs = [topics.proposals, topics.openings]
-        clock_error_ms = rng.choice([0, 0, -1, 1]) * CLOCK_ERROR_MS
-        yield Owner(bus, "coordinator", inputs, number, coordinator, clock_error_ms)
-        yield Owner(bus, "resolver", [topics.resolutions], number, resolver, -clock_error_ms)
+        bus, rng = self.bus, self.rng
+        settings = ServiceSettings.model_construct(
+            namespace=bus.topics.namespace, max_open=self.max_open
+        )
+        error_ms = rng.choice([0, 0, -1, 1]) * CLOCK_ERROR_MS
+        for service, sign in (
+            (coordinator(settings, rng.randbytes), 1),
+            (resolver(settings, self._decide_elsewhere, self._decide_here), -1),
+        ):
+            faults = _DrawnFaults(rng, self._crash_rate, self._notice, sign * error_ms)
+            yield Owner(bus, service, number, faults)
 
     # Time
 
@@ -158,46 +158,17 @@ class World:
             return
         del self._turn_at[owner]
         try:
-            self._work(owner)
-        except (_Crash, Rejected):
+            wake_at = owner.turn()
+        except Interrupted:
             self._restart(owner)
-
-    def _work(self, owner):
-        """As the processor does: fetch, handle and commit in slices, wake, commit."""
-        rng = self.rng
-        for topic in owner.inputs:
-            unread = owner.unread(topic)
-            if len(unread) > 1 and rng.random() < 0.3:
-                unread = unread[: rng.randrange(len(unread))]
-                self._turn_soon(owner, 1)
-            for record in unread:
-                while not owner.handle(record):
-                    self._commit(owner, 0.3)
-                self._commit(owner, 0.3)
-        self._commit(owner)
-        wake_at = owner.wake()
-        if owner.outbox.records:
-            self._commit(owner)
-        if wake_at is not None:
-            self._turn_soon(owner, max(1, wake_at - self.bus.now))
-
-    def _commit(self, owner, chance=1):
-        rng = self.rng
-        if rng.random() < chance:
-            self._maybe_crash()
-            self._notice(owner.commit(takes_ms=rng.choice([0, 0, 0, 2, 2, 2, 2, 400])))
-            self._maybe_crash()
-
-    def _maybe_crash(self):
-        if self.rng.random() < self._crash_rate / 2:
-            raise _Crash
+            return
+        if owner.is_behind or wake_at is not None:
+            self._turn_soon(owner, 1 if owner.is_behind else max(1, wake_at - self.bus.now))
 
     def _restart(self, owner):
         """The outage may outlast any deadline, with answers waiting in the topic."""
         self.restarts += 1
-        if self.rng.random() < 0.5:
-            owner.compact(self.rng.choice([0.5, 1]))
-        owner.restart()
+        owner.crash(compacted_share=self.rng.choice([0, 0, 0.5, 1]))
         down_ms = self.rng.choice([1, 1, 50, 2000, 400_000])
         self._turn_at[owner] = _DOWN
         self._after(down_ms, self._turn, owner, _DOWN)
@@ -205,13 +176,35 @@ class World:
     def _decide_here(self, handover):
         if self.rng.random() < 0.3:
             raise NeedsTime
-        return decide_quickly(handover)
+        return Conclusion.of(handover, quick=True)
 
     def _decide_elsewhere(self, handover):
-        verdict = Future()
-        self._after(self.rng.randrange(60), lambda: verdict.set_result(decide(handover)))
-        return verdict
+        conclusion = Future()
+        self._after(self.rng.randrange(60), lambda: conclusion.set_result(Conclusion.of(handover)))
+        return conclusion
 
 
-class _Crash(Exception):
-    pass
+class _DrawnFaults(Faults):
+    def __init__(self, rng, crash_rate, notice, clock_error_ms):
+        self._rng, self.crash_rate, self._notice = rng, crash_rate, notice
+        self.clock_error_ms = clock_error_ms
+
+    def fetched(self, unread):
+        is_cut = len(unread) > 1 and self._rng.random() < 0.3
+        return unread[: self._rng.randrange(len(unread))] if is_cut else unread
+
+    def work_seconds(self):
+        """Now and then so long that a fetch takes several transactions."""
+        return self._rng.choice([0, 0, 0.1])
+
+    def before_commit(self):
+        self.commit_ms = self._rng.choice([0, 0, 0, 2, 2, 2, 2, 400])
+        self._maybe_crash()
+
+    def after_commit(self, written):
+        self._notice(written)
+        self._maybe_crash()
+
+    def _maybe_crash(self):
+        if self._rng.random() < self.crash_rate / 2:
+            raise Interrupted("a crash")

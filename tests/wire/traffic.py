@@ -102,8 +102,8 @@ class Outsider:
 
     def answer(self, seat, type, **content):
         """It passes no trace on, so the services must remember the opening's."""
-        signature = {"agent": AGENTS["vendor"], "party": "vendor", "ticket": seat["ticket"]}
-        self.send("proposals", type, seat["negotiation"], signature | content)
+        ticket = {"agent": AGENTS["vendor"], "party": "vendor", "ticket": seat["ticket"]}
+        self.send("proposals", type, seat["negotiation"], ticket | content)
 
     def play(self):
         """Answers what is new. True once every negotiation has closed."""
@@ -122,6 +122,8 @@ class Outsider:
             self.answer(seat, "join", playbook=PLAYBOOKS["vendor"])
         elif type == "query" and id == "withdrawn":
             self.answer(seat, "withdraw")
+        elif type == "query" and seat["round"] == 2 and id == "structured":
+            self.answer(seat, "set_strategy", strategy="built_in")
         elif type == "query":
             if seat["round"] == 1:
                 self.answer(seat, "propose", round=1, offers={"price": ["100", "110"]})

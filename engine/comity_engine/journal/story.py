@@ -1,126 +1,103 @@
-"""A whole negotiation, remembered step by step, for explaining it and for writing its log."""
+"""A whole negotiation, remembered step by step: played in this process, or read from a journal."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from typing import Self
 
 from comity_contracts.deal import Deal
+from comity_contracts.journal import Command, Opened
+from comity_contracts.model import validate
+from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
-from comity_engine.journal.chain import Chain, decision_data
-from comity_engine.negotiation.commands import command_data
-from comity_engine.negotiation.outcome import no_deal, resolved
-from comity_engine.negotiation.phases import (
-    Decision,
-    End,
-    Negotiation,
-    PointCommand,
-    PointProposal,
-    Round,
-)
-from comity_engine.negotiation.resolution import Resolution, resolve
-from comity_engine.points.deal import PointDeal
-from comity_engine.rules.concession import PointAsk
+from comity_contracts.playbook import Playbook
+from comity_contracts.problems import BadInput
+from comity_engine.journal.journal import Diverged, Journal, Step
+from comity_engine.journal.reading import RawEntry, json_value, read_opening
+from comity_engine.journal.writing import Chain, command_data
+from comity_engine.negotiation.commands import PointCommand, PointJoin, point_command
+from comity_engine.negotiation.phases import Decision, StateMachine
+from comity_engine.negotiation.resolution import Resolution
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.playbook import PointPlaybook
+from comity_engine.rules.versions import require_known_rules
+
+DealReader = Callable[[bytes], tuple[Deal, PointDeal]]
 
 
-@dataclass(slots=True)
-class Step:
-    at: int
-    command: PointCommand
-    decision: Decision | None
-
-
-@dataclass(slots=True)
-class Concession:
-    """An ask and what came of it."""
-
-    round: int
-    ask: PointAsk
-    before: tuple[int, int]
-    after: tuple[int, int]
-    answered: bool
+def read_deal(text: bytes) -> tuple[Deal, PointDeal]:
+    """Raises `BadInput`. Most journals repeat a few deals, so it pays to put a cache before it."""
+    try:
+        deal = validate(Deal, json_value(text))
+        return deal, point_deal(deal)
+    except BadInput as error:
+        raise BadInput(error.under("deal")) from None
 
 
 class Story:
-    def __init__(self, id: str, deal: Deal, points: PointDeal, opened_at: int = 0) -> None:
-        self.id, self.deal, self.opened_at = id, deal, opened_at
+    def __init__(self, deal: Deal, machine: StateMachine) -> None:
+        self.id, self.deal, self.machine, self.opened_at = machine.id, deal, machine, machine.at
         self.agents: Mapping[str, str] = {}
         """Who played each party. Empty in process."""
         self.metadata: Mapping[str, str] = {}
-        self.negotiation = Negotiation(points)
         self.steps: list[Step] = []
-        self.resolution: Resolution | None = None
-        self.outcome: Outcome | None = None
-        self.failure: str | None = None
-        """Why the resolver could not decide or publish, if so."""
-        self.journal_hash: str | None = None
-        """Of the last entry so far, if the story was read from a journal."""
+        self.chain = Chain(self.id)
+        """It moves only if the story is read from a journal."""
         self.recorded_lines: list[bytes] | None = None
-        """The journal that the story was read from, if its reader was asked to keep it."""
-        self._waiting_since = opened_at
+        """That journal, if its reader keeps it."""
+        self._playbooks: dict[int, Playbook] = {}
 
     @property
-    def at(self) -> int:
-        """When the latest step was taken."""
-        return self.steps[-1].at if self.steps else self.opened_at
+    def outcome(self) -> Outcome | None:
+        return self.machine.outcome
 
     @property
-    def due(self) -> int:
-        """When the time to join, or to answer in this round, runs out."""
-        settings = self.deal.settings
-        seconds = settings.round_timeout if self.negotiation.round else settings.join_timeout
-        return self._waiting_since + int(seconds * 1000)
+    def resolution(self) -> Resolution | None:
+        return self.machine.resolution
+
+    @classmethod
+    def opened_by(cls, entry: RawEntry, deals: DealReader = read_deal) -> Self:
+        """From a journal's first entry. Raises `BadInput`, `Diverged` or `NewerVersion`."""
+        data, deal_text = read_opening(entry)
+        require_known_rules(data.get("rules"))  # first, as later rules may have other deals
+        deal, points = deals(deal_text)
+        opened = validate(Opened, data | {"deal": deal})
+        id = require_negotiation_id(entry.negotiation, "negotiation")
+        story = cls(deal, StateMachine(id, points, entry.at, opened.rules))
+        story.agents, story.metadata = opened.agents, opened.metadata
+        story.chain.version = entry.version
+        story.chain.make_room_for(data)
+        line = story.chain.append(entry.at, entry.command)
+        if story.chain.head != entry.hash:
+            raise Diverged(line)
+        return story
+
+    def apply(self, entry: RawEntry) -> None:
+        """Takes the step of the journal's next entry. Raises `BadInput` or `Diverged`."""
+        self.steps.append(Journal(self.machine, self.chain).apply(entry))
 
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
-        """Times never run backward, even if the clock does."""
-        decision = self.negotiation.step(command)
-        at = max(at, self.at)
-        self.steps.append(Step(at, command, decision))
-        if decision:
-            self._waiting_since = at
+        decision = self.machine.step(command, at)
+        self.steps.append(Step(self.machine.at, command, decision))
         return decision
 
-    def close(self, failure: str | None = None) -> Outcome:
-        """Does the resolver's part, once bargaining has ended, or records its `failure`."""
-        negotiation, end = self.negotiation, self.negotiation.end
-        assert end is not None
-        if failure:
-            self.failure, end = failure, End(end.rounds, "failed")
-        if end.reason:
-            self.outcome = no_deal(self.id, end)
-        else:
-            common = [offers.common for offers in negotiation.offers]
-            self.resolution = resolve(negotiation.deal, negotiation.playbooks, common)
-            self.outcome = resolved(self.id, negotiation.deal, end.rounds, self.resolution)
-        return self.outcome
+    def take(self, command: Command, at: int = 0) -> Decision | None:
+        return self.step(point_command(self.machine.deal, command), at)
 
-    def concessions(self) -> list[Concession]:
-        """Every ask, by round, clause and party."""
-        proposals = {
-            (step.command.round, step.command.party): step.command.offers
-            for step in self.steps
-            if isinstance(step.command, PointProposal)
-        }
-        offers: dict[tuple[int, int], tuple[int, int]] = {}
-        told = []
-        for begun in (step.decision for step in self.steps if isinstance(step.decision, Round)):
-            for ask in _by_clause(list(begun.asks.values())):
-                prefer = self.negotiation.playbooks[ask.party].positions[ask.clause].prefer
-                before = offers.get((ask.clause, ask.party), (prefer, prefer))
-                answer = proposals.get((begun.number, ask.party))
-                after = offers[ask.clause, ask.party] = (answer or {}).get(ask.clause, before)
-                told.append(Concession(begun.number, ask, before, after, answer is not None))
-        return told
+    def answer_delegated(self, at: int) -> None:
+        """Until the rounds are over, or wait for a party with a strategy of its own."""
+        while self.machine.delegated:
+            self.step(self.machine.built_in_answer(self.machine.delegated[0]), at)
+
+    def join(self, party: int, playbook: Playbook, points: PointPlaybook, delegates: bool) -> None:
+        self._playbooks[party] = playbook
+        self.step(PointJoin(party, points, delegates))
 
     def journal(self, salt: str) -> Iterator[bytes]:
-        """The lines that the services would have written."""
-        chain, points = Chain(self.id), self.negotiation.deal
-        yield chain.open(self.opened_at, salt, self.deal.as_data(), self.agents, self.metadata)
+        """Of a story that was played in process, the lines that the services would have written."""
+        chain, machine, deal = Chain(self.id), self.machine, self.deal.as_data()
+        rules = machine.rules.version
+        yield chain.open(self.opened_at, salt, rules, deal, self.agents, self.metadata)
         for step in self.steps:
-            command = command_data(points, step.command)
-            yield chain.append(step.at, command, decision_data(points, step.decision))
-        if self.outcome:
-            yield chain.close(self.outcome, self.failure)
-
-
-def _by_clause(asks_of_parties: Sequence[list[PointAsk]]) -> list[PointAsk]:
-    asks = [ask for asks in asks_of_parties for ask in asks]
-    return sorted(asks, key=lambda ask: (ask.clause, ask.party))
+            command = step.command
+            playbook = self._playbooks[command.party] if isinstance(command, PointJoin) else None
+            data = command_data(machine.deal, command, playbook)
+            yield chain.step(step.at, data, machine.deal, step.decision)

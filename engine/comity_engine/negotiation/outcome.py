@@ -1,31 +1,20 @@
 """The end of a negotiation, in the deal's own values."""
 
+from comity_contracts.journal import RoundsEnded
 from comity_contracts.outcome import Outcome
-from comity_engine.negotiation.phases import End
 from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.deal import PointDeal
 
 
-def no_deal(negotiation: str, end: End) -> Outcome:
-    return Outcome(
-        negotiation=negotiation,
-        status="no_deal",
-        reason=end.reason,
-        blocked=end.blocked,
-        by=end.by,
-        rounds=end.rounds,
-    )
+def no_deal(negotiation: str, end: RoundsEnded, *, proven: bool = True) -> Outcome:
+    fields = end.model_dump(exclude={"type"})
+    return Outcome(negotiation=negotiation, status="no_deal", proven=proven, **fields)
 
 
 def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolution) -> Outcome:
     if resolution.reason:
-        return Outcome(
-            negotiation=negotiation,
-            status="no_deal",
-            reason=resolution.reason,
-            rounds=rounds,
-            proven=resolution.proven,
-        )
+        end = RoundsEnded(rounds=rounds, reason=resolution.reason)
+        return no_deal(negotiation, end, proven=resolution.proven)
     names, listed, combination = deal.parties.names, deal.listed_parties, resolution.combination
     flipped_to = {
         flip.clause: names[flip.disadvantaged]

@@ -1,54 +1,41 @@
 """A negotiation's state machine. Every transition is in this file.
 
-    joining ──all joined──▶ round 1 ──all answered, or deadline──▶ round 2 ──▶ … ──▶ end
-       │                       │
-       └─ decline, deadline,   └─ withdraw, fail ──▶ end, with no deal
-          withdraw, fail, or limits that leave no point ──▶ end, with no deal
+    joining ──all joined──▶ rounds ──nobody left to ask──▶ resolving ──resolve──▶ closed
+       │                      │  ↺ all answered, or deadline    ▲
+       │                      └── withdraw, fail ───────────────┤ with a reason for no deal
+       └── decline, withdraw, deadline, fail, or limits apart ──┘
 
-`step` takes a command and gives the decision that it leads to, if any. Time is a command like any
-other. A refused command raises `BadInput` and leaves the state as it was.
+`step` takes a command and gives the decision that it leads to, if any. Time is an input, and a
+deadline is a command like any other. A refused command raises `BadInput` and changes nothing.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
-from comity_contracts.journal import Deadline, Fail
-from comity_contracts.outcome import Reason
-from comity_contracts.playbook import Playbook
+from comity_contracts.deal import deadline_for
+from comity_contracts.journal import Deadline, Fail, ResolverFailure, RoundsEnded
+from comity_contracts.outcome import Outcome, Phase, Reason
 from comity_contracts.problems import BadInput, quoted
+from comity_engine.negotiation.commands import (
+    PointCommand,
+    PointDecline,
+    PointJoin,
+    PointProposal,
+    PointResolve,
+    PointSetStrategy,
+    PointWithdrawal,
+)
+from comity_engine.negotiation.outcome import no_deal, resolved
+from comity_engine.negotiation.queries import ask_data, public_part
+from comity_engine.negotiation.resolution import Resolution, resolve
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.sets import shared
-from comity_engine.rules.concession import PointAsk, asks_on
+from comity_engine.rules.concession import PointAsk, asks_on, built_in_offer
 from comity_engine.rules.offers import Offers
-
-
-@dataclass(slots=True)
-class PointJoin:
-    party: int
-    playbook: PointPlaybook
-    source: Playbook
-    """For the journal. An open negotiation does not keep it, as it is the larger of the two."""
-
-
-@dataclass(slots=True)
-class PointProposal:
-    party: int
-    round: int
-    offers: dict[int, tuple[int, int]]
-    """By clause."""
-
-
-@dataclass(slots=True)
-class PointDecline:
-    party: int
-
-
-@dataclass(slots=True)
-class PointWithdrawal:
-    party: int
-
-
-PointCommand = PointJoin | PointProposal | PointDecline | PointWithdrawal | Deadline | Fail
+from comity_engine.rules.versions import rules_of
 
 
 @dataclass(slots=True)
@@ -56,42 +43,86 @@ class Round:
     number: int
     asks: dict[int, list[PointAsk]]
     """By party, each in the deal's order of clauses."""
+    answers: dict[int, dict[int, tuple[int, int]]] = field(default_factory=dict)
+    """By party and clause. They are blind: no offer changes until the round is over."""
 
 
-@dataclass(slots=True)
-class End:
-    """Bargaining is over. Without a reason against a deal, resolution comes next."""
-
-    rounds: int
-    reason: Reason | None = None
-    blocked: list[str] = field(default_factory=list)
-    by: list[str] = field(default_factory=list)
-
-
-Decision = Round | End
+Decision = Round | RoundsEnded | Outcome
 
 
 class Late(BadInput):
     """A repeat, or a command that was overtaken. Senders cause these in good faith."""
 
 
-class Negotiation:
-    __slots__ = ("_joined", "_moving", "deal", "end", "offers", "playbooks", "round", "waiting")
-
-    def __init__(self, deal: PointDeal) -> None:
-        self.deal = deal
-        self.round = 0
-        self.end: End | None = None
+class StateMachine:
+    def __init__(self, id: str, deal: PointDeal, opened_at: int, rules: int | None = None) -> None:
+        """A new negotiation names no `rules`, and gets the newest."""
+        self.id, self.deal, self.rules = id, deal, rules_of(rules)
+        self.phase: Phase = "joining"
+        self.at = self._begun_at = opened_at
+        self.joined: dict[int, PointPlaybook] = {}
         self.playbooks: list[PointPlaybook] = []
         """By party, once all have joined."""
         self.offers: list[Offers] = []
         """By clause, once all have joined."""
-        self.waiting: dict[int, list[PointAsk]] = {}
-        """The asks of this round that are not answered yet, by party."""
-        self._joined: dict[int, PointPlaybook] = {}
+        self.round = Round(0, {})
+        self.delegated: list[int] = []
+        """The parties for which the coordinator has yet to answer in this round."""
+        self.end: RoundsEnded | None = None
+        self.resolution: Resolution | None = None
+        self.failure: ResolverFailure | None = None
+        self.outcome: Outcome | None = None
+        self._delegators: set[int] = set()
         self._moving: list[int] = []
 
-    def step(self, command: PointCommand) -> Decision | None:
+    @property
+    def deadline(self) -> int:
+        """For joining, or for answering in this round."""
+        return deadline_for(self.round.number, self._begun_at, self.deal.settings)
+
+    def waiting_for(self) -> list[int]:
+        """The parties that owe a join or an answer."""
+        if self.phase == "joining":
+            return [p for p in range(len(self.deal.parties.names)) if p not in self.joined]
+        return [] if self.end else sorted(self.round.asks.keys() - self.round.answers.keys())
+
+    def queries(self, parties: Iterable[int] | None = None) -> dict[str, dict[str, Any]]:
+        """By name, a `Query` ready for JSON: by default, for each party that answers for itself."""
+        deal, round, queries = self.deal, self.round, {}
+        public = cache(lambda clause: public_part(deal, clause, self.offers[clause]))
+        for party in sorted(round.asks.keys() - self._delegators) if parties is None else parties:
+            name, own = deal.parties.names[party], self.playbooks[party].positions
+            asks = [
+                ask_data(deal, ask, self.offers[ask.clause], own[ask.clause], public(ask.clause))
+                for ask in round.asks[party]
+            ]
+            queries[name] = {
+                "negotiation": self.id,
+                "party": name,
+                "round": round.number,
+                "asks": asks,
+            }
+        return queries
+
+    def built_in_answer(self, party: int) -> PointProposal:
+        positions = self.playbooks[party].positions
+        offers = {
+            ask.clause: built_in_offer(ask, self.offers[ask.clause], positions[ask.clause])
+            for ask in self.round.asks[party]
+        }
+        return PointProposal(party, self.round.number, offers, party in self.delegated)
+
+    def step(self, command: PointCommand, at: int = 0) -> Decision | None:
+        """Times never run backward, even if the clock does."""
+        decision = self._decide(command)
+        self.at = max(self.at, at)
+        if decision is not None:
+            self._begun_at = self.at
+        return decision
+
+    def _decide(self, command: PointCommand) -> Decision | None:
+        if type(command) is PointResolve and self.phase != "closed":
+            return self._close(command)
         if self.end:
             raise Late.at(("negotiation",), "has ended")
         match command:
@@ -99,22 +130,27 @@ class Negotiation:
                 return self._propose(command)
             case PointJoin():
                 return self._join(command)
+            case PointSetStrategy():
+                self._set_strategy(command.party, command.delegates)
             case PointDecline():
                 self._require_not_joined(command.party)
-                return self._finish("declined", by=[command.party])
+                return self._end_rounds("declined", by=[command.party])
             case PointWithdrawal():
-                return self._finish("withdrawn", by=[command.party])
+                return self._end_rounds("withdrawn", by=[command.party])
             case Deadline():
                 return self._expire(command)
             case Fail():
-                return self._finish("failed")
+                return self._end_rounds("failed")
+        return None
 
     def _join(self, join: PointJoin) -> Decision | None:
         self._require_not_joined(join.party)
-        self._joined[join.party] = join.playbook
-        if len(self._joined) < len(self.deal.parties.names):
+        self.joined[join.party] = join.playbook
+        if join.delegates:
+            self._delegators.add(join.party)
+        if len(self.joined) < len(self.deal.parties.names):
             return None
-        self.playbooks = [self._joined[party] for party in range(len(self._joined))]
+        self.playbooks = [self.joined[party] for party in range(len(self.joined))]
         blocked = []
         for index, clause in enumerate(self.deal.clauses):
             positions = [playbook.positions[index] for playbook in self.playbooks]
@@ -123,82 +159,108 @@ class Negotiation:
                 blocked.append(clause.id)
             if clause.ordered:
                 self._moving.append(index)
-        if blocked:
-            self.end = End(0, "limits", blocked)
-            return self.end
-        return self._next_round()
+        return self._end_rounds("limits", blocked=blocked) if blocked else self._next_round()
+
+    def _set_strategy(self, party: int, delegates: bool) -> None:
+        """Taking the rounds back holds from the next one, as this one sent the party no query."""
+        if party not in self.joined:
+            raise BadInput.at(("party",), f"{self._name(party)} has not joined")
+        if delegates == (party in self._delegators):
+            raise Late.at(("strategy",), f"{self._name(party)} has that one already")
+        self._delegators ^= {party}
+        if delegates and party in self.waiting_for() and party not in self.delegated:
+            self.delegated.append(party)
 
     def _propose(self, proposal: PointProposal) -> Decision | None:
         self._require_round(proposal.round)
-        party = proposal.party
-        asks = self.waiting.get(party)
-        if asks is None:
-            cause = f"{self._name(party)} owes no answer in round {self.round}"
+        party, round = proposal.party, self.round
+        is_owed = party in round.asks and party not in round.answers
+        if not is_owed or proposal.delegated != (party in self.delegated):
+            cause = f"{self._name(party)} owes no answer in round {round.number}"
             raise Late.at(("party",), f"{cause}: it was not asked, or has answered")
-        asked = {ask.clause for ask in asks}
-        for clause, (low, high) in proposal.offers.items():
-            offers = self.offers[clause]
-            if clause not in asked or low > offers.lows[party] or high < offers.highs[party]:
-                raise self._refusal(party, clause, was_asked=clause in asked)
-        self._answer(party, proposal.offers)
-        return None if self.waiting else self._next_round()
+        if proposal.delegated:
+            self.delegated.remove(party)
+        else:
+            self._require_wider(party, proposal.offers)
+        round.answers[party] = proposal.offers
+        return self._next_round() if len(round.answers) == len(round.asks) else None
 
     def _expire(self, deadline: Deadline) -> Decision:
         self._require_round(deadline.round)
-        if self.round == 0:
-            parties = range(len(self.deal.parties.names))
-            return self._finish("timeout", by=[p for p in parties if p not in self._joined])
-        for party in list(self.waiting):
-            self._answer(party, {})
+        if self.delegated:
+            raise BadInput.at(("round",), "cannot run out before the coordinator has answered")
+        if self.phase == "joining":
+            return self._end_rounds("timeout", by=self.waiting_for())
         return self._next_round()
 
-    def _answer(self, party: int, widened: dict[int, tuple[int, int]]) -> None:
-        for ask in self.waiting.pop(party):
-            offers = self.offers[ask.clause]
-            low, high = widened.get(ask.clause) or (offers.lows[party], offers.highs[party])
-            offers.answer(party, low, high)
-
     def _next_round(self) -> Decision:
-        if self.round == self.deal.settings.max_rounds:
-            return self._finish(None)
+        for party, asked in self.round.asks.items():
+            widened = self.round.answers.get(party, {})
+            for ask in asked:
+                self.offers[ask.clause].answer(party, widened.get(ask.clause))
+        if self.round.number == self.deal.settings.max_rounds:
+            return self._end_rounds(None)
         asks: dict[int, list[PointAsk]] = {}
         moving = []
         for clause in self._moving:
-            if asked := asks_on(clause, self.offers[clause]):
+            if asked := asks_on(clause, self.offers[clause], self.rules):
                 moving.append(clause)
                 for ask in asked:
                     asks.setdefault(ask.party, []).append(ask)
         if not asks:
-            return self._finish(None)
-        self._moving = moving
-        self.round += 1
-        self.waiting = asks.copy()
-        return Round(self.round, asks)
+            return self._end_rounds(None)
+        self.phase, self.round, self._moving = "rounds", Round(self.round.number + 1, asks), moving
+        self.delegated = sorted(self._delegators.intersection(asks))
+        return self.round
 
-    def _finish(self, reason: Reason | None, by: list[int] | None = None) -> End:
-        self.waiting = {}
-        self.end = End(self.round, reason, [], [self.deal.parties.names[p] for p in by or ()])
+    def _end_rounds(
+        self, reason: Reason | None, by: list[int] | None = None, blocked: list[str] | None = None
+    ) -> RoundsEnded:
+        names = [self.deal.parties.names[party] for party in by or ()]
+        self.phase, self.delegated = "resolving", []
+        self.end = RoundsEnded(
+            rounds=self.round.number, reason=reason, blocked=blocked or [], by=names
+        )
         return self.end
 
+    def _close(self, command: PointResolve) -> Outcome:
+        if (end := self.end) is None:
+            raise BadInput.at(("type",), "cannot be resolve before the rounds have ended")
+        if command.failure:
+            outcome = no_deal(self.id, RoundsEnded(rounds=end.rounds, reason="failed"))
+        elif end.reason:
+            outcome = no_deal(self.id, end)
+        else:
+            common = [offers.common for offers in self.offers]
+            self.resolution = resolve(
+                self.deal, self.rules, self.playbooks, common, unproven=command.unproven
+            )
+            outcome = resolved(self.id, self.deal, end.rounds, self.resolution)
+        self.phase, self.outcome, self.failure = "closed", outcome, command.failure
+        return outcome
+
     def _require_not_joined(self, party: int) -> None:
-        if party in self._joined:
+        if party in self.joined:
             raise Late.at(("party",), f"{self._name(party)} has joined already")
 
     def _require_round(self, number: int) -> None:
-        if number != self.round:
-            now = f"it is round {self.round}" if self.round else "the parties are still joining"
-            if 0 < number < self.round:
+        if number != (current := self.round.number):
+            now = f"it is round {current}" if current else "the parties are still joining"
+            if 0 < number < current:
                 raise Late.at(("round",), f"round {number} is over; {now}")
             raise BadInput.at(("round",), f"round {number} has not begun; {now}")
 
-    def _refusal(self, party: int, index: int, *, was_asked: bool) -> BadInput:
-        clause, offers = self.deal.clauses[index], self.offers[index]
-        if was_asked:
-            low, high = clause.value(offers.lows[party]), clause.value(offers.highs[party])
-            cause = f"narrows the offer; it must contain {quoted(low)} to {quoted(high)}"
-        else:
-            cause = f"{self._name(party)} was not asked about this clause in round {self.round}"
-        return BadInput.at(("offers", clause.id), cause)
+    def _require_wider(self, party: int, widened: dict[int, tuple[int, int]]) -> None:
+        asked = {ask.clause for ask in self.round.asks[party]}
+        for index, (low, high) in widened.items():
+            clause, offers = self.deal.clauses[index], self.offers[index]
+            if index not in asked:
+                cause = f"was not asked about this clause in round {self.round.number}"
+                raise BadInput.at(("offers", clause.id), f"{self._name(party)} {cause}")
+            if low > offers.lows[party] or high < offers.highs[party]:
+                ends = [quoted(clause.value(end[party])) for end in (offers.lows, offers.highs)]
+                cause = f"narrows the offer; it must contain {' to '.join(ends)}"
+                raise BadInput.at(("offers", clause.id), cause)
 
     def _name(self, party: int) -> str:
         return quoted(self.deal.parties.names[party])

@@ -1,29 +1,17 @@
-"""What each party is shown in a round: its own position, and everybody's public offers."""
+"""What a party is sent in a round: its own position, and everybody's public offers."""
 
 from typing import Any
 
 from comity_contracts.numbers import number_text
-from comity_engine.negotiation.phases import Negotiation, Round
 from comity_engine.points.clause import Number, PointClause
+from comity_engine.points.deal import PointDeal
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.concession import PointAsk, built_in_offer
+from comity_engine.rules.offers import Offers
 
 
-def asks_data(negotiation: Negotiation, begun: Round) -> dict[int, list[dict[str, Any]]]:
-    """By party, the `asks` of its `Query`, ready for JSON. Call it before any answer is taken."""
-    public: dict[int, dict[str, Any]] = {}
-    for asks in begun.asks.values():
-        for ask in asks:
-            if ask.clause not in public:
-                public[ask.clause] = _public(negotiation, ask.clause)
-    return {
-        party: [_ask(negotiation, ask, public[ask.clause]) for ask in asks]
-        for party, asks in begun.asks.items()
-    }
-
-
-def _public(negotiation: Negotiation, index: int) -> dict[str, Any]:
-    deal, offers = negotiation.deal, negotiation.offers[index]
+def public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
+    """What is the same in every ask on a clause."""
     clause, names = deal.clauses[index], deal.parties.names
     value = clause.value
     shown = {
@@ -36,14 +24,16 @@ def _public(negotiation: Negotiation, index: int) -> dict[str, Any]:
     return {"clause": clause.id, "kind": "choice", "options": clause.options.names, "offers": shown}
 
 
-def _ask(negotiation: Negotiation, ask: PointAsk, public: dict[str, Any]) -> dict[str, Any]:
-    clause = negotiation.deal.clauses[ask.clause]
-    position = negotiation.playbooks[ask.party].positions[ask.clause]
-    low, high = built_in_offer(ask, negotiation.offers[ask.clause], position)
+def ask_data(
+    deal: PointDeal, ask: PointAsk, offers: Offers, position: PointPosition, public: dict[str, Any]
+) -> dict[str, Any]:
+    """An `Ask`, ready for JSON."""
+    clause = deal.clauses[ask.clause]
+    low, high = built_in_offer(ask, offers, position)
     return {
         **public,
         "reason": ask.reason,
-        "offer": public["offers"][negotiation.deal.parties.names[ask.party]],
+        "offer": public["offers"][deal.parties.names[ask.party]],
         "suggested": (clause.value(ask.low), clause.value(ask.high)),
         "built_in": (clause.value(low), clause.value(high)),
         "position": _own_position(clause, position),

@@ -6,10 +6,10 @@ from decimal import Decimal
 from functools import lru_cache
 
 from comity_contracts.deal import Clause, Option
+from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_STEPS
 from comity_contracts.numbers import exact_number, number_text
-from comity_contracts.problems import BadInput, Path, Problem, quoted
-from comity_engine.points.ids import Ids, report
+from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
 from comity_engine.points.sets import half_up
 
 Thousandths = int
@@ -99,7 +99,9 @@ def _choice(clause: Clause, options: list[Option], parties: Ids) -> Choice:
     problems = ids.clashes(("options",))
     for field, value in ("min", clause.min), ("max", clause.max), ("step", clause.step):
         if value is not None:
-            report(problems, Problem((field,), "belongs to a number, but this clause has options"))
+            add_problems(
+                problems, Problem((field,), "belongs to a number, but this clause has options")
+            )
     biases = {}
     for point, option in enumerate(options):
         if option.bias:

@@ -1,11 +1,12 @@
 """A deal in the form that the rules read: parties and clauses by index, values as points."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from comity_contracts.deal import Deal, Settings
-from comity_contracts.problems import BadInput
+from comity_contracts.ids import Ids
+from comity_contracts.problems import BadInput, add_problems
 from comity_engine.points.clause import PointClause, point_clause
-from comity_engine.points.ids import Ids, report
 
 
 @dataclass(slots=True)
@@ -18,6 +19,19 @@ class PointDeal:
     clauses: list[PointClause]
     settings: Settings
 
+    def offers(self, ranges: Mapping[str, tuple[str, str]]) -> dict[int, tuple[int, int]]:
+        """A proposal's, by clause. Raises `BadInput`."""
+        offers = {}
+        for index, (low, high) in self.clause_ids.all_indexed(ranges, ("offers",)).items():
+            clause = self.clauses[index]
+            path = "offers", clause.id
+            try:
+                offers[index] = clause.point(low, path), clause.point(high, path)
+            except BadInput as error:
+                # An offer is public, so its sender may be told the value that was wrong.
+                raise BadInput.at(path, error.problems[0].private_cause) from None
+        return offers
+
 
 def point_deal(deal: Deal) -> PointDeal:
     """Checks what the deal's shape cannot: ids, grids and biases. Raises `BadInput`."""
@@ -29,7 +43,7 @@ def point_deal(deal: Deal) -> PointDeal:
         try:
             clauses.append(point_clause(clause, parties))
         except BadInput as error:
-            report(problems, *error.under("clauses", index))
+            add_problems(problems, *error.under("clauses", index))
     if problems:
         raise BadInput(problems)
     listed = [parties.index(party, ()) for party in deal.parties]

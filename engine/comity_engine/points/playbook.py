@@ -6,9 +6,8 @@ from decimal import Decimal
 from math import lcm
 
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import BadInput, Problem, quoted
+from comity_contracts.problems import BadInput, Problem, add_problems, quoted
 from comity_engine.points.deal import PointDeal
-from comity_engine.points.ids import report
 from comity_engine.points.position import PointPosition, point_position
 
 
@@ -33,12 +32,12 @@ def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
     positions = []
     for index, clause in enumerate(deal.clauses):
         if index not in keys:
-            report(problems, Problem(("positions",), f"lacks the clause {quoted(clause.id)}"))
+            add_problems(problems, Problem(("positions",), f"lacks the clause {quoted(clause.id)}"))
             continue
         try:
             positions.append(point_position(clause, playbook.positions[keys[index]]))
         except BadInput as error:
-            report(problems, *error.under("positions", keys[index]))
+            add_problems(problems, *error.under("positions", keys[index]))
     if playbook.positions and not any(each.priority for each in playbook.positions.values()):
         problems.append(Problem(("positions",), "at least one priority must be above 0"))
     if problems:
@@ -58,12 +57,12 @@ def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[
     checked = []
     for party, name in enumerate(deal.parties.names):
         if party not in keys:
-            report(problems, Problem(("playbooks",), f"lacks the party {quoted(name)}"))
+            add_problems(problems, Problem(("playbooks",), f"lacks the party {quoted(name)}"))
             continue
         try:
             checked.append(point_playbook(deal, playbooks[keys[party]]))
         except BadInput as error:
-            report(problems, *error.under("playbooks", keys[party]))
+            add_problems(problems, *error.under("playbooks", keys[party]))
     if problems:
         raise BadInput(problems)
     return checked

@@ -9,9 +9,7 @@ from comity_engine.points.position import Hundredths
 from comity_engine.points.sets import Points, around, between, nearest
 from comity_engine.rules.satisfaction import satisfactions
 from comity_engine.rules.stake import BasisPoints, Contest
-
-FIRM = 3
-"""A dissenter is flexible below this firmness."""
+from comity_engine.rules.versions import Rules
 
 
 @dataclass(slots=True)
@@ -22,7 +20,9 @@ class Ruling:
     leader: int | None
 
 
-def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoints) -> Ruling:
+def rule_on(
+    contest: Contest, common_offer: tuple[int, int], similar: BasisPoints, rules: Rules
+) -> Ruling:
     """`common_offer` is the range that lies in every offer; its ends cross if there is none."""
     preferred = contest.positions[contest.top].prefer
     if not contest.dissenters:
@@ -32,7 +32,7 @@ def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoint
     if len(zone) == 1:
         return Ruling(zone[0], "overlap", True, leader)
 
-    firm = [party for party in contest.dissenters if contest.positions[party].firmness >= FIRM]
+    firm = contest.firm_dissenters(rules)
     rule: Rule = "balanced" if leader is None else "compromise" if firm else "winner"
     candidates = zone or contest.feasible
     if not contest.clause.ordered:

@@ -6,6 +6,7 @@ from comity_contracts.query import AskReason
 from comity_engine.points.position import PointPosition
 from comity_engine.points.sets import half_up
 from comity_engine.rules.offers import Offers, PeerInfo
+from comity_engine.rules.versions import Rules
 
 HOLD = None
 
@@ -50,24 +51,24 @@ def _turn_to_concede(peer: PeerInfo) -> tuple[int, int, int, int]:
     return peer.overlap, -peer.group, -peer.distance, peer.concessions
 
 
-def asks_on(clause: int, offers: Offers) -> list[PointAsk]:
+def asks_on(clause: int, offers: Offers, rules: Rules) -> list[PointAsk]:
     """This round's concessions on one clause, by party. None means that it has come to rest."""
     movable = offers.movable()
     if not movable:
         return []
     first, *rest = sorted(movable, key=_turn_to_concede)
     second = rest[0] if rest and rest[0].overlap == first.overlap else None
-    quarter = -(-offers.spread // 4)
+    concession = -(-offers.spread // rules.concessions)
     lowest_high, highest_low = min(offers.highs), max(offers.lows)
     asks = []
     for me in movable:
         if reason := determine_answer(me, second if me is first else first):
-            # A quarter of the spread toward other offers, but only until the farthest is touched.
+            # One concession toward other offers, but only until the farthest is touched.
             low, high = offers.lows[me.party], offers.highs[me.party]
             if lowest_high < low:
-                low = max(low - quarter, lowest_high)
+                low = max(low - concession, lowest_high)
             if highest_low > high:
-                high = min(high + quarter, highest_low)
+                high = min(high + concession, highest_low)
             asks.append(PointAsk(clause, me.party, reason, low, high))
     return asks
 

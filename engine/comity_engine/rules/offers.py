@@ -35,12 +35,12 @@ class Offers:
         """The range that lies in every offer. Its ends cross if there is none."""
         return max(self.lows), min(self.highs)
 
-    def answer(self, party: int, low: int, high: int) -> None:
+    def answer(self, party: int, offer: tuple[int, int] | None) -> None:
         """An offer that was asked to widen and stays as it is becomes final."""
-        if low == self.lows[party] and high == self.highs[party]:
+        if offer is None or offer == (self.lows[party], self.highs[party]):
             self.final[party] = True
         else:
-            self.lows[party], self.highs[party] = low, high
+            self.lows[party], self.highs[party] = offer
             self.concessions[party] += 1
 
     def movable(self) -> list[PeerInfo]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from comity_engine.points.clause import PointClause, Thousandths
 from comity_engine.points.position import PointPosition
 from comity_engine.points.sets import Points, shared
+from comity_engine.rules.versions import Rules
 
 BasisPoints = int
 
@@ -27,6 +28,9 @@ class Contest:
     dissenters: list[int]
     """Empty unless the clause is disputed."""
     margin: BasisPoints
+
+    def firm_dissenters(self, rules: Rules) -> list[int]:
+        return [party for party in self.dissenters if self.positions[party].firmness >= rules.firm]
 
 
 def weigh(clause: PointClause, positions: Sequence[PointPosition]) -> Contest:

@@ -12,7 +12,7 @@ from operator import add, mul, sub
 
 from comity_engine.search.blends import add_blends
 from comity_engine.search.climb import climb
-from comity_engine.search.shortlist import Shortlist, Unreachable
+from comity_engine.search.shortlist import OutOfReach, Shortlist
 from comity_engine.search.sweep import Sweep
 from comity_engine.search.table import Picks, Table, Worth
 from comity_engine.search.work import Exhausted, Work, bulk
@@ -137,7 +137,7 @@ class _Search:
         try:
             shortlist = Shortlist(worths, needs, self.work)
             blends = add_blends(shortlist, scales) if scales else 0
-        except Unreachable:
+        except OutOfReach:
             return None
         return Sweep(shortlist, needs[: len(self.floors)], blends)
 

@@ -14,7 +14,7 @@ from comity_engine.search.table import Picks, Worth
 from comity_engine.search.work import Work, bulk
 
 
-class Unreachable(Exception):
+class OutOfReach(Exception):
     """No combination meets the needs."""
 
 
@@ -44,7 +44,7 @@ class Shortlist:
         ]
 
     def allowance(self, budget: int, costs: list[int]) -> Allowance:
-        """For costs that may add up to `budget`. Raises `Unreachable`."""
+        """For costs that may add up to `budget`. Raises `OutOfReach`."""
         self.work.spend((2 * len(costs) + 8 * len(self.spans)) * bulk(budget) + 10)
         regrets: list[int] = []
         for span in self.spans:
@@ -53,7 +53,7 @@ class Shortlist:
             budget -= least
             regrets += [cost - least for cost in part] if least else part
         if budget < 0:
-            raise Unreachable
+            raise OutOfReach
         return Allowance(budget, regrets)
 
     def blend(self, parts: Sequence[Allowance], weights: Sequence[int]) -> Allowance:
@@ -68,7 +68,7 @@ class Shortlist:
         return sum([max(allowance.regrets[span]) for span in self.spans]) > allowance.slack
 
     def narrow(self) -> None:
-        """Drops each point that overdraws an allowance on its own. Raises `Unreachable`."""
+        """Drops each point that overdraws an allowance on its own. Raises `OutOfReach`."""
         self.work.spend(len(self.picks) * len(self.allowances) + 10 * len(self.spans))
         keep = [True] * len(self.picks)
         for allowance in self.allowances:
@@ -77,7 +77,7 @@ class Shortlist:
                     keep[place] = False
         sizes = [sum(keep[span]) for span in self.spans]
         if 0 in sizes:
-            raise Unreachable
+            raise OutOfReach
         for clause, span, size in zip(self.clauses, self.spans, sizes, strict=True):
             if size == 1:
                 place = keep.index(True, span.start)

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.mandate import Mandate
-from comity.agent.seats import Seats
 from comity.agent.session import Session
-from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus
-from comity.bus.group_reader import Inbox
+from comity.agent.tickets import Tickets
+from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
+from comity.bus.group_reader import GroupReader
 from comity.bus.namespace import ensure_inboxes, read_layout
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
@@ -21,11 +21,11 @@ from comity.runtime.tasks import first_to_finish
 from comity_contracts.deal import Deal
 from comity_contracts.names import require_agent_name
 from comity_contracts.problems import quoted
-from comity_contracts.strategy import Strategy, concede
+from comity_contracts.strategy import Strategy
 
 log = get_logger("comity.agent")
 
-_RECONNECT_S = 1
+_MAX_IN_HAND = 20_000
 _DRAIN_S = 2
 
 
@@ -34,8 +34,9 @@ class Agent:
 
     With a `deal`, it joins only that deal, as `party`, and only with `counterparts`: by default
     the agents named like the other parties, or `"*"` for anyone. `playbook` may instead be a
-    function of the invitation, which declines by returning `None`. `on_close` gets each result at
-    least once. Any function may be async; a plain one is called in a thread of its own.
+    function of the invitation, which declines by returning `None`. With no `strategy`, the
+    coordinator answers the rounds for it. `on_close` gets each result at least once. Any function
+    may be async; a plain one is called in a thread of its own.
     Further keywords are connection settings, such as `namespace` or `sasl_username`.
     """
 
@@ -68,22 +69,17 @@ class Agent:
         self.name = require_agent_name((mandate.party or "") if name is None else name, "name")
         self.ready = asyncio.Event()
         """Set once the inbox exists and is being read."""
-        self._handlers = Handlers(mandate, playbook, strategy or concede, on_close)
+        self._handlers = Handlers(mandate, playbook, strategy, on_close)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
-        self._seats = Seats()
+        self._tickets = Tickets()
         self._session: Session | None = None
 
     async def run(self) -> None:
         """Until `stop` or cancellation. Once it has connected, it rides out a broker's absence."""
         try:
             await self._make_inbox()
-            while not self._stopping.is_set():
-                try:
-                    await self._serve()
-                except PASSING_FAULTS as error:
-                    log.warning("reconnecting", agent=self.name, cause=repr(error))
-                    await asyncio.sleep(_RECONNECT_S)
+            await reconnecting(self._serve, agent=self.name)
         finally:
             # New ones, as the next run may be on another event loop.
             self.ready, self._stopping = asyncio.Event(), asyncio.Event()
@@ -95,10 +91,10 @@ class Agent:
         """Leaves a negotiation, which ends with no deal unless its rounds are over already."""
         if self._session is None:
             raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
-        if (seat := self._seats.find(negotiation)) is None:
+        if (ticket := self._tickets.by_negotiation.get(negotiation)) is None:
             cause = f"this agent has heard of no open negotiation {quoted(negotiation)}"
             raise BadInput.at((), cause)
-        await self._session.withdraw(seat)
+        await self._session.withdraw(ticket)
 
     async def __aenter__(self) -> Self:
         self._stopping.clear()
@@ -131,11 +127,19 @@ class Agent:
                     log.warning("no such namespace yet", namespace=namespace, kafka=kafka)
             await ensure_inboxes(self._bus, client, [self.name], layout)
 
+    def _assigned(self, partitions: list[int]) -> None:
+        self.ready.set()
+        log.info("ready", agent=self.name, partitions=partitions)
+
     async def _serve(self) -> None:
-        async with self._bus.producer() as producer:
-            courier = RetryingProducer(producer)
-            session = Session(self._bus.topics, self.name, self._handlers, self._seats, courier)
-            inbox = Inbox(self._bus, self.name, session.handle, self.ready)
+        if self._stopping.is_set():
+            return
+        topics = self._bus.topics
+        async with self._bus.producer() as connection:
+            producer = RetryingProducer(connection)
+            session = Session(topics, self.name, self._handlers, self._tickets, producer)
+            topic, group = topics.inbox(self.name), topics.agent_group(self.name)
+            inbox = GroupReader(topic, group, session.handle, self._assigned, _MAX_IN_HAND)
 
             async def wind_down() -> None:
                 await self._stopping.wait()
@@ -143,7 +147,7 @@ class Agent:
 
             self._session = session
             try:
-                await first_to_finish(inbox.run(), courier.run(), wind_down())
+                await first_to_finish(inbox.run(self._bus), producer.run(), wind_down())
             finally:
                 self._session = None
                 session.end()

@@ -5,8 +5,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec.json import encode
-
 from comity.agent.callbacks import call
 from comity.agent.mandate import Mandate
 from comity.agent.redaction import without_values
@@ -37,7 +35,7 @@ class Handlers:
 
     mandate: Mandate
     playbook: Playbook | PlaybookFunction
-    strategy: Strategy
+    strategy: Strategy | None
     on_close: OnClose | None
 
     def invited(self, invitation: Invitation) -> Reply | Awaitable[Reply | None]:
@@ -45,13 +43,14 @@ class Handlers:
             log.warning("declined", negotiation=invitation.negotiation, cause=objection)
             return _DECLINE
         if isinstance(self.playbook, Playbook):
-            return _join(invitation, self.playbook)
+            return self._join(invitation, self.playbook)
         return _in_time(invitation, self._choose_playbook(self.playbook, invitation))
 
     def asked(self, query: QueryEvent) -> Reply | Awaitable[Reply | None]:
-        if self.strategy is concede:
+        """With no strategy, it is asked only by a coordinator that cannot answer for it."""
+        if self.strategy is None or self.strategy is concede:
             return "propose", {"round": query.round, "offers": concede(query)}
-        return _in_time(query, self._consult(query))
+        return _in_time(query, self._consult(self.strategy, query))
 
     def refused(self, refusal: Refusal) -> None:
         write = log.debug if refusal.code == "late" else log.error
@@ -66,7 +65,7 @@ class Handlers:
     async def _choose_playbook(self, choose: PlaybookFunction, invitation: Invitation) -> Reply:
         try:
             if (source := await call(choose, invitation)) is not None:
-                return _join(invitation, load_playbook(source, invitation.deal))
+                return self._join(invitation, load_playbook(source, invitation.deal))
             log.info("declined", negotiation=invitation.negotiation)
         except BadInput as error:
             cause = without_values(error, invitation.deal).sealed
@@ -75,12 +74,12 @@ class Handlers:
             log.error("declined", negotiation=invitation.negotiation, cause=_sealed(error))
         return _DECLINE
 
-    async def _consult(self, event: QueryEvent) -> Reply:
+    async def _consult(self, strategy: Strategy, event: QueryEvent) -> Reply:
         """A strategy that fails concedes nothing, and does not make the others wait for that."""
         offers = {}
         query = Query.model_construct(**{name: getattr(event, name) for name in Query.model_fields})
         try:
-            offers = proposal_for(query, await call(self.strategy, query)).offers
+            offers = proposal_for(query, await call(strategy, query)).offers
         except Withdraw:
             log.info("withdrew", negotiation=query.negotiation, round=query.round)
             return "withdraw", {}
@@ -91,15 +90,14 @@ class Handlers:
             )
         return "propose", {"round": query.round, "offers": offers}
 
-
-def _join(invitation: Invitation, playbook: Playbook) -> Reply:
-    data, budget = playbook.as_data(), invitation.playbook_budget_bytes
-    if (size := len(encode(data))) > budget:
-        cause = f"the playbook takes {size:,} bytes, and this deal leaves {budget:,} for each"
-        log.error("declined", negotiation=invitation.negotiation, cause=cause)
-        return _DECLINE
-    log.info("joined", negotiation=invitation.negotiation, party=invitation.party)
-    return "join", {"playbook": data}
+    def _join(self, invitation: Invitation, playbook: Playbook) -> Reply:
+        if cause := playbook.past_budget(invitation.playbook_budget_bytes):
+            log.error("declined", negotiation=invitation.negotiation, cause=cause)
+            return _DECLINE
+        log.info("joined", negotiation=invitation.negotiation, party=invitation.party)
+        if self.strategy is None and invitation.can_delegate:
+            return "join", {"playbook": playbook.as_data(), "strategy": "built_in"}
+        return "join", {"playbook": playbook.as_data()}
 
 
 async def _in_time(seat: Invitation | QueryEvent, reply: Awaitable[Reply]) -> Reply | None:

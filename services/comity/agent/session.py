@@ -1,52 +1,55 @@
-"""An agent while it is connected: messages come from its inbox, and replies go by courier."""
+"""An agent while it is connected: messages come from its inbox, and replies go to `proposals`."""
 
 import asyncio
 from collections.abc import Awaitable
 
 from comity.agent.handlers import Handlers, Reply
-from comity.agent.seats import Seats
-from comity.bus.commands import command_record
+from comity.agent.tickets import Tickets
+from comity.bus.commands import Ticket, command_record
 from comity.bus.group_reader import Done
-from comity.bus.records import Incoming, read_event
+from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
-from comity.errors import BadInput, BusError
+from comity.errors import BusError
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import INBOX_EVENTS, Closing, InboxEvent, Invitation, Refusal, Seat
-from comity_contracts.model import VERSION, validate
+from comity_contracts.model import validate
+from comity_contracts.versions import WIRE_VERSION
 
 log = get_logger("comity.agent")
 
 
 class Session:
     def __init__(
-        self, topics: Topics, name: str, conduct: Handlers, seats: Seats, courier: RetryingProducer
+        self,
+        topics: Topics,
+        name: str,
+        handlers: Handlers,
+        tickets: Tickets,
+        producer: RetryingProducer,
     ) -> None:
-        self._topics, self._name, self._handlers, self._courier = topics, name, conduct, courier
+        self._topics, self._name, self._handlers, self._producer = topics, name, handlers, producer
         self._tasks: set[asyncio.Task[None]] = set()
-        self._seats, self._ended = seats, asyncio.Event()
+        self._tickets, self._ended = tickets, asyncio.Event()
 
     def handle(self, record: Incoming, done: Done) -> None:
-        try:
+        event = None
+        with passed_over_if_unreadable(record):
             envelope = read_event(record)
             event = _inbox_event(envelope.type, envelope.data)
-        except BadInput as error:
-            place = f"{record.topic}:{record.partition}:{record.offset}"
-            log.error("unreadable message", place=place, cause=error.sealed)
-            event = None
         work: Reply | Awaitable[Reply | None] | None = None
         if isinstance(event, Refusal):
             self._handlers.refused(event)
         elif isinstance(event, Closing):
-            self._seats.forget(event.negotiation)
+            self._tickets.by_negotiation.pop(event.negotiation, None)
             work = self._handlers.closed(event)
-        elif isinstance(event, Invitation):
-            self._seats.keep(event)
-            work = self._handlers.invited(event)
         elif event:
-            self._seats.keep(event)
-            work = self._handlers.asked(event)
+            self._tickets.keep(Ticket.of(event))
+            handlers = self._handlers
+            work = (
+                handlers.invited(event) if isinstance(event, Invitation) else handlers.asked(event)
+            )
 
         if event is None or work is None:
             done()
@@ -57,13 +60,13 @@ class Session:
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
 
-    async def withdraw(self, seat: Seat) -> None:
+    async def withdraw(self, ticket: Ticket) -> None:
         async def cut_off() -> None:
             await self._ended.wait()
             raise BusError("the agent stopped or lost its connection; the withdrawal may be unsent")
 
-        record = command_record(self._topics, self._name, seat, "withdraw", {})
-        await first_to_finish(self._courier.send(record), cut_off())
+        record = command_record(self._topics, self._name, ticket, "withdraw", {})
+        await first_to_finish(self._producer.send(record), cut_off())
 
     async def drain(self, patience_s: float) -> None:
         if self._tasks:
@@ -90,14 +93,14 @@ class Session:
                 log.error("cannot answer", negotiation=event.negotiation, cause=str(error))
             done()
 
-        self._courier.post(
-            command_record(self._topics, self._name, event, *reply, trace), delivered
+        self._producer.post(
+            command_record(self._topics, self._name, Ticket.of(event), *reply, trace), delivered
         )
 
 
 def _inbox_event(type: str, data: dict[str, object]) -> InboxEvent | None:
     """A kind of message that a later release adds is passed over."""
     version = data.get("version")
-    if isinstance(version, int) and version > VERSION:
+    if isinstance(version, int) and version > WIRE_VERSION:
         raise BusError(f"the inbox holds a message of version {version}; upgrade this agent")
     return validate(INBOX_EVENTS[type], data) if type in INBOX_EVENTS else None

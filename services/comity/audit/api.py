@@ -3,19 +3,16 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing
 
-from comity.audit.damage import Damage
-from comity.audit.findings import Finding, findings
+from comity.audit.findings import findings
 from comity.audit.lines import LineSource, numbered_lines
 from comity.audit.results import Replay, Replayed
-from comity.audit.state import State, state_after
-from comity.audit.what_if import WhatIf, decide_again
+from comity.audit.state import state_after
 from comity.files.load import Source, load_playbook
 from comity.files.overrides import with_settings
 from comity_contracts.deal import Deal, Settings
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput
-
-__all__ = ["Damage", "Finding", "Replay", "Replayed", "State", "WhatIf", "replay"]
+from comity_engine import decide_again
 
 
 def replay(

@@ -32,9 +32,10 @@ class Damage:
 class Damaged(ComityError):
     """A line does not verify. The message is fit for a service's log; `damage` may not be."""
 
-    def __init__(self, damage: Damage) -> None:
+    def __init__(self, damage: Damage, *, is_newer: bool = False) -> None:
+        """One that `is_newer` may be sound, but needs a later release."""
         super().__init__(str(damage))
-        self.damage = damage
+        self.damage, self.is_newer = damage, is_newer
 
 
 def shown(value: object) -> str:

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from typing import Literal
 
 from comity.audit.damage import Damage, Damaged, first_difference, shown
-from comity.audit.ledger import Ledger, public_part
+from comity.audit.ledger import Ledger
 from comity.audit.lines import LineSource
-from comity.audit.verifier import Trail, Verifier
+from comity.audit.verifier import Verified, Verifier
 from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.journal.story import Story
+from comity_engine import Story
 
-Verdict = Literal["verified", "damaged", "missing", "unconfirmed", "unfinished"]
+Verdict = Literal["verified", "damaged", "unsupported", "missing", "unconfirmed", "unfinished"]
+"""After the first, the gravest come first."""
 
 
 @dataclass(slots=True)
@@ -23,7 +24,7 @@ class Finding:
     """Unset for a line that is too broken to tell."""
     verdict: Verdict
     story: Story | None = None
-    """Unset if the negotiation is damaged or missing."""
+    """Unset if the negotiation is damaged, unsupported or missing."""
     problem: Damage | None = None
     """Set unless it is verified. For a missing one, the line is that of the agreements."""
 
@@ -41,7 +42,7 @@ def findings(
         published = None if agreements is None else ledger
         faulty, absent = set(), dict.fromkeys(ids)
         for finding in _chains(lines, verifier, ledger, published):
-            if published and finding.verdict == "damaged" and finding.negotiation:
+            if published and finding.story is None and finding.negotiation:
                 faulty.add(finding.negotiation)
             absent.pop(finding.negotiation or "", None)
             yield finding
@@ -62,68 +63,67 @@ def findings(
 def _chains(
     lines: Iterable[tuple[int, bytes]], verifier: Verifier, ledger: Ledger, published: Ledger | None
 ) -> Iterator[Finding]:
-    in_rubble = False
+    was_nameless = False
     for place, line in lines:
         try:
-            trail = verifier.follow(line, place)
+            so_far = verifier.follow(line, place)
         except Damaged as error:
             nameless = error.damage.negotiation is None
-            if not (nameless and in_rubble):  # a run of unreadable lines is one fault
-                yield _damaged(error.damage)
-            in_rubble = nameless
+            if not (nameless and was_nameless):  # a run of unreadable lines is one fault
+                verdict: Verdict = "unsupported" if error.is_newer else "damaged"
+                yield Finding(error.damage.negotiation, verdict, problem=error.damage)
+            was_nameless = nameless
             continue
-        in_rubble = False
-        if trail is None:
+        was_nameless = False
+        if so_far is None:
             continue
-        if trail.story.outcome:
-            yield _closed(trail, published)
-        elif trail.first_line == place and (
-            earlier := ledger.earlier_opening(trail.opening_hash, place)
+        if so_far.story.outcome:
+            yield _closed(so_far, published)
+        elif so_far.first_line == place and (
+            earlier := ledger.earlier_opening(so_far.opening_hash, place)
         ):
-            verifier.pass_over(trail.story.id)
-            yield _damaged(Damage(place, trail.story.id, f"repeats line {earlier}"))
-    for trail in verifier.open.values():
-        yield _unfinished(trail, published)
+            verifier.pass_over(so_far.story.id)
+            yield _damaged(Damage(place, so_far.story.id, f"repeats line {earlier}"))
+    for so_far in verifier.open.values():
+        yield _unfinished(so_far, published)
 
 
-def _closed(trail: Trail, published: Ledger | None) -> Finding:
-    story, line = trail.story, trail.last_line
-    assert story.journal_hash
+def _closed(so_far: Verified, published: Ledger | None) -> Finding:
+    story, line = so_far.story, so_far.last_line
     assert story.outcome
     if published is None:
-        if not story.failure:
+        if not story.machine.failure:
             return Finding(story.id, "verified", story)
         cause = (
-            f"says that the resolver failed ({story.failure}). The rules cannot confirm that, and "
-            "anybody could write such a last line: only the published agreement proves it"
+            f"says that the resolver failed ({story.machine.failure}). The rules cannot confirm "
+            "that, and anybody could write such a line: only the published agreement proves it"
         )
         return Finding(story.id, "unconfirmed", story, Damage(line, story.id, cause))
-    if agreements := published.meet(story.id, story.journal_hash):
+    if agreements := published.meet(story.id, story.chain.head):
         for agreement in agreements:
-            if difference := first_difference(public_part(story.outcome), agreement.result):
+            if difference := first_difference(story.outcome.public(), agreement.result):
                 cause = f"has the hash on line {agreement.line} of the agreements, but another end"
                 return _damaged(Damage(line, story.id, cause, *difference))
         return Finding(story.id, "verified", story)
     if other := published.first_unmet(story.id):
         cause = f"ends another chain than the one published on line {other.line} of the agreements"
-        hashes = shown(story.journal_hash), shown(other.journal_hash)
+        hashes = shown(story.chain.head), shown(other.journal_hash)
         return _damaged(Damage(line, story.id, cause, "its hash", *hashes))
     cause = "follows the rules, but the agreements do not list it"
     return Finding(story.id, "unconfirmed", story, Damage(line, story.id, cause))
 
 
-def _unfinished(trail: Trail, published: Ledger | None) -> Finding:
-    story, negotiation = trail.story, trail.story.negotiation
-    if negotiation.end:
-        stage = "before the resolver's entry"
-    else:
-        stage = (
-            f"in round {negotiation.round}" if negotiation.round else "while parties are joining"
-        )
+def _unfinished(so_far: Verified, published: Ledger | None) -> Finding:
+    story = so_far.story
+    stage = {
+        "joining": "while parties are joining",
+        "rounds": f"in round {story.machine.round.number}",
+        "resolving": "before the resolver's entry",
+    }[story.machine.phase]
     if published and (agreement := published.first_unmet(story.id)):
         cause = f"stops here, {stage}, but line {agreement.line} of the agreements has its end"
-        return _damaged(Damage(trail.last_line, story.id, cause))
-    problem = Damage(trail.last_line, story.id, f"is unfinished: its log stops here, {stage}")
+        return _damaged(Damage(so_far.last_line, story.id, cause))
+    problem = Damage(so_far.last_line, story.id, f"is unfinished: its log stops here, {stage}")
     return Finding(story.id, "unfinished", story, problem)
 
 

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from msgspec.json import decode, encode
 
-from comity.audit.entry import json_value
 from comity.audit.lines import LineSource, numbered_lines, source_name
 from comity_contracts.events import Agreement
 from comity_contracts.model import validate
-from comity_contracts.outcome import Result
 from comity_contracts.problems import BadInput
+from comity_engine import json_value
 
 _TABLES = """
     CREATE TABLE openings (hash BLOB PRIMARY KEY, line INTEGER) WITHOUT ROWID;
@@ -27,10 +26,6 @@ class Published(NamedTuple):
     negotiation: str
     journal_hash: str
     result: dict[str, Any]
-
-
-def public_part(result: Result) -> dict[str, Any]:
-    return result.model_dump(mode="json", include=set(Result.model_fields))
 
 
 class Ledger:
@@ -59,7 +54,7 @@ class Ledger:
                     line,
                     agreement.negotiation,
                     agreement.journal_hash,
-                    encode(public_part(agreement)),
+                    encode(agreement.public()),
                 )
                 for line, agreement in _agreements(source)
             ),

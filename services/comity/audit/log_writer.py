@@ -8,7 +8,7 @@ from typing import Self
 
 from comity.files.document import refusal
 from comity_contracts.problems import ComityError, visible
-from comity_engine.journal.story import Story
+from comity_engine import Story
 
 _OWNER_ONLY = 0o600
 

@@ -2,13 +2,17 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import get_args
 
 from comity.audit.findings import Finding, Verdict
 from comity.audit.state import State
-from comity.audit.what_if import WhatIf
 from comity_contracts.outcome import Outcome
-from comity_engine.journal.story import Story
+from comity_engine import Story, WhatIf
 
+UNPROVEN_CHECK = (
+    "The search was not repeated. Replay checked only that any terms keep every limit and "
+    "walk_away, and that the end is no worse than a stake outcome that keeps them."
+)
 MAX_KEPT_PROBLEMS = 100
 """Of each verdict."""
 MAX_TALLIED_NAMES = 1_000
@@ -28,6 +32,11 @@ class Replayed(Finding):
     def outcome(self) -> Outcome | None:
         """As recorded."""
         return self.story.outcome if self.story else None
+
+    @property
+    def caveat(self) -> str | None:
+        """What was checked in place of deciding again, if the result is not proven."""
+        return UNPROVEN_CHECK if self.outcome and not self.outcome.proven else None
 
     @property
     def shown_story(self) -> Story | None:
@@ -103,6 +112,8 @@ class Replay:
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     endings: Counter[str] = field(default_factory=Counter)
     """Of the verified negotiations: `agreed`, or the reason for no deal."""
+    unproven: int = 0
+    """How many of those have a result that is not proven, and so a `caveat`."""
     problems: list[Finding] = field(default_factory=list)
     """The first few of each verdict but `verified`: the gravest first, and then by line."""
     first: Replayed | None = None
@@ -127,6 +138,7 @@ class Replay:
             self.problems.sort(key=_gravest_first)
         if outcome and verdict == "verified":
             self.endings[outcome.reason or "agreed"] += 1
+            self.unproven += not outcome.proven
         if outcome and replayed.what_if:
             self.difference.add(outcome, replayed.what_if)
         self.difference.misfits += replayed.misfit is not None
@@ -134,5 +146,4 @@ class Replay:
 
 def _gravest_first(finding: Finding) -> tuple[int, int]:
     assert finding.problem
-    order = "damaged", "missing", "unconfirmed", "unfinished"
-    return order.index(finding.verdict), finding.problem.line
+    return get_args(Verdict).index(finding.verdict), finding.problem.line

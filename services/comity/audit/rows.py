@@ -21,7 +21,9 @@ def json_line(replayed: Replayed) -> str:
     data: dict[str, Any] = {"negotiation": replayed.negotiation, "verdict": replayed.verdict}
     if (story := replayed.story) and story.outcome:
         data |= story.outcome.model_dump(mode="json")
-        data["journal_hash"] = story.journal_hash
+        data["journal_hash"] = story.chain.head
+    if replayed.caveat:
+        data["caveat"] = replayed.caveat
     if replayed.problem:
         data["problem"] = asdict(replayed.problem)
     if what_if := replayed.what_if:
@@ -43,6 +45,8 @@ def csv_rows(replayed: Replayed) -> Iterator[list[str]]:
     what_if: dict[tuple[str, str], object] = {}
     if replayed.problem:
         recorded["problem", ""] = str(replayed.problem)
+    if replayed.caveat:
+        recorded["caveat", ""] = replayed.caveat
     if replayed.misfit:
         what_if["problem", ""] = replayed.misfit
     if replayed.what_if:

@@ -1,10 +1,10 @@
 """A negotiation as it stood after a given round."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from comity_contracts.query import AskReason
-from comity_engine.journal.story import Story
-from comity_engine.negotiation.phases import Negotiation, Round
+from comity_engine import Reader, Story
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,37 +34,17 @@ class State:
 
 
 def state_after(story: Story, round: int) -> State:
-    deal = story.negotiation.deal
-    negotiation = Negotiation(deal)
-    begun, complete = Round(0, {}), False
-    for step in story.steps:
-        decision = negotiation.step(step.command)
-        if isinstance(decision, Round):
-            if complete := decision.number > round:
-                break
-            begun = decision
-    names = deal.parties.names
-    reasons = {(ask.clause, ask.party): ask.reason for asks in begun.asks.values() for ask in asks}
-    offers = [
-        Offer(
-            clause.id,
-            names[party],
-            clause.value(on_clause.lows[party]),
-            clause.value(on_clause.highs[party]),
-            on_clause.concessions[party],
-            on_clause.final[party],
-            reasons.get((index, party)),
-        )
-        for index, (clause, on_clause) in enumerate(
-            zip(deal.clauses, negotiation.offers, strict=False)
-        )
-        for party in deal.listed_parties
-    ]
-    waiting = set(negotiation.waiting)
-    if not negotiation.offers:
-        joined = {getattr(step.command, "party", None) for step in story.steps}
-        waiting = set(deal.listed_parties) - joined
-    if complete or negotiation.end:
-        waiting = set()
-    waiting_for = [names[party] for party in deal.listed_parties if party in waiting]
-    return State(begun.number, negotiation.end is not None, waiting_for, offers)
+    sight, machine, offers = Reader().sight(story), story.machine, []
+    is_latest, round = round >= sight.rounds, min(round, sight.rounds)
+    for seen in sight.clauses if machine.playbooks else ():
+        spans, moves = seen.offers(round), [move for move in seen.moves if move.round <= round]
+        answers = Counter((move.party, move.answer) for move in moves)
+        asked = {move.party: move.reason for move in moves if move.round == round}
+        for party in sight.listed:
+            low, high = map(seen.line.value, spans[party])
+            final = bool(answers[party, "held"] or answers[party, "silent"])
+            names, concessions = (seen.clause.id, sight.names[party]), answers[party, "widened"]
+            offers.append(Offer(*names, low, high, concessions, final, asked.get(party)))
+    waiting = machine.waiting_for() if is_latest else []
+    waiting_for = [sight.names[party] for party in sight.listed if party in waiting]
+    return State(round, is_latest and machine.end is not None, waiting_for, offers)

@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from click import style
 
 from comity.audit.findings import Finding
-from comity.audit.results import Difference, Replay, Replayed
+from comity.audit.results import UNPROVEN_CHECK, Difference, Replay, Replayed
 from comity.audit.state import Offer, State
-from comity.audit.what_if import WhatIf
 from comity.report.sentences import ask_reason, counted, listed
 from comity.report.terminal import explanation, paragraph, section, table
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import quoted
+from comity_engine import Reader, WhatIf
 
 _MOST_PROBLEMS = 20
 _MOST_ROWS = 20
-_ALL_RECORDED = "Every answer is the recorded one."
 
 
 def account(result: Replay) -> Iterator[str]:
@@ -24,10 +23,7 @@ def account(result: Replay) -> Iterator[str]:
     if not result.endings:
         return
     if only is None:
-        rows = (
-            (ending if ending == "agreed" else f"no deal: {ending}", f"{count:,}")
-            for ending, count in result.endings.most_common()
-        )
+        rows = ((_ending(ending), f"{count:,}") for ending, count in result.endings.most_common())
         yield style("Outcomes" if result.ok else "Outcomes of the verified negotiations", bold=True)
         yield from table(rows)
         if result.difference.decided:
@@ -36,7 +32,7 @@ def account(result: Replay) -> Iterator[str]:
         yield style("What if", bold=True)
         yield from _comparison(only.outcome, only.what_if)
     elif only.story:
-        yield from explanation(only.story)
+        yield from explanation(Reader().sight(only.story))
     yield ""
 
 
@@ -47,6 +43,10 @@ def verdict(result: Replay, log: str, agreements: str | None) -> Iterator[str]:
     counts = result.verdicts
     if (more := counts.total() - counts["verified"] - _MOST_PROBLEMS) > 0:
         yield f"and {more:,} more, which --json lists"
+    if result.unproven:
+        yield from paragraph(
+            f"Not proven: {counted(result.unproven, 'result')}. {UNPROVEN_CHECK}", 0
+        )
     if not counts:
         yield style("Not verified:", fg="red", bold=True) + " the log holds no negotiation."
     elif counts.keys() == {"verified"}:
@@ -80,7 +80,7 @@ def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
     other = what_if.outcome
     rows = [
         ("", "recorded", "what if", ""),
-        _row("outcome", _ending(recorded), _ending(other)),
+        _row("outcome", _ending(recorded.reason), _ending(other.reason)),
         _row("rounds", str(recorded.rounds), str(other.rounds)),
     ]
     for clause in recorded.terms or other.terms:
@@ -92,12 +92,8 @@ def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
     yield ""
     if not what_if.changed:
         yield "  The outcome would have been the same."
-    stand_ins = [f"{party} from round {round}" for party, round in what_if.built_in_from.items()]
-    answers = (
-        "Recorded answers were used while the queries were the same; the built-in strategy "
-        f"answered for {listed(stand_ins)}."
-    )
-    yield from paragraph(answers if stand_ins else _ALL_RECORDED)
+    parties = listed([f"{party} from round {n}" for party, n in what_if.built_in_from.items()])
+    yield from _whose_answers(parties and f"for {parties}")
 
 
 def _differences(difference: Difference) -> Iterator[str]:
@@ -109,11 +105,8 @@ def _differences(difference: Difference) -> Iterator[str]:
     )
     if difference.misfits:
         yield f"  The playbook does not fit {difference.misfits:,} more; --json says why."
-    answers = (
-        "Recorded answers were used while the queries were the same; the built-in strategy "
-        f"answered after that in {counted(difference.with_built_in, 'negotiation')}."
-    )
-    yield from paragraph(answers if difference.with_built_in else _ALL_RECORDED)
+    count = difference.with_built_in
+    yield from _whose_answers(f"after that in {counted(count, 'negotiation')}" if count else "")
     means = {"rounds": rounds, "lowest satisfaction": lowest}
     commonest = sorted(difference.satisfaction.items(), key=lambda item: -item[1].count)
     means |= {f"satisfaction of {party}": shift for party, shift in commonest[:_MOST_ROWS]}
@@ -125,8 +118,17 @@ def _differences(difference: Difference) -> Iterator[str]:
         yield from table([("clause", "changed in"), *((id, f"{n:,}") for id, n in clauses)])
 
 
-def _ending(outcome: Outcome) -> str:
-    return f"no deal: {outcome.reason}" if outcome.reason else "agreed"
+def _whose_answers(built_in_answered: str) -> list[str]:
+    if not built_in_answered:
+        return paragraph("Every answer is the recorded one.")
+    return paragraph(
+        "Recorded answers were used while the queries were the same; the built-in strategy "
+        f"answered {built_in_answered}."
+    )
+
+
+def _ending(reason: str | None) -> str:
+    return "agreed" if reason in (None, "agreed") else f"no deal: {reason}"
 
 
 def _row(name: str, recorded: str, what_if: str) -> tuple[str, str, str, str]:

@@ -17,7 +17,7 @@ class Prefix(str):
     """Every name that starts so. A plain `str` is that one name."""
 
 
-class Grant(NamedTuple):
+class Acl(NamedTuple):
     """Read and Write each bring Describe with them."""
 
     operation: str
@@ -25,7 +25,7 @@ class Grant(NamedTuple):
     name: str
 
 
-def roles(topics: Topics, agents: Iterable[str]) -> dict[str, list[Grant]]:
+def roles(topics: Topics, agents: Iterable[str]) -> dict[str, list[Acl]]:
     return {
         "coordinator": _coordinator(topics),
         "resolver": _resolver(topics),
@@ -37,18 +37,18 @@ def roles(topics: Topics, agents: Iterable[str]) -> dict[str, list[Grant]]:
     }
 
 
-def _coordinator(topics: Topics) -> list[Grant]:
+def _coordinator(topics: Topics) -> list[Acl]:
     """It writes ticks to `proposals`."""
     both = [topics.proposals, topics.closed_ids]
     writes = [topics.receipts, topics.resolutions, *both]
-    return _service(topics, "coordinator", [topics.openings, *both], writes)
+    return _service(topics, "coordinator", [topics.openings, topics.handbacks, *both], writes)
 
 
-def _resolver(topics: Topics) -> list[Grant]:
-    return _service(topics, "resolver", [topics.resolutions], [topics.agreements])
+def _resolver(topics: Topics) -> list[Acl]:
+    return _service(topics, "resolver", [topics.resolutions], [topics.agreements, topics.handbacks])
 
 
-def _service(topics: Topics, name: str, reads: list[str], writes: list[str]) -> list[Grant]:
+def _service(topics: Topics, name: str, reads: list[str], writes: list[str]) -> list[Acl]:
     """As it starts, a service checks how every topic of the namespace is set up."""
     inboxes, state = Prefix(topics.inbox("")), topics.state(name)
     reads = [topics.layout, *reads, state]
@@ -58,34 +58,34 @@ def _service(topics: Topics, name: str, reads: list[str], writes: list[str]) -> 
         *_on_topics("Write", *writes),
         *_on_topics("Describe", *[t for t in topics.configs() if t not in reads + writes]),
         *_on_topics("DescribeConfigs", *topics.configs(), inboxes),
-        Grant("Read", "group", topics.service_group(name)),
-        Grant("Write", "transactional-id", Prefix(topics.transactional_id(name, 0)[:-1])),
+        Acl("Read", "group", topics.service_group(name)),
+        Acl("Write", "transactional-id", Prefix(topics.transactional_id(name, 0)[:-1])),
     ]
 
 
-def _opener(topics: Topics) -> list[Grant]:
+def _opener(topics: Topics) -> list[Acl]:
     return [
         *_on_topics("Read", topics.layout, topics.receipts, topics.agreements),
         *_on_topics("Write", topics.openings),
     ]
 
 
-def _agent(topics: Topics, name: str) -> list[Grant]:
+def _agent(topics: Topics, name: str) -> list[Acl]:
     return [
         *_on_topics("Read", topics.inbox(name)),
         *_on_topics("Write", topics.proposals),
-        Grant("Read", "group", topics.agent_group(name)),
+        Acl("Read", "group", topics.agent_group(name)),
     ]
 
 
-def _reader(topics: Topics) -> list[Grant]:
+def _reader(topics: Topics) -> list[Acl]:
     return [
         *_on_topics("Read", topics.layout, topics.agreements),
-        Grant("Read", "group", Prefix(f"{topics.namespace}.reader")),
+        Acl("Read", "group", Prefix(f"{topics.namespace}.reader")),
     ]
 
 
-def _operator(topics: Topics) -> list[Grant]:
+def _operator(topics: Topics) -> list[Acl]:
     """`comity run --kafka` plays its agents under names that start with `run-`."""
     inboxes = Prefix(topics.inbox(""))
     every_topic = topics.layout, *topics.configs(), inboxes
@@ -97,14 +97,14 @@ def _operator(topics: Topics) -> list[Grant]:
         *_on_topics("Describe", *every_topic),
         *_on_topics("AlterConfigs", *every_topic),  # which brings DescribeConfigs
         *_on_topics("Delete", inboxes),
-        Grant("Read", "group", Prefix(topics.agent_group("run-"))),
-        Grant("Read", "group", Prefix(f"{topics.namespace}.operator")),
-        Grant("Describe", "group", topics.service_group("coordinator")),
-        Grant("Describe", "group", topics.service_group("resolver")),
+        Acl("Read", "group", Prefix(topics.agent_group("run-"))),
+        Acl("Read", "group", Prefix(f"{topics.namespace}.operator")),
+        Acl("Describe", "group", topics.service_group("coordinator")),
+        Acl("Describe", "group", topics.service_group("resolver")),
     ]
 
 
-def _gateway(topics: Topics) -> list[Grant]:
+def _gateway(topics: Topics) -> list[Acl]:
     inboxes, own = Prefix(topics.inbox("")), Prefix(f"{topics.namespace}.gateway")
     return [
         *_opener(topics),
@@ -112,12 +112,12 @@ def _gateway(topics: Topics) -> list[Grant]:
         *_on_topics("Write", topics.proposals, topics.dead_letters, own),
         *_on_topics("Create", inboxes, own),
         *_on_topics("DescribeConfigs", own),
-        Grant("Read", "group", own),
+        Acl("Read", "group", own),
     ]
 
 
-def _on_topics(operation: str, *names: str) -> list[Grant]:
-    return [Grant(operation, "topic", name) for name in names]
+def _on_topics(operation: str, *names: str) -> list[Acl]:
+    return [Acl(operation, "topic", name) for name in names]
 
 
 def acl_script(
@@ -139,18 +139,18 @@ def acl_script(
     if command_config:
         tool += ["--command-config", command_config]
     sections = []
-    for role, grants in by_role.items():
+    for role, acls in by_role.items():
         principal = principals.get(role, f"User:{settings.namespace}.{role}")
         add = [*tool, "--add", "--allow-principal", principal]
-        commands = [shlex.join([*add, *arguments]) for arguments in _arguments(grants)]
+        commands = [shlex.join([*add, *arguments]) for arguments in _arguments(acls)]
         sections.append("\n".join([f"# {role}", *commands]))
     return "\n\n".join(sections)
 
 
-def _arguments(grants: list[Grant]) -> Iterator[list[str]]:
+def _arguments(acls: list[Acl]) -> Iterator[list[str]]:
     """One command takes many resources, but only one kind of pattern."""
     resources: dict[tuple[str, str], list[str]] = {}
-    for operation, resource, name in grants:
+    for operation, resource, name in acls:
         pattern = "prefixed" if isinstance(name, Prefix) else "literal"
         resources.setdefault((operation, pattern), []).extend([f"--{resource}", name])
     for (operation, pattern), named in resources.items():

@@ -3,13 +3,18 @@
 from collections.abc import Mapping
 
 from comity.errors import BadInput
+from comity_contracts.deal import Deal
 from comity_contracts.names import is_agent_name
 from comity_contracts.problems import Problem, quoted
-from comity_engine.points.deal import PointDeal
+from comity_engine import PointDeal, point_deal
 
 
-def cast(deal: PointDeal, named: Mapping[str, str]) -> dict[str, str]:
-    """The agent of each party, in the deal's order: the one named, or else the party's own id."""
+def assign_agents(given_deal: Deal, named: Mapping[str, str]) -> tuple[PointDeal, dict[str, str]]:
+    """The checked deal, and each party's agent: the one named, or else the party's own id."""
+    try:
+        deal = point_deal(given_deal)
+    except BadInput as error:
+        raise BadInput(error.under("deal")) from None
     problems: list[Problem] = []
     given = deal.parties.indexed(named, ("agents",), problems)
     agents: dict[str, str] = {}
@@ -27,4 +32,4 @@ def cast(deal: PointDeal, named: Mapping[str, str]) -> dict[str, str]:
             problems.append(Problem(("agents", party), cause))
     if problems:
         raise BadInput(problems)
-    return agents
+    return deal, agents

@@ -1,8 +1,8 @@
 """Starting and stopping aiokafka's clients, with comity's defaults and plain errors."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -16,16 +16,26 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
-from comity.bus.aiokafka_patches import abandon_producer, close_consumer
+from comity.bus.aiokafka_patches import (
+    CLIENT_ID,
+    abandon_producer,
+    close_consumer,
+    filter_own_log_lines,
+)
 from comity.bus.handshake import NoService, first_contact
 from comity.bus.security import security_options
 from comity.bus.settings import BusSettings
 from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
 from comity.errors import BusError
+from comity.runtime.logs import get_logger
+
+log = get_logger(__name__)
 
 CONNECT_TIMEOUT_S = 6
 REQUEST_TIMEOUT_MS = 10_000
+BRIEF_FETCH_MS = 10
 _STOP_TIMEOUT_S = 3
+_RECONNECT_S = 1
 
 NOT_ALLOWED = (
     ClusterAuthorizationFailedError,
@@ -47,16 +57,28 @@ def not_allowed(error: Exception, kafka: str | None = None) -> BusError:
     return BusError(f"{who} denies access ({error}); `comity topics --acls` prints what is needed")
 
 
+async def reconnecting(work: Callable[[], Awaitable[object]], **log_fields: str) -> None:
+    """Runs the work to its end, and starts it again whenever Kafka was away."""
+    while True:
+        try:
+            await work()
+            return
+        except PASSING_FAULTS as error:
+            log.warning("reconnecting", **log_fields, cause=repr(error))
+            await asyncio.sleep(_RECONNECT_S)
+
+
 class Bus:
     """One namespace on one cluster."""
 
     def __init__(self, settings: BusSettings) -> None:
+        filter_own_log_lines()
         self.settings = settings
         self.topics = Topics(settings.namespace)
         self.security = security_options(settings)
         self._options = {
             "bootstrap_servers": settings.kafka,
-            "client_id": "comity",
+            "client_id": CLIENT_ID,
             "request_timeout_ms": REQUEST_TIMEOUT_MS,
             **self.security,
         }
@@ -73,6 +95,10 @@ class Bus:
         consumer = AIOKafkaConsumer(**self._options | defaults | options)
         async with self._running(consumer.start, lambda: close_consumer(consumer)):
             yield consumer
+
+    def scanner(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
+        """A consumer that jumps about, where a fetch that waits for more holds up the next one."""
+        return self.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS)
 
     @asynccontextmanager
     async def producer(self, **options: Any) -> AsyncIterator[AIOKafkaProducer]:

@@ -19,11 +19,13 @@ from aiokafka.errors import (
 )
 from aiokafka.protocol.metadata import MetadataRequest
 
+from comity.bus.aiokafka_patches import CLIENT_ID
 from comity.bus.cluster import topic_configs
 from comity.bus.security import require_privacy, uses_tls
 from comity.bus.settings import BusSettings
 from comity.bus.topics import Topics
 from comity.errors import BusError
+from comity.runtime.network import address
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.problems import printable
 
@@ -46,8 +48,9 @@ async def first_contact(
     if not await first_to_finish(*[client.ready(broker.nodeId) for broker in brokers]):
         addresses = [(broker.host, broker.port) for broker in brokers]
         if not await _explain(addresses, settings, security):
+            first = printable(address(*addresses[0]))
             raise NoService(
-                f"Kafka at {settings.kafka} sends its clients to {_address(*addresses[0])}, "
+                f"Kafka at {settings.kafka} sends its clients to {first}, "
                 "which does not answer; check the brokers' advertised.listeners"
             )
 
@@ -81,9 +84,9 @@ async def _explain(
 async def _fault(
     host: str, port: int, settings: BusSettings, security: Mapping[str, Any]
 ) -> BaseException | None:
-    kafka, mechanism = f"Kafka at {_address(host, port)}", settings.sasl_mechanism
+    kafka, mechanism = f"Kafka at {printable(address(host, port))}", settings.sasl_mechanism
     try:
-        connection = await create_conn(host, port, client_id="comity", **security)
+        connection = await create_conn(host, port, client_id=CLIENT_ID, **security)
     except SaslAuthenticationFailed:
         return BusError(f"{kafka} refuses {_credentials(settings)}")
     except UnsupportedSaslMechanismError:
@@ -125,7 +128,3 @@ def _tls_advice(settings: BusSettings, error: BaseException) -> str:
     if settings.tls_cert_file:
         return "check that it trusts the client certificate in COMITY_TLS_CERT_FILE"
     return "if it wants a client certificate, set COMITY_TLS_CERT_FILE"
-
-
-def _address(host: str, port: int) -> str:
-    return printable(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")

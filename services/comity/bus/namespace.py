@@ -5,20 +5,22 @@ import time
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 
-from aiokafka import AIOKafkaClient, TopicPartition
+from aiokafka import AIOKafkaClient
 from aiokafka.admin import NewTopic
 from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
 from comity.bus.cluster import partition_counts, topic_configs
 from comity.bus.connection import NOT_ALLOWED, Bus
-from comity.bus.reading import BRIEF_FETCH_MS, bounds, read_between
+from comity.bus.reading import records_of
 from comity.bus.records import Outgoing, event_headers, read_event
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
 from comity.bus.topics import (
+    COMPACTED,
     DEFAULT_MAX_RECORD_BYTES,
     DEFAULT_PARTITIONS,
     INBOX_CONFIG,
+    KEPT_FOREVER,
 )
 from comity.errors import BusError
 from comity_contracts.events import Layout
@@ -28,13 +30,9 @@ _PATIENCE_S = 10
 
 
 async def read_layout(bus: Bus, client: AIOKafkaClient) -> Layout | None:
-    if not await partition_counts(client, [bus.topics.layout]):
-        return None
-    partition = TopicPartition(bus.topics.layout, 0)
-    async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
-        async for records in read_between(consumer, partition, *await bounds(consumer, partition)):
-            return validate(Layout, read_event(records[0]).data)
-    return None
+    topic = bus.topics.layout
+    records = await records_of(bus, topic) if await partition_counts(client, [topic]) else []
+    return validate(Layout, read_event(records[0]).data) if records else None
 
 
 async def wait_for_layout(bus: Bus, client: AIOKafkaClient) -> Layout:
@@ -116,15 +114,31 @@ def _config_faults(
 async def _write_layout(bus: Bus, client: AIOKafkaClient, layout: Layout) -> Layout:
     """If several write at once, the first record stands for them all."""
     topic = bus.topics.layout
-    if not await partition_counts(client, [topic]):
-        single = layout.model_copy(update={"partitions": 1})
-        await create_topics(bus, client, {topic: bus.topics.layout_config()}, single)
+    await ensure_single_partition(bus, client, {topic: KEPT_FOREVER}, layout)
     headers = event_headers(f"/{bus.settings.namespace}", "layout", "layout")
     async with bus.producer() as producer:
         await send_all(
             producer, [Outgoing(topic, 0, None, layout.model_dump_json().encode(), headers)]
         )
     return await wait_for_layout(bus, client)
+
+
+async def ensure_single_partition(
+    bus: Bus, client: AIOKafkaClient, configs: Mapping[str, Mapping[str, str]], layout: Layout
+) -> None:
+    """Makes those of the topics that are missing."""
+    counts = await partition_counts(client, configs)
+    if missing := {name: config for name, config in configs.items() if name not in counts}:
+        await create_topics(bus, client, missing, layout.model_copy(update={"partitions": 1}))
+
+
+async def ensure_gateway_topics(bus: Bus, client: AIOKafkaClient) -> Layout:
+    layout, names = await wait_for_layout(bus, client), (bus.topics.tokens, bus.topics.seats)
+    await ensure_single_partition(bus, client, dict.fromkeys(names, COMPACTED), layout)
+    for name, config in (await topic_configs(client, names)).items():
+        if (policy := config["cleanup.policy"]) != "compact":
+            raise BusError(f"{name} has cleanup.policy={policy}, and needs compact")
+    return layout
 
 
 async def ensure_inboxes(

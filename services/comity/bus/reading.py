@@ -1,15 +1,15 @@
 """Reading stretches of partitions, outside any consumer group."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from comity.bus.connection import Unreachable
+from comity.bus.connection import BRIEF_FETCH_MS, Bus, Unreachable
 from comity.bus.records import Incoming
 
-BRIEF_FETCH_MS = 10
-"""For a consumer that jumps about: a fetch that waits for more holds up the next one."""
+_POLL_MS = 200
 _STALLED_S = 30
 
 
@@ -26,6 +26,16 @@ def seek_all(consumer: AIOKafkaConsumer, offsets: Mapping[TopicPartition, int]) 
 async def start_at_end(consumer: AIOKafkaConsumer, partitions: Iterable[TopicPartition]) -> None:
     """Whatever is committed after this returns will be read."""
     seek_all(consumer, await consumer.end_offsets(list(partitions)))
+
+
+async def polls(consumer: AIOKafkaConsumer) -> AsyncIterator[list[list[Incoming]]]:
+    """Without end, what each poll brings: a batch for each partition that had one, or none."""
+    while True:
+        if consumer.subscription():
+            yield list((await consumer.getmany(timeout_ms=_POLL_MS, max_records=500)).values())
+            await asyncio.sleep(0)  # a full buffer would otherwise keep all other work waiting
+        else:  # aiokafka would wait for a topic, however long that takes
+            yield await asyncio.sleep(_POLL_MS / 1000, [])
 
 
 async def bounds(consumer: AIOKafkaConsumer, partition: TopicPartition) -> tuple[int, int]:
@@ -53,6 +63,13 @@ async def read_between(
             yield records if records[-1].offset < end else [r for r in records if r.offset < end]
 
 
+async def read_all(
+    consumer: AIOKafkaConsumer, partition: TopicPartition
+) -> AsyncIterator[list[Incoming]]:
+    async for records in read_between(consumer, partition, *await bounds(consumer, partition)):
+        yield records
+
+
 async def read_backward(
     consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
 ) -> AsyncIterator[list[Incoming]]:
@@ -63,3 +80,11 @@ async def read_backward(
         batches = [batch async for batch in read_between(consumer, partition, begin, end)]
         yield [record for batch in reversed(batches) for record in reversed(batch)]
         end, window = begin, min(4 * window, 16_384)
+
+
+async def records_of(bus: Bus, topic: str) -> list[Incoming]:
+    """All of a small topic that has one partition."""
+    async with bus.scanner() as consumer:
+        return [
+            each async for batch in read_all(consumer, TopicPartition(topic, 0)) for each in batch
+        ]

@@ -2,7 +2,8 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Protocol
@@ -11,6 +12,9 @@ import msgspec
 from aiokafka.partitioner import murmur2
 
 from comity.errors import BadInput
+from comity.runtime.logs import get_logger
+
+log = get_logger(__name__)
 
 Headers = Sequence[tuple[str, bytes | None]]
 
@@ -82,8 +86,14 @@ def _headers_of_kind(source: str, type: str) -> Sequence[tuple[str, bytes]]:
     )
 
 
-def is_traceparent(text: str) -> bool:
-    return _TRACEPARENT.fullmatch(text) is not None
+def valid_traceparent(text: object) -> str | None:
+    """W3C Trace Context has one that cannot be read passed over, not refused."""
+    return text if isinstance(text, str) and _TRACEPARENT.fullmatch(text) else None
+
+
+def traceparent_of(record: Incoming) -> str | None:
+    headers = dict(record.headers)
+    return valid_traceparent(_text(headers.get("ce_traceparent") or headers.get("traceparent")))
 
 
 def read_event(record: Incoming) -> Envelope:
@@ -92,22 +102,27 @@ def read_event(record: Incoming) -> Envelope:
         raise BadInput.at((), "the record has no value")
     headers = dict(record.headers)
     data = _json_object(record.value)
+    trace = traceparent_of(record)
     if "specversion" in data:
-        type, id, traceparent = data.get("type"), data.get("id"), data.get("traceparent")
+        type, id = data.get("type"), data.get("id")
+        trace = valid_traceparent(data.get("traceparent")) or trace
         data = _structured_data(data)
     else:
         type, id = _text(headers.get("ce_type")), _text(headers.get("ce_id"))
-        traceparent = _text(headers.get("ce_traceparent"))
-    traceparent = traceparent or _text(headers.get("traceparent"))
     type = type.removeprefix(TYPE_PREFIX) if isinstance(type, str) else data.get("type")
     if not isinstance(type, str):
         raise BadInput.at(("type",), "is missing from both the CloudEvent and its data")
-    return Envelope(
-        type,
-        id[:_MAX_ID_CHARACTERS] if isinstance(id, str) else None,
-        traceparent if isinstance(traceparent, str) and is_traceparent(traceparent) else None,
-        data,
-    )
+    return Envelope(type, id[:_MAX_ID_CHARACTERS] if isinstance(id, str) else None, trace, data)
+
+
+@contextmanager
+def passed_over_if_unreadable(record: Incoming) -> Iterator[None]:
+    try:
+        yield
+    except (BadInput, msgspec.DecodeError) as error:
+        cause = error.sealed if isinstance(error, BadInput) else type(error).__name__
+        place = f"{record.topic}:{record.partition}:{record.offset}"
+        log.error("unreadable record", place=place, cause=cause)
 
 
 def _text(header: bytes | None) -> str | None:

@@ -3,7 +3,6 @@
 import os
 import ssl
 from collections.abc import Iterable, Iterator
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from aiokafka.conn import collect_hosts
 
 from comity.bus.settings import BusSettings
 from comity.errors import BadInput
+from comity.runtime.network import is_loopback
 from comity_contracts.problems import Problem, nearest_name, quoted
 
 _TLS_FILES = "tls_ca_file", "tls_cert_file", "tls_key_file", "tls_key_password_file"
@@ -63,19 +63,12 @@ def require_privacy(settings: BusSettings, hosts: Iterable[str]) -> None:
     """Raises `BadInput` if signing in at one of the hosts would cross a network in clear."""
     if settings.sasl_mechanism and not (uses_tls(settings) or settings.sasl_allow_cleartext):
         for host in hosts:
-            if not _is_loopback(host):
+            if not is_loopback(host):
                 raise _bad(
                     "tls",
                     f"is off, so signing in at {quoted(host)} would cross the network in clear; "
                     "set it to true, or COMITY_SASL_ALLOW_CLEARTEXT if something else encrypts",
                 )
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _misspelt_variables() -> Iterator[Problem]:

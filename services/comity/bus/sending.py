@@ -10,7 +10,7 @@ from aiokafka.structs import RecordMetadata
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES, Outgoing
 
-Place = tuple[str, int]
+_Destination = tuple[str, int]
 
 _BATCH_BYTES = 1_000_000
 
@@ -21,9 +21,9 @@ async def send_all(
     *,
     transactional: bool = False,
     limits: Mapping[str, int] | None = None,
-) -> dict[Place, RecordMetadata]:
+) -> dict[_Destination, RecordMetadata]:
     """Returns once the broker has them all, with where the last batch of each partition began."""
-    batches: dict[Place, list[BatchBuilder]] = {}
+    batches: dict[_Destination, list[BatchBuilder]] = {}
     now = time.time_ns() // 1_000_000
     for record in records:
         filling = batches.setdefault((record.topic, record.partition), [])
@@ -44,9 +44,9 @@ async def send_all(
 
 
 async def _send(
-    producer: AIOKafkaProducer, place: Place, batches: list[BatchBuilder]
+    producer: AIOKafkaProducer, destination: _Destination, batches: list[BatchBuilder]
 ) -> RecordMetadata:
-    topic, partition = place
+    topic, partition = destination
     for batch in batches:
         written = await (await producer.send_batch(batch, topic, partition=partition))
     return written

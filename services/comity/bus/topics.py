@@ -8,13 +8,14 @@ DEFAULT_PARTITIONS = 4
 DEFAULT_MAX_RECORD_BYTES = 4 * 2**20
 
 _PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
-_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+KEPT_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 _BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
 _STATE = {"cleanup.policy": "compact", "segment.bytes": str(64 * 2**20), **_BROKER_TIME}
 # The broker unpacks what outsiders send, so that its size limit holds for the unpacked record.
 _FROM_OUTSIDE = {"compression.type": "uncompressed"}
 
 INBOX_CONFIG = _PASSING
+COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 * 2**20)}
 
 
 class Topics:
@@ -25,10 +26,14 @@ class Topics:
         self.receipts = f"{namespace}.receipts"
         self.proposals = f"{namespace}.proposals"
         self.resolutions = f"{namespace}.resolutions"
+        self.handbacks = f"{namespace}.handbacks"
         self.agreements = f"{namespace}.agreements"
         self.journal = f"{namespace}.journal"
         self.dead_letters = f"{namespace}.dead-letters"
         self.closed_ids = f"{namespace}.coordinator-closed"
+        self.tokens = f"{namespace}.gateway-tokens"
+        self.seats = f"{namespace}.gateway-seats"
+        self.webhook_starts = f"{namespace}.gateway-webhooks"
 
     def inbox(self, agent: str) -> str:
         return f"{self.namespace}.inbox.{agent}"
@@ -42,24 +47,25 @@ class Topics:
     def agent_group(self, agent: str) -> str:
         return f"{self.namespace}.agent.{agent}"
 
+    def webhook_group(self, endpoint: str) -> str:
+        return f"{self.namespace}.gateway.webhook.{endpoint}"
+
     def transactional_id(self, service: str, partition: int) -> str:
         """One for each partition, not each process: whoever starts it fences the last owner."""
         return f"{self.namespace}.{service}.{partition}"
 
     def configs(self, remember_ms: int = RETENTION_MS) -> dict[str, dict[str, str]]:
-        """The topics that are partitioned alike: all but the layout and the inboxes."""
+        """The topics that are partitioned alike: not the layout, the inboxes or the gateway's."""
         return {
             self.openings: _PASSING | _FROM_OUTSIDE,
             self.receipts: _PASSING,
             self.proposals: _PASSING | _FROM_OUTSIDE | _BROKER_TIME,
             self.resolutions: _PASSING,
-            self.agreements: _FOREVER,
-            self.journal: _FOREVER,
+            self.handbacks: _PASSING,
+            self.agreements: KEPT_FOREVER,
+            self.journal: KEPT_FOREVER,
             self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
             self.closed_ids: _PASSING | {"retention.ms": str(remember_ms + DAY_MS)},
             self.state("coordinator"): _STATE,
             self.state("resolver"): _STATE,
         }
-
-    def layout_config(self) -> dict[str, str]:
-        return _FOREVER

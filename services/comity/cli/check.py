@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from comity.cli.status import Status
+from comity.cli.status import ExitStatus
 from comity.files.load import load_any, load_deal, load_playbook, read_scenarios
 from comity.files.read import is_batch
 from comity.files.scenario import Scenario
@@ -28,7 +28,7 @@ from comity_contracts.problems import BadInput, visible
 def command(files: tuple[Path, ...], deal_file: Path | None) -> None:
     """Check a deal, a playbook, a scenario or a batch, without negotiating."""
     deal = load_deal(deal_file) if deal_file else None
-    status = Status.DONE
+    status = ExitStatus.DONE
     for file in files:
         try:
             if deal is not None:
@@ -38,7 +38,7 @@ def command(files: tuple[Path, ...], deal_file: Path | None) -> None:
                 verdict = _check_batch(file) if is_batch(file) else _check(file)
         except BadInput as error:
             click.echo(str(error), err=True)
-            status = Status.BAD_INPUT
+            status = ExitStatus.BAD_INPUT
         else:
             click.echo(visible(f"{file}: {verdict}"))
     sys.exit(status)

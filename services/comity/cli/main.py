@@ -9,7 +9,7 @@ from pkgutil import iter_modules
 
 import click
 
-from comity.cli.status import Status
+from comity.cli.status import ExitStatus
 from comity.errors import BadInput, ComityError, Refused
 
 _NOT_COMMANDS = {"main", "status", "options", "batch"}
@@ -37,12 +37,12 @@ class _Commands(click.Group):
             is_input = isinstance(error, BadInput) or (
                 isinstance(error, Refused) and error.code != "busy"
             )
-            ctx.exit(Status.BAD_INPUT if is_input else Status.FAILURE)
+            ctx.exit(ExitStatus.BAD_INPUT if is_input else ExitStatus.FAILURE)
         except Exception as error:
             if isinstance(error, BrokenPipeError) or not _is_from_outside(error):
                 raise
             click.echo(str(error) or type(error).__name__, err=True)
-            ctx.exit(Status.FAILURE)
+            ctx.exit(ExitStatus.FAILURE)
 
 
 def _is_from_outside(error: Exception) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from comity.cli.options import bus_options, pairs
-from comity.cli.status import Status
+from comity.cli.status import ExitStatus
 
 _QUIET_S = 5
 
@@ -42,7 +42,7 @@ def command(
 
     from comity.bus.settings import BusSettings
     from comity.client.client import Client, checked_opening
-    from comity.client.wording import describe
+    from comity.report.terminal import public_result
 
     settings = BusSettings.given(**options)
     settings.start_logging(libraries=False)
@@ -54,7 +54,7 @@ def command(
         where = f"the namespace '{settings.namespace}' on {settings.kafka}"
         click.echo(f"Still waiting for a coordinator of {where}; `comity up` starts one.", err=True)
 
-    async def run() -> Status:
+    async def run() -> ExitStatus:
         async with Client(**dict(settings)) as client:
             notice = asyncio.get_running_loop().call_later(_QUIET_S, explain_the_wait)
             negotiation = await client.open(
@@ -66,10 +66,10 @@ def command(
             notice.cancel()
             if not wait:
                 click.echo(negotiation.receipt.model_dump_json() if as_json else negotiation.id)
-                return Status.DONE
+                return ExitStatus.DONE
             click.echo(f"Opened {negotiation.id}; waiting for the result.", err=True)
             agreement = await negotiation.result()
-            click.echo(agreement.model_dump_json() if as_json else describe(agreement))
-            return Status.DONE if agreement.status == "agreed" else Status.NO_DEAL
+            click.echo(agreement.model_dump_json() if as_json else public_result(agreement))
+            return ExitStatus.DONE if agreement.status == "agreed" else ExitStatus.NO_DEAL
 
     sys.exit(asyncio.run(run()))

@@ -1,12 +1,8 @@
 """`comity playground`"""
 
-import os
-import socket
 from functools import partial
 
 import click
-
-from comity.errors import ComityError
 
 
 @click.command("playground")
@@ -20,15 +16,10 @@ from comity.errors import ComityError
 )
 def command(port: int) -> None:
     """Try the rules in a browser, with no broker."""
-    from comity.gateway.console.standalone import serve
+    from comity.gateway.console.standalone import run_playground
+    from comity.runtime.network import listen
     from comity.runtime.tasks import run_until_signalled
 
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        cause = f"cannot listen on port {port}: {os.strerror(error.errno or 0)}"
-        raise ComityError(f"{cause}; choose another with --port") from None
-    with listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    with listen("127.0.0.1", port, "--port") as listener:
         click.echo(f"The playground is at http://127.0.0.1:{listener.getsockname()[1]}/")
-        run_until_signalled(partial(serve, listener))
+        run_until_signalled(partial(run_playground, listener))

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from comity.audit import rows, terminal
-from comity.audit.api import Replayed, replay
+from comity.audit.api import replay
 from comity.audit.lines import LineSource, source_name
+from comity.audit.results import Replayed
 from comity.cli.options import pairs
-from comity.cli.status import Status
+from comity.cli.status import ExitStatus
 
 if TYPE_CHECKING:
     from comity.report import Report
@@ -99,7 +100,7 @@ def command(
         if not result.ok:
             if page:
                 click.echo("No report is written for a log that does not verify.", err=True)
-            sys.exit(Status.UNVERIFIED)
+            sys.exit(ExitStatus.UNVERIFIED)
 
 
 def _source(name: str) -> LineSource:

@@ -12,19 +12,16 @@ from pathlib import Path
 
 import click
 
-from comity.cli.batch import play_here, play_remotely, read_entries
-from comity.cli.status import Status
+from comity.cli.batch import play_here, play_remotely, read_scenario_lines
+from comity.cli.status import ExitStatus
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.files.scenario import Scenario
 from comity.report.sentences import counted
 from comity.report.terminal import comparison, explanation, summary
 from comity_contracts.deal import Settings
-from comity_contracts.outcome import Outcome
 from comity_contracts.problems import BadInput, Problem, visible
-from comity_engine.journal.story import Story
-from comity_engine.negotiation.outcome import resolved
-from comity_engine.views.alternatives import by_policy
+from comity_engine import Alternatives, Reader, Story
 
 _PATH = click.Path(path_type=Path)
 
@@ -72,16 +69,18 @@ def command(
         raise click.UsageError("--namespace has no effect without --kafka")
     _require_distinct(file, log, report)
     with_settings(Settings(), assignments)  # a faulty --set is refused once, not for every line
-    entries = read_entries(file, assignments)
-    first = next(entries)  # input that cannot be read leaves no log or report behind
+    scenarios = read_scenario_lines(file, assignments)
+    first = next(scenarios)  # input that cannot be read leaves no log or report behind
     if party is not None and not is_batch(file) and isinstance(first[1], Scenario):
         first[1].in_points().deal.parties.index(party, ("--party",))
     note = (
         f"Run with other settings than the file's: {' '.join(assignments)}" if assignments else None
     )
-    tally = _Tally()
-    entries = chain([first], entries)
-    played = play_here(entries) if kafka is None else play_remotely(entries, file, kafka, namespace)
+    progress = _Progress()
+    scenarios = chain([first], scenarios)
+    played = (
+        play_here(scenarios) if kafka is None else play_remotely(scenarios, file, kafka, namespace)
+    )
     with _recording(log, overwrite, report, party, note) as record, closing(played):
         for line, story in played:
             if isinstance(story, BadInput):
@@ -91,11 +90,11 @@ def command(
             else:
                 record(story)
                 _show(line, story, as_json, compare)
-            tally.add(story)
+            progress.add(story)
     if is_batch(file):
-        tally.finish(quietly=as_json)
-        sys.exit(Status.BAD_INPUT if tally.counts["refused"] else Status.DONE)
-    sys.exit(Status.NO_DEAL if tally.counts["no_deal"] else Status.DONE)
+        progress.finish(quietly=as_json)
+        sys.exit(ExitStatus.BAD_INPUT if progress.counts["refused"] else ExitStatus.DONE)
+    sys.exit(ExitStatus.NO_DEAL if progress.counts["no_deal"] else ExitStatus.DONE)
 
 
 def _require_distinct(*paths: Path | None) -> None:
@@ -145,20 +144,19 @@ def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:
     outcome = story.outcome
     assert outcome is not None
     if as_json and compare:
-        _show_json({**outcome.model_dump(mode="json"), "comparison": _by_policy(story, outcome)})
+        _show_json({**outcome.model_dump(mode="json"), "comparison": _by_policy(story)})
     elif as_json:
         click.echo(outcome.model_dump_json(ensure_ascii=True))
     else:
-        lines = [f"line {line}: {summary(outcome)}"] if line else explanation(story)
+        lines = [f"line {line}: {summary(outcome)}"] if line else explanation(Reader().sight(story))
         click.echo("\n".join([*lines, *(comparison(story) if compare else ())]))
 
 
-def _by_policy(story: Story, outcome: Outcome) -> dict[str, object]:
+def _by_policy(story: Story) -> dict[str, object]:
+    shown = {"status", "reason", "terms", "satisfaction", "proven"}
+    outcomes = Alternatives(story).by_policy()
     return {
-        policy: resolved(story.id, story.negotiation.deal, outcome.rounds, resolution).model_dump(
-            mode="json", include={"status", "reason", "terms", "satisfaction", "proven"}
-        )
-        for policy, resolution in by_policy(story).items()
+        policy: each.model_dump(mode="json", include=shown) for policy, each in outcomes.items()
     }
 
 
@@ -172,7 +170,7 @@ def _show_refusal(line: int, error: BadInput, as_json: bool) -> None:
         _show_json({"status": "error", "line": line, "errors": str(error).splitlines()})
 
 
-class _Tally:
+class _Progress:
     """Counts results, and tells of progress after 1, 2, 4… seconds, then once a minute."""
 
     def __init__(self) -> None:

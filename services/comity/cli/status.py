@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 
-class Status(IntEnum):
+class ExitStatus(IntEnum):
     DONE = 0
     FAILURE = 1
     BAD_INPUT = 2

@@ -34,11 +34,11 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     from comity.bus.connection import Bus
     from comity.bus.namespace import ensure_namespace
     from comity.gateway.core.settings import GatewaySettings
-    from comity.gateway.core.tokens import passing_operator_token
-    from comity.gateway.http.listening import address_of, listen
+    from comity.gateway.core.tokens import temporary_operator_token
     from comity.gateway.webhooks.endpoints import load_endpoints
     from comity.local.broker import LocalBroker
     from comity.local.supervisor import supervise, until_ready, watch_broker
+    from comity.runtime.network import address
     from comity.runtime.tasks import first_to_finish, run_until_signalled
 
     settings = GatewaySettings.given(**options)
@@ -51,8 +51,9 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     # A faulty file, or a port that is taken, shows before a broker is started.
     if settings.webhooks:
         load_endpoints(settings.webhooks)
-    with listen(settings) as trial:
-        url, gateway_port = f"http://{address_of(trial)}", trial.getsockname()[1]
+    with settings.listen() as trial:
+        host, gateway_port = trial.getsockname()[:2]
+    url = f"http://{address(host, gateway_port)}"
 
     async def greet(kafka: str, token: str) -> None:
         await until_ready(url)
@@ -81,7 +82,7 @@ def command(port: int, data: Path | None, **options: Any) -> None:
                 "COMITY_GATEWAY_PORT": str(gateway_port),
                 "COMITY_WEBHOOKS": str(settings.webhooks or ""),
             }
-            async with passing_operator_token(bus) as token:
+            async with temporary_operator_token(bus) as token:
                 services = [supervise([name], environment) for name in _SERVICES]
                 services += [watch_broker(broker)] if broker else []
                 await first_to_finish(stop.wait(), greet(kafka, token), *services)

@@ -21,7 +21,7 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
     from comity.bus.settings import BusSettings
     from comity.client.feeds import everything, follow
     from comity.client.replies import read_published
-    from comity.client.wording import describe
+    from comity.report.terminal import public_result
     from comity.runtime.tasks import first_to_finish, run_until_signalled
     from comity_contracts.events import Agreement
 
@@ -38,7 +38,9 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
         async with aclosing(everything(bus, topic) if no_follow else feed) as batches:
             async for records in batches:
                 agreements = filter(None, [read_published(Agreement, each) for each in records])
-                if lines := [a.model_dump_json() if as_json else describe(a) for a in agreements]:
+                if lines := [
+                    a.model_dump_json() if as_json else public_result(a) for a in agreements
+                ]:
                     click.echo("\n".join(lines))
 
     if no_follow:  # a list that Ctrl-C cuts short must not pass for a whole one

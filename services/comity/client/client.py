@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from msgspec.json import encode
 
-from comity.bus.assign_agents import cast
+from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
 from comity.bus.namespace import ensure_inboxes, wait_for_layout
 from comity.bus.reading import partitions_of, start_at_end
-from comity.bus.records import Outgoing, event_headers, is_traceparent, partition_of
+from comity.bus.records import Outgoing, event_headers, partition_of, valid_traceparent
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.history import History
@@ -28,7 +28,6 @@ from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import validate
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
-from comity_engine.points.deal import point_deal
 
 T = TypeVar("T")
 
@@ -70,7 +69,7 @@ class Client:
             self._cluster = await stack.enter_async_context(bus.client())
             self._layout = await wait_for_layout(bus, self._cluster)
             count = self._layout.partitions
-            self._courier = RetryingProducer(await stack.enter_async_context(bus.producer()))
+            self._producer = RetryingProducer(await stack.enter_async_context(bus.producer()))
             self._history = History(bus, count, replies.is_wanted, replies.take)
             consumer = await stack.enter_async_context(bus.consumer())
             followed = bus.topics.receipts, bus.topics.agreements
@@ -78,7 +77,7 @@ class Client:
 
             async def run() -> None:
                 await first_to_finish(
-                    replies.follow(consumer), self._courier.run(), self._history.run()
+                    replies.follow(consumer), self._producer.run(), self._history.run()
                 )
 
             self._background = asyncio.create_task(run())
@@ -108,7 +107,7 @@ class Client:
         """
         self._require_entered()
         opening = checked_opening(deal, id, agents, metadata)
-        if traceparent is not None and not is_traceparent(traceparent):
+        if traceparent is not None and not valid_traceparent(traceparent):
             raise BadInput.at(("traceparent",), "is not a W3C trace context header")
         command = secrets.token_hex(12)
         record = self._opening_record(opening, command, traceparent)
@@ -117,7 +116,7 @@ class Client:
         try:
             async with asyncio.timeout(timeout):
                 await self._make_inboxes(opening.agents.values())
-                await self._while_connected(self._courier.send(record))
+                await self._while_connected(self._producer.send(record))
                 receipt = await self._while_connected(answer)
         except TimeoutError:
             raise BusError(
@@ -197,4 +196,4 @@ def checked_opening(
     """With every party's agent named. Raises `BadInput`."""
     fields = {"deal": load_deal(deal), "agents": agents or {}, "metadata": metadata or {}}
     opening = validate(Open, {"negotiation": str(uuid4()) if id is None else id, **fields})
-    return opening.model_copy(update={"agents": cast(point_deal(opening.deal), opening.agents)})
+    return opening.model_copy(update={"agents": assign_agents(opening.deal, opening.agents)[1]})

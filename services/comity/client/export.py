@@ -3,28 +3,17 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Collection
 from dataclasses import dataclass, field
 
-import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from comity.bus.connection import Bus
-from comity.bus.reading import BRIEF_FETCH_MS, bounds, read_between
+from comity.bus.reading import bounds, read_between
 from comity.bus.records import partition_of
 from comity.client.feeds import layout_partitions
+from comity.errors import BadInput
+from comity_engine import Outline
 
 _CLOCK_SLACK_MS = 3_600_000
 """A record's timestamp is its writer's, while an entry's time is the broker's."""
-
-
-class _Command(msgspec.Struct):
-    type: str
-
-
-class _Entry(msgspec.Struct):
-    at: int
-    command: _Command
-
-
-_read_entry = msgspec.json.Decoder(_Entry).decode
 
 
 @dataclass
@@ -43,7 +32,7 @@ async def journal_lines(bus: Bus, selection: Selection) -> AsyncGenerator[list[b
     partitions = await layout_partitions(bus, bus.topics.journal)
     keys = {id.encode(): id for id in selection.ids}
     homes = {partition_of(key, len(partitions)) for key in keys}
-    async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
+    async with bus.scanner() as consumer:
         for partition in partitions:
             if not keys or partition.partition in homes:
                 async for lines in _lines(consumer, partition, keys, selection):
@@ -84,8 +73,8 @@ def _in_range(
 ) -> bool:
     """Keeps `chosen` to the negotiations that opened in the range and have not closed yet."""
     try:
-        entry = _read_entry(line)
-    except msgspec.DecodeError:
+        entry = Outline.read(line)
+    except BadInput:
         return key in chosen  # replay will say what is wrong with it
     if entry.command.type == "open" and (selection.since or 0) <= entry.at < (
         selection.until or 2**63

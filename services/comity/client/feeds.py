@@ -8,10 +8,9 @@ from comity.bus.cluster import partition_counts
 from comity.bus.connection import Bus
 from comity.bus.namespace import wait_for_layout
 from comity.bus.reading import (
-    BRIEF_FETCH_MS,
-    bounds,
     partitions_of,
-    read_between,
+    polls,
+    read_all,
     seek_all,
     start_at_end,
 )
@@ -36,16 +35,15 @@ async def follow(
         else:
             await start_at_end(consumer, partitions)
         listening()
-        while True:
-            for records in (await consumer.getmany(timeout_ms=1000)).values():
+        async for batches in polls(consumer):
+            for records in batches:
                 yield records
 
 
 async def everything(bus: Bus, topic: str) -> AsyncGenerator[list[Incoming], None]:
     """All that is committed so far, one partition after another."""
     partitions = await layout_partitions(bus, topic)
-    async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
+    async with bus.scanner() as consumer:
         for partition in partitions:
-            first, end = await bounds(consumer, partition)
-            async for records in read_between(consumer, partition, first, end):
+            async for records in read_all(consumer, partition):
                 yield records

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from aiokafka import TopicPartition
 
 from comity.bus.connection import PASSING_FAULTS, Bus
-from comity.bus.reading import BRIEF_FETCH_MS, bounds, read_backward
+from comity.bus.reading import bounds, read_backward
 from comity.bus.records import Incoming, partition_of
 
 
@@ -38,7 +38,7 @@ class History:
     async def _search(self, number: int, keys: set[bytes]) -> None:
         partition = TopicPartition(self._bus.topics.agreements, number)
         try:
-            async with self._bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
+            async with self._bus.scanner() as consumer:
                 first, end = await bounds(consumer, partition)
                 async for records in read_backward(consumer, partition, first, end):
                     for record in records:

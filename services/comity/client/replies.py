@@ -1,18 +1,16 @@
 """Following `receipts` and `agreements`, and handing each record to whoever waits for it."""
 
 import asyncio
+from itertools import chain
 from weakref import WeakValueDictionary
 
 from aiokafka import AIOKafkaConsumer
 
-from comity.bus.records import Incoming, read_event
+from comity.bus.reading import polls
+from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
 from comity.bus.topics import Topics
-from comity.errors import BadInput
-from comity.runtime.logs import get_logger
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import M, validate
-
-log = get_logger("comity.client")
 
 
 class Awaited:
@@ -64,16 +62,12 @@ class Replies:
                 waiter.set_result(receipt)
 
     async def follow(self, consumer: AIOKafkaConsumer) -> None:
-        while True:
-            for records in (await consumer.getmany(timeout_ms=1000)).values():
-                for record in records:
-                    self.take(record)
+        async for batches in polls(consumer):
+            for record in chain(*batches):
+                self.take(record)
 
 
 def read_published(model: type[M], record: Incoming) -> M | None:
-    try:
+    with passed_over_if_unreadable(record):
         return validate(model, read_event(record).data)
-    except BadInput as error:
-        place = f"{record.topic}:{record.partition}:{record.offset}"
-        log.error("unreadable record", place=place, cause=error.sealed)
-        return None
+    return None

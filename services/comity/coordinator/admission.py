@@ -1,135 +1,128 @@
-"""From an opening to a case: the checks, the tickets, the first entry and the invitations."""
+"""From an opening to a negotiation: the checks, the tickets, the first entry, the invitations."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from hashlib import sha256
+from typing import Any
 
 from msgspec import Raw
 from msgspec.json import encode
 
-from comity.bus.assign_agents import cast
+from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
 from comity.bus.topics import RETENTION_MS
 from comity.coordinator import announce
 from comity.coordinator.budget import playbook_budget
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
-from comity.coordinator.stored import Case, Entry, OpeningRecord, timeout_ms
+from comity.coordinator.stored import OpeningRecord, OpenNegotiation
 from comity.errors import BadInput
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
 from comity_contracts.commands import Open
-from comity_contracts.deal import without_wording
+from comity_contracts.deal import comparable, without_wording
 from comity_contracts.events import Receipt
 from comity_contracts.problems import quoted
-from comity_engine.journal.chain import Chain
-from comity_engine.negotiation.phases import Negotiation
-from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine import Chain, Journal, StateMachine
 
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
 
 
-@dataclass(slots=True)
-class Application:
-    """An opening whose content is sound."""
+class _CheckedOpening:
+    """Raises `BadInput` unless its content is sound."""
 
-    opening: Open
-    deal: PointDeal
-    deal_json: bytes
-    bare_deal_json: bytes
-    agents: dict[str, str]
-    notes_json: bytes
-    fingerprint: str
-    """Equal for openings that say the same, however they were spelled."""
+    def __init__(self, opening: Open, traceparent: str | None) -> None:
+        self.id, self.metadata, self.traceparent = (
+            opening.negotiation,
+            opening.metadata,
+            traceparent,
+        )
+        self.deal, self.agents = assign_agents(opening.deal, opening.agents)
+        for name in "join_timeout", "round_timeout":
+            if getattr(self.deal.settings, name) * 1000 >= RETENTION_MS:
+                cause = f"must be under {RETENTION_MS // 1000} seconds"
+                path = "deal", "settings", name
+                raise BadInput.at(path, f"{cause}, the time that Kafka keeps a query")
+        self.deal_data = opening.deal.as_data()
+        self.notes_json = encode([self.agents, self.metadata], order="sorted")
+        self.fingerprint = self._fingerprint(comparable(self.deal_data))
+
+    def repeats(self, fingerprint: str) -> bool:
+        """State of version 1 holds fingerprints of deals as they were spelled."""
+        return fingerprint == self.fingerprint or fingerprint == self._fingerprint(self.deal_data)
+
+    def _fingerprint(self, deal: dict[str, Any]) -> str:
+        return sha256(encode(deal, order="sorted") + self.notes_json).hexdigest()[:16]
 
 
 class Admission:
     def __init__(
-        self, context: Context, docket: OpenNegotiations, max_open: int, entropy: Entropy
+        self, context: Context, open: OpenNegotiations, max_open: int, entropy: Entropy
     ) -> None:
-        self._context, self._docket = context, docket
+        self._context, self._open = context, open
         self._max_open, self._entropy = max_open, entropy
 
     async def consider(self, record: Incoming, envelope: Envelope, opening: Open) -> None:
         """Sends a receipt, or raises and writes nothing."""
-        context, docket, id = self._context, self._docket, opening.negotiation
-        application = _read_application(opening)
+        context, closed, id = self._context, self._open.closed, opening.negotiation
+        checked = _CheckedOpening(opening, envelope.traceparent)
         # A repeat that waited out an outage is judged by when it was sent.
-        docket.closed.forget(min(context.now(), record.timestamp))
-        case = docket.open.get(id.encode())
-        earlier = case.charter if case else docket.closed.find(id.encode())
-        if earlier and earlier.fingerprint != application.fingerprint:
+        closed.forget(min(context.now(), record.timestamp))
+        held = self._open.by_key.get(id.encode())
+        earlier = held.record if held else closed.find(id.encode())
+        if earlier and not checked.repeats(earlier.fingerprint):
             cause = "is taken by an opening with another deal, other agents or other metadata"
             raise Refuse("conflict", f"the id {quoted(id)} {cause}")
-        accepted = earlier or await self._admit(application, envelope.traceparent)
+        accepted = earlier or await self._admit(checked)
         receipt = Receipt(
             negotiation=id,
             metadata=opening.metadata,
             command=envelope.id,
             opening=accepted.opening,
-            state="open" if case else "ended" if earlier else "new",
+            state="open" if held and not held.is_handed_over else "ended" if earlier else "new",
         )
         send_receipt(context, record, receipt, envelope.traceparent)
 
-    async def _admit(self, application: Application, traceparent: str | None) -> OpeningRecord:
-        context, open_count = self._context, len(self._docket.open)
+    async def _admit(self, opening: _CheckedOpening) -> OpeningRecord:
+        context, open_count = self._context, len(self._open.by_key)
         if open_count >= self._max_open:
             cause = f"has {open_count} open negotiations, the most it takes"
             raise Refuse("busy", f"partition {context.partition} {cause}; try again later")
-        inboxes = await _inboxes(context, application.agents.values())
+        inboxes = await _inboxes(context, opening.agents.values())
         try:
-            case = self._open_case(application, traceparent, _record_limit(context, inboxes))
+            negotiation = self._begin(opening, _record_limit(context, inboxes))
         except TooLarge as error:
             raise Refuse("too_large", f"the deal is too large for the bus: {error}") from None
-        self._docket.add(case)
-        context.outbox.note("opened", case.charter.negotiation, parties=len(inboxes))
-        return case.charter
+        self._open.add(negotiation)
+        context.outbox.note("opened", opening.id, parties=len(inboxes))
+        return negotiation.record
 
-    def _open_case(self, application: Application, traceparent: str | None, limit: int) -> Case:
-        context, opening, agents = self._context, application.opening, application.agents
-        deal, bare_deal = Raw(application.deal_json), application.bare_deal_json
-        notes_bytes = len(application.notes_json)
-        budget = playbook_budget(application.deal, limit, len(bare_deal), notes_bytes)
-        chain = Chain(opening.negotiation)
-        line = chain.open(context.now(), self._entropy(16).hex(), deal, agents, opening.metadata)
-        charter = OpeningRecord(
-            negotiation=opening.negotiation,
-            opening=chain.head[:16],
-            fingerprint=application.fingerprint,
-            opened_at=chain.at,
+    def _begin(self, opening: _CheckedOpening, limit: int) -> OpenNegotiation:
+        context, agents, now = self._context, opening.agents, self._context.now()
+        deal = Raw(encode(opening.deal_data, order="sorted"))
+        bare_deal = encode(without_wording(opening.deal_data))
+        budget = playbook_budget(opening.deal, limit, len(bare_deal), len(opening.notes_json))
+        machine, chain = StateMachine(opening.id, opening.deal, now), Chain(opening.id)
+        rules = machine.rules.version
+        line = chain.open(now, self._entropy(16).hex(), rules, deal, agents, opening.metadata)
+        record = OpeningRecord(
+            negotiation=opening.id,
+            opening=chain.opening,
+            fingerprint=opening.fingerprint,
+            opened_at=now,
             deal=Raw(bare_deal),
             agents=agents,
             tickets={party: self._entropy(16).hex() for party in agents},
             metadata=opening.metadata,
-            traceparent=traceparent,
+            traceparent=opening.traceparent,
             playbook_budget_bytes=budget,
+            rules=rules,
         )
-        case = Case(context.store, charter, Negotiation(application.deal))
-        deadline = chain.at + timeout_ms(case.negotiation)
-        invitations = announce.invitations(context, case, deal, deadline)
-        context.outbox.send([announce.journal_entry(context, case, chain, line), *invitations])
-        case.keep(Entry(Raw(encode(charter)), chain.head, chain.at, 0, deadline))
-        return case
-
-
-def _read_application(opening: Open) -> Application:
-    try:
-        deal = point_deal(opening.deal)
-    except BadInput as error:
-        raise BadInput(error.under("deal")) from None
-    for name in "join_timeout", "round_timeout":
-        if getattr(deal.settings, name) * 1000 >= RETENTION_MS:
-            cause = (
-                f"must be under {RETENTION_MS // 1000} seconds, the time that Kafka keeps a query"
-            )
-            raise BadInput.at(("deal", "settings", name), cause)
-    agents = cast(deal, opening.agents)
-    data = opening.deal.as_data()
-    deal_json, bare_deal_json = encode(data, order="sorted"), encode(without_wording(data))
-    notes_json = encode([agents, opening.metadata], order="sorted")
-    fingerprint = sha256(deal_json + notes_json).hexdigest()[:16]
-    return Application(opening, deal, deal_json, bare_deal_json, agents, notes_json, fingerprint)
+        negotiation = OpenNegotiation(context.store, record, Journal(machine, chain))
+        entry = announce.journal_entry(context, negotiation, line)
+        context.outbox.send([entry, *announce.invitations(context, negotiation, deal)])
+        negotiation.keep(Raw(encode(record)))
+        return negotiation
 
 
 async def _inboxes(context: Context, agents: Iterable[str]) -> list[str]:

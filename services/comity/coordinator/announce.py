@@ -6,81 +6,79 @@ from msgspec import Raw
 from msgspec.json import encode
 
 from comity.bus.records import Outgoing
-from comity.coordinator.stored import Case, timeout_ms
+from comity.coordinator.stored import OpenNegotiation
 from comity.processor.stage import Context
-from comity_contracts.model import VERSION
-from comity_engine.journal.chain import Chain
-from comity_engine.negotiation.phases import End, Round
-from comity_engine.negotiation.queries import asks_data
+from comity_contracts.journal import RoundsEnded
+from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION
+from comity_engine import Chain
 
 
-def journal_entry(context: Context, case: Case, chain: Chain, line: bytes) -> Outgoing:
-    charter = case.charter
-    id = f"{charter.opening}-{chain.length - 1}"
-    topic = context.topics.journal
-    return context.outbox.event(topic, case.key, "entry", id, line, charter.traceparent)
+def journal_entry(context: Context, negotiation: OpenNegotiation, line: bytes) -> Outgoing:
+    record, topic = negotiation.record, context.topics.journal
+    id = f"{record.opening}-{negotiation.length}"
+    return context.outbox.event(topic, negotiation.key, "entry", id, line, record.traceparent)
 
 
-def invitations(context: Context, case: Case, deal: Raw, deadline: int) -> list[Outgoing]:
-    charter = case.charter
+def invitations(context: Context, negotiation: OpenNegotiation, deal: Raw) -> list[Outgoing]:
+    record = negotiation.record
     content = {
         "deal": deal,
-        "agents": charter.agents,
-        "playbook_budget_bytes": charter.playbook_budget_bytes,
+        "agents": record.agents,
+        "playbook_budget_bytes": record.playbook_budget_bytes,
+        "can_delegate": True,
     }
-    return [_to_party(context, case, "invitation", p, deadline, content) for p in charter.agents]
+    return [_to_party(context, negotiation, "invitation", p, content) for p in record.agents]
 
 
-async def queries(context: Context, case: Case, begun: Round, deadline: int) -> list[Outgoing]:
-    names, agents = case.negotiation.deal.parties.names, case.charter.agents
-    await context.look_up([context.topics.inbox(agents[names[party]]) for party in begun.asks])
-    return [
-        _to_party(context, case, "query", names[p], deadline, {"round": begun.number, "asks": asks})
-        for p, asks in asks_data(case.negotiation, begun).items()
-    ]
+async def queries(context: Context, negotiation: OpenNegotiation) -> list[Outgoing]:
+    by_party, agents = negotiation.journal.machine.queries(), negotiation.record.agents
+    await context.look_up([context.topics.inbox(agents[party]) for party in by_party])
+    return [_to_party(context, negotiation, "query", *each) for each in by_party.items()]
 
 
 def _to_party(
-    context: Context, case: Case, type: str, party: str, deadline: int, content: dict[str, Any]
+    context: Context, negotiation: OpenNegotiation, type: str, party: str, content: dict[str, Any]
 ) -> Outgoing:
-    charter, agent = case.charter, case.charter.agents[party]
+    record, machine = negotiation.record, negotiation.journal.machine
     event = {
         "type": type,
-        "version": VERSION,
-        "negotiation": charter.negotiation,
-        "metadata": charter.metadata,
+        "version": WIRE_VERSION,
+        "negotiation": record.negotiation,
+        "metadata": record.metadata,
         "party": party,
-        "ticket": charter.tickets[party],
+        "ticket": record.tickets[party],
         "partition": context.partition,
-        "deadline": deadline,
-        "timeout_ms": timeout_ms(case.negotiation),
+        "deadline": machine.deadline,
+        "timeout_ms": machine.deadline - machine.at,
         **content,
     }
-    id = f"{charter.opening}-{case.length}-{agent}"
-    return context.outbox.for_agent(agent, case.key, type, id, encode(event), charter.traceparent)
+    agent, trace = record.agents[party], record.traceparent
+    id = f"{record.opening}-{negotiation.length}-{agent}"
+    return context.outbox.for_agent(agent, negotiation.key, type, id, encode(event), trace)
 
 
-def handover(context: Context, case: Case, chain: Chain, end: End, command: Raw) -> Outgoing:
-    charter = case.charter
+def handover(
+    context: Context, negotiation: OpenNegotiation, chain: Chain, end: RoundsEnded, command: Raw
+) -> Outgoing:
+    record = negotiation.record
     event: dict[str, Any] = {
+        **end.model_dump(),
         "type": "handover",
-        "version": VERSION,
-        "negotiation": charter.negotiation,
-        "metadata": charter.metadata,
-        "opening": charter.opening,
-        "agents": charter.agents,
-        "opened_at": charter.opened_at,
+        "version": HANDOVER_VERSION,
+        "negotiation": record.negotiation,
+        "metadata": record.metadata,
+        "opening": record.opening,
+        "rules": record.rules,
+        "agents": record.agents,
+        "opened_at": record.opened_at,
         "at": chain.at,
+        "journal_version": chain.version,
         "journal_length": chain.length,
         "journal_hash": chain.head,
-        "rounds": end.rounds,
-        "reason": end.reason,
-        "blocked": end.blocked,
-        "by": end.by,
     }
     if end.reason is None:
-        event["deal"] = charter.deal
-        event["playbooks"] = case.playbooks(command)
-        event["common_offers"] = [offers.common for offers in case.negotiation.offers]
-    topic, id = context.topics.resolutions, f"{charter.opening}-handover"
-    return context.outbox.event(topic, case.key, "handover", id, encode(event), charter.traceparent)
+        event["deal"] = record.deal
+        event["playbooks"] = negotiation.playbooks(command)
+        event["common_offers"] = [offers.common for offers in negotiation.journal.machine.offers]
+    topic, id, trace = context.topics.resolutions, f"{record.opening}-handover", record.traceparent
+    return context.outbox.event(topic, negotiation.key, "handover", id, encode(event), trace)

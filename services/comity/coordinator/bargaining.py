@@ -4,95 +4,111 @@ A command is taken, or refused, or it ends its negotiation as failed. None holds
 """
 
 from msgspec import Raw
-from msgspec.json import encode
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.coordinator import announce
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse
-from comity.coordinator.stored import Case, Entry, timeout_ms
+from comity.coordinator.stored import OpenNegotiation, RestoreDiffers
 from comity.errors import BadInput
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context, Interrupted
 from comity.runtime.logs import whereabouts
-from comity_contracts.journal import BargainingCommand, Deadline, Fail
-from comity_engine.journal.chain import decision_data, end_data
-from comity_engine.negotiation.commands import command_data, point_command
-from comity_engine.negotiation.phases import End, Late, PointJoin
+from comity_contracts.commands import Join
+from comity_contracts.journal import Command, Deadline, RoundsEnded
+from comity_engine import Late
 
-_JOIN_FIELDS_BYTES = len(b'{"type":"join","party":,"playbook":}')
+_DELEGATED_BYTES = 2**16
+"""How much one negotiation's delegated rounds may write before the others get their turn."""
 
 
 class Bargaining:
-    def __init__(self, context: Context, docket: OpenNegotiations) -> None:
-        self._context, self._outbox, self._docket = context, context.outbox, docket
+    def __init__(self, context: Context, open: OpenNegotiations) -> None:
+        self._context, self._outbox, self._open = context, context.outbox, open
         self._state_topic = context.topics.state("coordinator")
+        self.unanswered = {
+            key: each for key, each in open.by_key.items() if each.last.waits_for == "coordinator"
+        }
+        """Those with delegated answers still to give, the longest waiting first."""
 
-    async def take(self, case: Case, command: BargainingCommand, arrived_at: int) -> None:
+    async def take(self, negotiation: OpenNegotiation, command: Command, arrived_at: int) -> None:
         """Raises `Refuse` if the command changes nothing."""
+        budget = negotiation.record.playbook_budget_bytes
+        if isinstance(command, Join) and (cause := command.playbook.past_budget(budget)):
+            raise Refuse("too_large", cause)
+        await self._step_or_fail(negotiation, command, arrived_at)
+        await self.answer_delegated(negotiation)
+
+    async def answer_delegated(self, negotiation: OpenNegotiation) -> None:
+        key, enough = negotiation.key, self._outbox.size + _DELEGATED_BYTES
+        self.unanswered.pop(key, None)
+        while negotiation.last.waits_for == "coordinator" and key in self._open.by_key:
+            if self._outbox.size > enough:
+                self.unanswered[key] = negotiation
+                return
+            await self._step_or_fail(negotiation, None, 0)
+
+    async def expire(self, negotiation: OpenNegotiation, at: int) -> None:
+        """The coordinator misses no deadline of its own."""
+        if (last := negotiation.last).waits_for == "parties":
+            self._outbox.note("deadline", negotiation.record.negotiation, round=last.round)
+            await self._step_or_fail(negotiation, Deadline(round=last.round), at)
+        await self.answer_delegated(negotiation)
+
+    async def _step_or_fail(
+        self, negotiation: OpenNegotiation, command: Command | None, arrived_at: int
+    ) -> None:
         at = max(self._context.now(), arrived_at)
         try:
-            await self._step(case, command, at)
-        except (Interrupted, Refuse):
+            await self._step(negotiation, command, at)
+        except Interrupted:
             raise
-        except BadInput as error:
-            raise Refuse("late" if isinstance(error, Late) else "invalid", error.sealed) from None
         except TooLarge as error:
-            self._fail(case, "too_large", str(error), at)
+            self._fail(negotiation, "too_large", str(error), at)
+        except RestoreDiffers:
+            self._fail(negotiation, "diverged", "its stored steps are decided otherwise now", at)
         except Exception as error:
-            self._fail(case, "error", whereabouts(error), at)
+            if isinstance(error, BadInput) and hasattr(command, "party"):
+                is_late = isinstance(error, Late)
+                raise Refuse("late" if is_late else "invalid", error.sealed) from None
+            self._fail(negotiation, "error", whereabouts(error), at)
 
-    async def expire(self, case: Case, at: int) -> None:
-        self._outbox.note("deadline", case.charter.negotiation, round=case.last.round)
-        try:
-            await self.take(case, Deadline(round=case.last.round), at)
-        except Refuse as error:
-            self._fail(case, "error", whereabouts(error), at)
-
-    async def _step(self, case: Case, command: BargainingCommand, at: int) -> None:
-        context, negotiation = self._context, case.negotiation
-        in_points = point_command(negotiation.deal, command)
-        written = Raw(encode(command_data(negotiation.deal, in_points)))
-        if isinstance(in_points, PointJoin):
-            _check_budget(case, negotiation.deal.parties.names[in_points.party], len(written))
-        decision = negotiation.step(in_points)
-        chain = case.chain()
-        line = chain.append(at, written, decision_data(negotiation.deal, decision))
-        records = [announce.journal_entry(context, case, chain, line)]
-        if isinstance(decision, End):
-            records.append(announce.handover(context, case, chain, decision, written))
-            self._outbox.send(records)
-            self._hand_over(case, decision)
-            return
-        deadline = case.last.deadline
-        if decision:
-            deadline = chain.at + timeout_ms(negotiation)
-            records += await announce.queries(context, case, decision, deadline)
-        kept_bytes = len(case.key) + len(written) + RECORD_OVERHEAD_BYTES
+    async def _step(self, negotiation: OpenNegotiation, command: Command | None, at: int) -> None:
+        """With no command, it gives the next delegated answer."""
+        context, journal = self._context, negotiation.journal
+        written = journal.write(command, at) if command else journal.write_delegated_answer(at)
+        records, end = (
+            [announce.journal_entry(context, negotiation, written.line)],
+            journal.machine.end,
+        )
+        if end:
+            records.append(
+                announce.handover(context, negotiation, journal.chain, end, written.command)
+            )
+        elif written.decided:
+            records += await announce.queries(context, negotiation)
+        kept_bytes = len(negotiation.key) + len(written.command) + RECORD_OVERHEAD_BYTES
         self._outbox.require_room(self._state_topic, kept_bytes)
         self._outbox.send(records)
-        case.keep(Entry(written, chain.head, chain.at, negotiation.round, deadline))
-        if decision:
-            self._docket.deadlines.begin_wait(case)
-            self._outbox.note("round", case.charter.negotiation, round=negotiation.round)
+        negotiation.keep(written.command)
+        if end:
+            self._handed_over(negotiation, end)
+        elif written.decided:
+            self._open.deadlines.begin_wait(negotiation)
+            self._outbox.note("round", negotiation.record.negotiation, round=negotiation.last.round)
 
-    def _fail(self, case: Case, cause: str, detail: str, at: int) -> None:
-        """Goes by what was last kept, as the engine's state may be what is at fault."""
-        context, chain, end = self._context, case.chain(), End(case.last.round, "failed")
-        written = Raw(encode(Fail(cause=cause).model_dump()))
-        line = chain.append(at, written, end_data(end))
-        entry = announce.journal_entry(context, case, chain, line)
-        self._outbox.note("failed", case.charter.negotiation, cause=detail)
-        self._outbox.send_what_fits([entry, announce.handover(context, case, chain, end, written)])
-        self._hand_over(case, end)
+    def _fail(self, negotiation: OpenNegotiation, cause: str, detail: str, at: int) -> None:
+        """Goes by what was last kept, as the state machine may be what is at fault."""
+        context, chain = self._context, negotiation.stored_chain()
+        end = RoundsEnded(rounds=negotiation.last.round, reason="failed")
+        entry = announce.journal_entry(context, negotiation, chain.fail(at, cause, end))
+        handover = announce.handover(context, negotiation, chain, end, Raw())
+        self._outbox.note("failed", negotiation.record.negotiation, cause=detail)
+        self._outbox.send_what_fits([entry, handover])
+        self._handed_over(negotiation, end)
 
-    def _hand_over(self, case: Case, end: End) -> None:
-        self._docket.close(case)
-        self._outbox.note("handed over", case.charter.negotiation, rounds=end.rounds)
-
-
-def _check_budget(case: Case, party: str, join_bytes: int) -> None:
-    size = join_bytes - _JOIN_FIELDS_BYTES - len(encode(party))
-    if size > (budget := case.charter.playbook_budget_bytes):
-        cause = f"playbook: takes {size:,} bytes, and this deal leaves {budget:,} for each"
-        raise Refuse("too_large", cause)
+    def _handed_over(self, negotiation: OpenNegotiation, end: RoundsEnded) -> None:
+        """One that has terms to decide stays open until the resolver hands it back."""
+        if end.reason:
+            self._open.close(negotiation)
+        self._outbox.note("handed over", negotiation.record.negotiation, rounds=end.rounds)

@@ -7,8 +7,7 @@ from msgspec.json import encode
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.processor.outbox import TooLarge
 from comity_contracts.limits import MAX_DIGITS
-from comity_engine.points.clause import Choice
-from comity_engine.points.deal import PointDeal
+from comity_engine import Number, PointDeal
 
 _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
 """The id, as key and in the value, with a message's fixed fields."""
@@ -30,7 +29,7 @@ def sizes_of(deal: PointDeal) -> Sizes:
     parties, names, sizes = len(deal.parties.names), len(encode(deal.parties.names)), Sizes()
     for clause in deal.clauses:
         name = len(encode(clause.id))
-        if isinstance(clause, Choice):
+        if not isinstance(clause, Number):
             options = list(map(len, map(encode, clause.options.names)))
             value, listing = max(options) + 1, sum(options) + len(options)
         else:
@@ -47,7 +46,7 @@ def sizes_of(deal: PointDeal) -> Sizes:
 
 
 def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_bytes: int) -> int:
-    """The bytes each party's playbook may take. `notes_bytes` is for the cast and the metadata."""
+    """The bytes that each playbook may take. `notes_bytes` is for the agents and the metadata."""
     parties, sizes = len(deal.parties.names), sizes_of(deal)
     fixed = _FIELDS_BYTES + notes_bytes + 2 * len(encode(deal.parties.names))
     handover = bare_deal_bytes + 40 * len(deal.clauses)

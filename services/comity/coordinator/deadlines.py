@@ -1,44 +1,42 @@
-"""The open cases in the order of their deadlines."""
+"""The open negotiations in the order of their deadlines."""
 
 from collections.abc import Mapping
 from heapq import heapify, heappop, heappush
 
-from comity.coordinator.stored import Case
-
-_NOT_YET = 2**62
+from comity.coordinator.stored import OpenNegotiation
 
 
 class Deadlines:
-    def __init__(self, cases: Mapping[bytes, Case]) -> None:
-        self._cases = cases
+    def __init__(self, by_key: Mapping[bytes, OpenNegotiation]) -> None:
+        self._by_key = by_key
         self._heap: list[tuple[int, bytes]] = []
         self._unsent_waits_ms: dict[bytes, int] = {}
         self._rebuild()
 
-    def begin_wait(self, case: Case) -> None:
-        """The case has no deadline while its invitations or queries are only in the outbox."""
-        case.deadline = _NOT_YET
-        self._unsent_waits_ms[case.key] = case.last.deadline - case.last.at
+    def begin_wait(self, negotiation: OpenNegotiation) -> None:
+        """It has no deadline while its invitations or queries are only in the outbox."""
+        negotiation.deadline, last = None, negotiation.last
+        self._unsent_waits_ms[negotiation.key] = last.deadline - last.at
 
     def start_waits(self, now: int) -> None:
         """A party's time starts when its query is on the bus, however long the commit took."""
         for key, wait_ms in self._unsent_waits_ms.items():
-            if case := self._cases.get(key):
-                case.deadline = max(case.last.deadline, now + wait_ms)
-                heappush(self._heap, (case.deadline, key))
+            if (each := self._by_key.get(key)) and not each.is_handed_over:
+                each.deadline = max(each.last.deadline, now + wait_ms)
+                heappush(self._heap, (each.deadline, key))
         self._unsent_waits_ms.clear()
         # Most deadlines are met, and their entries would otherwise stay until they were due.
-        if len(self._heap) > 4 * len(self._cases) + 1000:
+        if len(self._heap) > 4 * len(self._by_key) + 1000:
             self._rebuild()
 
-    def earliest(self) -> Case | None:
+    def earliest(self) -> tuple[int, OpenNegotiation] | None:
         while self._heap:
             deadline, key = self._heap[0]
-            if (case := self._cases.get(key)) and case.deadline == deadline:
-                return case
+            if (each := self._by_key.get(key)) and each.deadline == deadline:
+                return deadline, each
             heappop(self._heap)
         return None
 
     def _rebuild(self) -> None:
-        self._heap = [(case.deadline, key) for key, case in self._cases.items()]
+        self._heap = [(each.deadline, key) for key, each in self._by_key.items() if each.deadline]
         heapify(self._heap)

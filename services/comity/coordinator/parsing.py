@@ -10,8 +10,9 @@ from comity.bus.records import Incoming
 from comity.coordinator.refusals import Refuse
 from comity_contracts.events import Layout
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
-from comity_contracts.model import VERSION, Model, Version, validate
+from comity_contracts.model import Model, validate
 from comity_contracts.problems import BadInput
+from comity_contracts.versions import WIRE_VERSION, WireVersion
 
 M = TypeVar("M", bound=Model)
 
@@ -23,13 +24,13 @@ _LEAST_OPTION_BYTES = len(b'{"id":"a"},')
 
 
 class _Versioned(Model):
-    version: Version
+    version: WireVersion
 
 
 def parse(model: type[M], data: dict[str, Any], record: Incoming, layout: Layout) -> M:
     """Raises `BadInput` or `Refuse`."""
     if len(record.value or b"") > _SMALL_BYTES:
-        validate(_Versioned, {"version": data.get("version", VERSION)})
+        validate(_Versioned, {"version": data.get("version", WIRE_VERSION)})
         _require_short_lists(data)
         _require_few_options(_part(_part(data, "deal", dict), "clauses", list), layout)
     return validate(model, data)

@@ -6,7 +6,7 @@ from msgspec.json import encode
 from pydantic import TypeAdapter, ValidationError
 
 from comity.bus.records import Envelope, Incoming, partition_of
-from comity.coordinator.stored import Case
+from comity.coordinator.stored import OpenNegotiation
 from comity.processor.stage import Context
 from comity_contracts.events import Receipt, Refusal, RefusalCode
 from comity_contracts.limits import MAX_METADATA_ENTRIES
@@ -64,12 +64,12 @@ def refuse_opening(
             cause=refuse.cause,
         )
         send_receipt(context, record, receipt, envelope.traceparent)
-    _file(context, record, negotiation, refuse, told=bool(negotiation))
+    _note(context, record, negotiation, refuse, told=bool(negotiation))
 
 
 async def refuse_command(
     context: Context,
-    cases: Mapping[bytes, Case],
+    open: Mapping[bytes, OpenNegotiation],
     record: Incoming,
     envelope: Envelope | None,
     refuse: Refuse,
@@ -78,10 +78,10 @@ async def refuse_command(
     envelope, outbox = envelope or _UNREAD, context.outbox
     negotiation, told = _negotiation(record, envelope), False
     agent, metadata, trace = envelope.data.get("agent"), {}, envelope.traceparent
-    case, ticket = cases.get((negotiation or "").encode()), envelope.data.get("ticket")
-    if case and isinstance(ticket, str) and (party := case.holder_of(ticket)):
-        agent, metadata = case.charter.agents[party], case.charter.metadata
-        trace = case.charter.traceparent or trace
+    held, ticket = open.get((negotiation or "").encode()), envelope.data.get("ticket")
+    if held and isinstance(ticket, str) and (party := held.holder_of(ticket)):
+        agent, metadata = held.record.agents[party], held.record.metadata
+        trace = held.record.traceparent or trace
     if negotiation and isinstance(agent, str) and is_agent_name(agent):
         await context.look_up([inbox := context.topics.inbox(agent)])
         if inbox in outbox.limits:
@@ -96,10 +96,10 @@ async def refuse_command(
             event = outbox.for_agent(agent, negotiation.encode(), "refusal", id, value, trace)
             if told := outbox.fits(event):
                 outbox.send([event])
-    _file(context, record, negotiation, refuse, told=told)
+    _note(context, record, negotiation, refuse, told=told)
 
 
-def _file(
+def _note(
     context: Context, record: Incoming, negotiation: str | None, refuse: Refuse, *, told: bool
 ) -> None:
     if refuse.unreadable or not told:

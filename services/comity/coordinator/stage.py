@@ -1,4 +1,4 @@
-"""What the coordinator does with each record of `openings` and `proposals`.
+"""What the coordinator does with each record of `openings`, `proposals` and `handbacks`.
 
 Time is read from the `proposals` topic. A deadline passes when a record stamped after it is read,
 so every answer that reached the topic in time has been counted, however late we come to it. On a
@@ -7,7 +7,6 @@ quiet partition the coordinator sends itself a tick to have such a record.
 
 import secrets
 
-from comity.bus.header_names import forgive_header_names
 from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.coordinator.admission import Admission, Entropy
@@ -15,54 +14,51 @@ from comity.coordinator.bargaining import Bargaining
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.parsing import parse
 from comity.coordinator.refusals import Refuse, check_route, refuse_command, refuse_opening
-from comity.coordinator.stored import Case
+from comity.coordinator.stored import OpenNegotiation
 from comity.coordinator.tickets import check_ticket
 from comity.errors import BadInput
 from comity.processor.settings import ServiceSettings
-from comity.processor.stage import Context, Interrupted, Service
+from comity.processor.stage import Context, Interrupted, Service, read_from_service
 from comity.runtime.logs import whereabouts
 from comity_contracts.commands import TICKETED_COMMANDS, Open, Tick
+from comity_contracts.events import Handback
 from comity_contracts.problems import quoted
 
 _TICK = Tick().model_dump_json().encode()
 _TICK_EVERY_MS = 200
 
 
-def coordinator(settings: ServiceSettings) -> Service:
-    forgive_header_names()  # this is the service that reads what other people's clients write
+def coordinator(settings: ServiceSettings, entropy: Entropy = secrets.token_bytes) -> Service:
     topics = Topics(settings.namespace)
     return Service(
         "coordinator",
-        inputs=[topics.proposals, topics.openings],
+        inputs=[topics.proposals, topics.handbacks, topics.openings],
         outputs=[
             *(topics.journal, topics.resolutions, topics.receipts),
             *(topics.dead_letters, topics.closed_ids),
         ],
-        stage=lambda context: Coordinator(context, settings.max_open, settings.remember_ms),
+        stage=lambda context: Coordinator(context, settings, entropy),
         archive=topics.closed_ids,
     )
 
 
 class Coordinator:
-    def __init__(
-        self,
-        context: Context,
-        max_open: int,
-        remember_ms: int,
-        entropy: Entropy = secrets.token_bytes,
-    ) -> None:
+    def __init__(self, context: Context, settings: ServiceSettings, entropy: Entropy) -> None:
         self._context = context
-        self._docket = OpenNegotiations(context, remember_ms)
-        self._admission = Admission(context, self._docket, max_open, entropy)
-        self._bargaining = Bargaining(context, self._docket)
+        self._open = OpenNegotiations(context, settings.remember_ms)
+        self._admission = Admission(context, self._open, settings.max_open, entropy)
+        self._bargaining = Bargaining(context, self._open)
         self._next_tick = 0
 
     @property
     def open_count(self) -> int:
-        return len(self._docket.open)
+        return len(self._open.by_key)
 
     async def handle(self, record: Incoming) -> bool:
         context, envelope = self._context, None
+        if record.topic == context.topics.handbacks:
+            self._take_back(record)
+            return True
         is_opening = record.topic == context.topics.openings
         if not is_opening and (overdue := self._overdue_at(record)):
             await self._bargaining.expire(overdue, record.timestamp)
@@ -73,31 +69,44 @@ class Coordinator:
         except Interrupted:
             raise
         except Exception as error:
+            refuse = self._as_refusal(error)
             if is_opening:
-                refuse_opening(context, record, envelope, self._as_refusal(error))
+                refuse_opening(context, record, envelope, refuse)
             else:
-                open_cases = self._docket.open
-                await refuse_command(context, open_cases, record, envelope, self._as_refusal(error))
+                await refuse_command(context, self._open.by_key, record, envelope, refuse)
         return True
 
     async def wake(self) -> int | None:
-        context, case = self._context, self._docket.deadlines.earliest()
-        if case is None:
-            return None
-        if (now := context.now()) > max(case.deadline, self._next_tick):
-            self._next_tick = now + _TICK_EVERY_MS
-            topic, id = context.topics.proposals, f"tick-{context.partition}-{now}"
-            context.outbox.send([context.outbox.event(topic, case.key, "tick", id, _TICK, None)])
-        return max(case.deadline, self._next_tick) + 1
+        if unanswered := self._bargaining.unanswered:
+            await self._bargaining.answer_delegated(next(iter(unanswered.values())))
+        wake_at = self._tick_if_due()
+        return self._context.now() if unanswered else wake_at
 
     def committed(self) -> None:
-        self._docket.deadlines.start_waits(self._context.now())
+        self._open.deadlines.start_waits(self._context.now())
 
-    def _overdue_at(self, record: Incoming) -> Case | None:
+    def _tick_if_due(self) -> int | None:
+        if not (earliest := self._open.deadlines.earliest()):
+            return None
+        context, (deadline, negotiation) = self._context, earliest
+        if (now := context.now()) > max(deadline, self._next_tick):
+            self._next_tick = now + _TICK_EVERY_MS
+            topic, id = context.topics.proposals, f"tick-{context.partition}-{now}"
+            tick = context.outbox.event(topic, negotiation.key, "tick", id, _TICK, None)
+            context.outbox.send([tick])
+        return max(deadline, self._next_tick) + 1
+
+    def _overdue_at(self, record: Incoming) -> OpenNegotiation | None:
         """A record on an added partition says nothing of how far we have read our own."""
-        case = self._docket.deadlines.earliest()
+        earliest = self._open.deadlines.earliest()
         is_ours = record.partition == self._context.partition
-        return case if case and is_ours and case.deadline < record.timestamp else None
+        return earliest[1] if earliest and is_ours and earliest[0] < record.timestamp else None
+
+    def _take_back(self, record: Incoming) -> None:
+        if handback := read_from_service(self._context, Handback, record):
+            negotiation = self._open.by_key.get(handback.negotiation.encode())
+            if negotiation and negotiation.record.opening == handback.opening:
+                self._open.close(negotiation)
 
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type != "open":
@@ -115,17 +124,18 @@ class Coordinator:
         command = parse(
             TICKETED_COMMANDS[envelope.type], envelope.data, record, self._context.layout
         )
-        case = self._case_for(record, command.negotiation)
-        check_ticket(case, command)
-        await self._bargaining.take(case, command, record.timestamp)
+        negotiation = self._addressed(record, command.negotiation)
+        check_ticket(negotiation, command)
+        await self._bargaining.take(negotiation, command, record.timestamp)
 
-    def _case_for(self, record: Incoming, id: str) -> Case:
+    def _addressed(self, record: Incoming, id: str) -> OpenNegotiation:
         key = id.encode()
-        case = self._docket.open.get(key)
-        if case and record.key == key and record.partition == self._context.partition:
-            return case
+        held = self._open.by_key.get(key)
+        is_at_home = record.key == key and record.partition == self._context.partition
+        if held and is_at_home and not held.is_handed_over:
+            return held
         check_route(self._context, record, id)
-        if self._docket.closed.find(key):
+        if held or self._open.closed.find(key):
             raise Refuse("late", f"the negotiation {quoted(id)} has ended")
         raise Refuse("unknown", f"there is no negotiation {quoted(id)}")
 

@@ -1,29 +1,31 @@
-"""One open negotiation as the coordinator keeps it.
+"""One open negotiation as the coordinator stores it.
 
-The store holds its charter and then each accepted command, so what a round writes is as small as
-the round. The engine's state is worked out from those only when it is next needed, which keeps a
-restart quick.
+The store holds its opening and then each accepted command, with the hash of the entry that it led
+to, so what a round writes is as small as the round. The state machine is worked out from those only
+when it is next needed, which keeps a restart quick, and every hash is checked on the way.
 """
 
 from collections.abc import Iterator
 from hmac import compare_digest
-from math import ceil
+from typing import Literal
 
-import msgspec
-from msgspec import Raw
-from pydantic import TypeAdapter
+from msgspec import Raw, Struct
+from msgspec.json import Decoder, encode
 
+from comity.errors import BadInput, ComityError
 from comity.processor.store import Store
-from comity_contracts.deal import Deal
-from comity_contracts.journal import BargainingCommand
-from comity_contracts.model import validate
-from comity_engine.journal.chain import Chain
-from comity_engine.negotiation.commands import point_command
-from comity_engine.negotiation.phases import Negotiation
-from comity_engine.points.deal import point_deal
+from comity_engine import (
+    Chain,
+    Diverged,
+    Journal,
+    RawEntry,
+    StateMachine,
+    read_deal,
+    require_known_rules,
+)
 
 
-class OpeningRecord(msgspec.Struct):
+class OpeningRecord(Struct):
     """What is fixed at the opening."""
 
     negotiation: str
@@ -37,96 +39,130 @@ class OpeningRecord(msgspec.Struct):
     metadata: dict[str, str]
     traceparent: str | None
     playbook_budget_bytes: int
+    rules: int = 1
 
 
-class Entry(msgspec.Struct):
-    """Where things stood after a journal entry. The first holds the charter as its command."""
+class StoredStep(Struct, omit_defaults=True):
+    """Where things stood after a journal entry. The first holds the opening as its command.
+
+    Each default is what holds for state of version 1, which lacks the field.
+    """
 
     command: Raw
     head: str
     at: int
     round: int
     deadline: int
+    journal_version: int = 1
+    waits_for: Literal["parties", "coordinator", "resolver"] = "parties"
 
 
-class _Joined(msgspec.Struct):
-    party: str
-    playbook: Raw
+class _Command(Struct):
+    type: str
+    party: str = ""
+    playbook: Raw = Raw()
 
 
-_read_entry = msgspec.json.Decoder(Entry).decode
-_read_charter = msgspec.json.Decoder(OpeningRecord).decode
-_read_joined = msgspec.json.Decoder(_Joined).decode
-_read_command: TypeAdapter[BargainingCommand] = TypeAdapter(BargainingCommand)
+_read_step = Decoder(StoredStep).decode
+_read_opening = Decoder(OpeningRecord).decode
+_read_command = Decoder(_Command).decode
 
 
-def timeout_ms(negotiation: Negotiation) -> int:
-    """How long the wait that has just begun may last."""
-    settings = negotiation.deal.settings
-    return ceil(1000 * (settings.round_timeout if negotiation.round else settings.join_timeout))
+class RestoreDiffers(ComityError):
+    """This release does not decide a stored step as the journal has it."""
 
 
-class Case:
-    __slots__ = ("_negotiation", "_store", "charter", "deadline", "key", "last", "length")
+class OpenNegotiation:
+    __slots__ = ("_journal", "_store", "deadline", "key", "last", "length", "record")
 
-    def __init__(
-        self, store: Store, charter: OpeningRecord, negotiation: Negotiation | None
-    ) -> None:
-        self._store, self.charter, self._negotiation = store, charter, negotiation
-        self.key = charter.negotiation.encode()
+    def __init__(self, store: Store, record: OpeningRecord, journal: Journal | None) -> None:
+        self._store, self.record, self._journal = store, record, journal
+        self.key = record.negotiation.encode()
         self.length = 0
-        self.last: Entry
-        self.deadline = 0
+        self.last: StoredStep
+        self.deadline: int | None = None
+        """Unset while no party's time is running."""
 
     @classmethod
-    def all_in(cls, store: Store) -> Iterator["Case"]:
+    def all_in(cls, store: Store) -> Iterator["OpenNegotiation"]:
+        """Raises `NewerVersion` if one has rules that this release lacks."""
         for key, value in store.items():
             if key.startswith(b"0:"):
-                case = cls(store, _read_charter(_read_entry(value).command), None)
-                while later := store.get(case._key(case.length)):
+                each = cls(store, _read_opening(_read_step(value).command), None)
+                require_known_rules(each.record.rules)
+                while later := store.get(each._key(each.length)):
                     value = later
-                    case.length += 1
-                case.last = _read_entry(value)
-                case.deadline = case.last.deadline
-                yield case
+                    each.length += 1
+                each.last = _read_step(value)
+                each.deadline = None if each.is_handed_over else each.last.deadline
+                yield each
 
     @property
-    def negotiation(self) -> Negotiation:
-        if self._negotiation is None:
-            deal = point_deal(validate(Deal, msgspec.json.decode(self.charter.deal)))
-            negotiation = Negotiation(deal)
-            for command in self._commands():
-                negotiation.step(point_command(deal, _read_command.validate_json(bytes(command))))
-            self._negotiation = negotiation
-        return self._negotiation
+    def is_handed_over(self) -> bool:
+        return self.last.waits_for == "resolver"
+
+    @property
+    def journal(self) -> Journal:
+        self._journal = self._journal or self._restore()
+        return self._journal
 
     def holder_of(self, ticket: str) -> str | None:
         """The party that a ticket was issued to."""
-        shown, tickets = ticket.encode(), self.charter.tickets
+        shown, tickets = ticket.encode(), self.record.tickets
         return next((p for p in tickets if compare_digest(shown, tickets[p].encode())), None)
 
-    def chain(self) -> Chain:
-        """The journal's head, to be moved on without touching the case."""
-        return Chain(self.charter.negotiation, self.length, self.last.head, self.last.at)
+    def stored_chain(self) -> Chain:
+        """The journal's end as of the last step that was kept."""
+        last = self.last
+        return Chain(self.record.negotiation, last.journal_version, self.length, last.head, last.at)
 
-    def keep(self, entry: Entry) -> None:
-        self._store.put(self._key(self.length), msgspec.json.encode(entry))
-        self.last = entry
+    def keep(self, command: Raw) -> None:
+        """Stores the step that the journal has just taken."""
+        machine, chain = self.journal.machine, self.journal.chain
+        self.last = StoredStep(
+            *(command, chain.head, chain.at, machine.round.number, machine.deadline, chain.version),
+            "resolver" if machine.end else "coordinator" if machine.delegated else "parties",
+        )
+        self._store.put(self._key(self.length), encode(self.last))
         self.length += 1
+        if machine.end:
+            self._journal = self.deadline = None
 
     def playbooks(self, latest: Raw) -> dict[str, Raw]:
-        """As they were written at the joins, which are the first commands of all."""
-        commands = self._commands()
-        joins = [_read_joined(next(commands, latest)) for _ in self.charter.agents]
-        return {join.party: join.playbook for join in joins}
+        """As they were written at the joins, of which the `latest` command may be one."""
+        commands = map(_read_command, [*(step.command for step in self._steps(1)), latest])
+        return {each.party: each.playbook for each in commands if each.type == "join"}
 
     def drop(self) -> None:
         for number in range(self.length):
             self._store.put(self._key(number), None)
 
-    def _commands(self) -> Iterator[Raw]:
-        for number in range(1, self.length):
-            yield _read_entry(self._store.get(self._key(number)) or b"").command
+    def _restore(self) -> Journal:
+        record, steps = self.record, self._steps(0)
+        id, first = record.negotiation, next(steps)
+        chain = Chain(id, first.journal_version, 1, first.head, first.at)
+        try:
+            _, deal = read_deal(bytes(record.deal))
+            journal = Journal(StateMachine(id, deal, first.at, record.rules), chain)
+            for step in steps:
+                journal.apply(
+                    RawEntry(
+                        version=step.journal_version,
+                        negotiation=id,
+                        number=chain.length,
+                        previous=chain.head,
+                        at=step.at,
+                        hash=step.head,
+                        command=step.command,
+                    )
+                )
+        except (BadInput, Diverged):
+            raise RestoreDiffers from None
+        return journal
+
+    def _steps(self, start: int) -> Iterator[StoredStep]:
+        for number in range(start, self.length):
+            yield _read_step(self._store.get(self._key(number)) or b"")
 
     def _key(self, number: int) -> bytes:
         return b"%d:%b" % (number, self.key)

@@ -3,17 +3,17 @@
 from hmac import compare_digest
 
 from comity.coordinator.refusals import Refuse
-from comity.coordinator.stored import Case
+from comity.coordinator.stored import OpenNegotiation
 from comity.errors import BadInput
 from comity_contracts.commands import TicketedCommand
 from comity_contracts.problems import quoted
 
 
-def check_ticket(case: Case, command: TicketedCommand) -> None:
+def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> None:
     """Someone who holds none of the negotiation's tickets does not even learn its parties."""
-    party, tickets = command.party, case.charter.tickets
-    if party not in tickets and case.holder_of(command.ticket):
-        parties = case.negotiation.deal.parties
+    party, tickets = command.party, negotiation.record.tickets
+    if party not in tickets and negotiation.holder_of(command.ticket):
+        parties = negotiation.journal.machine.deal.parties
         try:
             party = parties.names[parties.index(party, ("party",))]
         except BadInput as error:

@@ -12,20 +12,18 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from comity_contracts import playbook as contracts
 from comity_contracts.deal import Clause, Deal, Option, Settings
+from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import validate
-from comity_contracts.playbook import Playbook, Position
-from comity_contracts.problems import BadInput, Path, Problem
-from comity_engine.points.deal import PointDeal, point_deal
-from comity_engine.points.ids import fold, report
-from comity_engine.points.playbook import point_playbook, point_playbooks
+from comity_contracts.playbook import Playbook, Position, ScenarioFile
+from comity_contracts.problems import BadInput, Path, Problem, add_problems
+from comity_engine import PointDeal, point_deal, point_playbook, point_playbooks
 
 M = TypeVar("M", bound=BaseModel)
 
 _NAMELESS = Option(id="?")
-_STAND_IN = Clause(id="?", options=[_NAMELESS])
+_PLACEHOLDER = Clause(id="?", options=[_NAMELESS])
 
 
 def problems_of(model: type[BaseModel], data: object, deal: PointDeal | None) -> list[Problem]:
@@ -66,7 +64,7 @@ class _Diagnosis:
         try:
             return validate(model, data)
         except BadInput as error:
-            report(self.problems, *error.under(*path))
+            add_problems(self.problems, *error.under(*path))
             faulty = {problem.path[0] for problem in error.problems if problem.path}
         if isinstance(data, Mapping) and not faulty & needs:
             with suppress(BadInput):
@@ -83,18 +81,16 @@ class _Diagnosis:
                 if any(path[:depth] in self.set_aside for depth in range(len(path) + 1)):
                     continue
                 if len(path) <= clause_at or fold(str(path[clause_at])) not in self.unsound_clauses:
-                    report(self.problems, problem)
+                    add_problems(self.problems, problem)
 
     def deal_or_scenario(self, model: type[BaseModel], data: Mapping[str, Any]) -> None:
         head = dict(data)
         clauses: list[Clause | None] = []
         playbooks = None
         if _is_list(data.get("clauses"), MAX_CLAUSES):
-            head["clauses"] = [_STAND_IN]
+            head["clauses"] = [_PLACEHOLDER]
             clauses = [self.clause(each, ("clauses", n)) for n, each in enumerate(data["clauses"])]
-        if issubclass(model, contracts.Scenario) and _is_mapping(
-            data.get("playbooks"), MAX_PARTIES
-        ):
+        if issubclass(model, ScenarioFile) and _is_mapping(data.get("playbooks"), MAX_PARTIES):
             head["playbooks"] = {}
             playbooks = {
                 str(party): self.playbook(each, ("playbooks", str(party)))
@@ -108,7 +104,7 @@ class _Diagnosis:
             self.check(lambda: point_playbooks(deal, playbooks), clause_at=3)
 
     def clause(self, data: Any, path: Path) -> Clause | None:
-        """The clause, or a stand-in with its id, or nothing if not even that can be made out."""
+        """The clause, or a placeholder with its id, or nothing if not even that can be made out."""
         is_sound = True
         if isinstance(data, Mapping) and _is_list(data.get("options"), MAX_OPTIONS):
             given = enumerate(data["options"])
@@ -119,7 +115,7 @@ class _Diagnosis:
         if clause is not None and is_sound:
             return clause
         has_id = isinstance(data, Mapping) and isinstance(data.get("id"), str | int)
-        return self.stand_in(str(data["id"])) if has_id else None
+        return self.placeholder(str(data["id"])) if has_id else None
 
     def option(self, data: object, path: Path) -> object:
         if isinstance(data, str | Option):
@@ -132,24 +128,24 @@ class _Diagnosis:
             return option.model_copy(update={"bias": dict.fromkeys(map(str, data["bias"]), 0)})
         return option or _NAMELESS
 
-    def stand_in(self, clause_id: str) -> Clause:
+    def placeholder(self, clause_id: str) -> Clause:
         self.unsound_clauses.add(fold(clause_id))
-        return _STAND_IN.model_copy(update={"id": clause_id})
+        return _PLACEHOLDER.model_copy(update={"id": clause_id})
 
     def sound_deal(self, parties: list[str], given: list[Clause | None]) -> PointDeal | None:
         """Checks the deal's references, and gives as much of it as playbooks can be held to."""
         nameless = {index for index, clause in enumerate(given) if clause is None}
-        clauses = [each or self.stand_in(f"\0{index}") for index, each in enumerate(given)]
+        clauses = [each or self.placeholder(f"\0{index}") for index, each in enumerate(given)]
         try:
             deal = _pointed(parties, clauses)
         except BadInput as error:
-            report(self.problems, *error.problems)
+            add_problems(self.problems, *error.problems)
             for path in (problem.path for problem in error.problems):
                 if path[0] == "clauses":
                     clause = clauses[int(path[1])]
                     is_bias = path[4:5] == ("bias",)
                     clauses[int(path[1])] = (
-                        _unbiased(clause) if is_bias else self.stand_in(clause.id)
+                        _unbiased(clause) if is_bias else self.placeholder(clause.id)
                     )
         else:
             if not nameless:

@@ -14,9 +14,7 @@ from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Problem, visible
-from comity_engine.points.clause import Choice
-from comity_engine.points.deal import PointDeal, point_deal
-from comity_engine.points.playbook import point_playbook
+from comity_engine import PointDeal, point_deal, point_playbook
 
 Source = str | PathLike[str] | Mapping[str, Any]
 
@@ -48,10 +46,8 @@ def load_playbook(source: Source | Playbook, deal: Deal | None = None) -> Playbo
     """One party's playbook, checked against its deal if that is given."""
     if deal is None:
         return _checked(Playbook, _document(source))
-    points = point_deal(deal)
-    choices = (clause for clause in points.clauses if isinstance(clause, Choice))
-    ids = {name for choice in choices for name in choice.options.names}
-    return _checked(Playbook, _document(source, ids), points)
+    ids = {option.id for clause in deal.clauses for option in clause.options or ()}
+    return _checked(Playbook, _document(source, ids), point_deal(deal))
 
 
 def load_any(path: FilePath) -> Scenario | Deal | Playbook:

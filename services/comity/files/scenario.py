@@ -5,23 +5,19 @@ from typing import Any
 
 from comity_contracts import playbook
 from comity_contracts.deal import Deal
-from comity_engine.negotiation.phases import PointJoin
-from comity_engine.points.deal import PointDeal, point_deal
-from comity_engine.points.playbook import PointPlaybook, point_playbooks
+from comity_engine import PointDeal, PointPlaybook, point_deal, point_playbooks
 
 
 @dataclass(slots=True)
 class PointScenario:
     deal: PointDeal
-    joins: list[PointJoin]
+    playbooks: list[PointPlaybook]
     """By party."""
-
-    @property
-    def playbooks(self) -> list[PointPlaybook]:
-        return [join.playbook for join in self.joins]
+    sources: dict[int, playbook.Playbook]
+    """The same as they were written."""
 
 
-class Scenario(playbook.Scenario):
+class Scenario(playbook.ScenarioFile):
     """A deal with every party's playbook. `load` checks it again if it was copied or changed."""
 
     # A slot, unlike a private attribute, is neither copied nor compared along with the fields.
@@ -38,9 +34,7 @@ class Scenario(playbook.Scenario):
         if points is None:
             deal = point_deal(self)
             books = point_playbooks(deal, self.playbooks)
-            sources = deal.parties.indexed(self.playbooks, (), [])
-            joins = [PointJoin(party, book, sources[party]) for party, book in enumerate(books)]
-            points = PointScenario(deal, joins)
+            points = PointScenario(deal, books, deal.parties.all_indexed(self.playbooks, ()))
             object.__setattr__(self, "_points", points)
         return points
 

@@ -10,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from comity.errors import Refused
 from comity.gateway.console import negotiations
 from comity.gateway.console.playground import playground_router
 from comity.gateway.console.shell import shell_router
@@ -19,7 +20,7 @@ from comity.gateway.http.access import SignedInCaller, caller_session, grant_of,
 from comity.gateway.http.guard import Guard
 from comity.gateway.http.metrics import CountedResponses, exposition
 from comity.gateway.http.openapi import complete_openapi
-from comity.gateway.http.problems import Rejection, answer_with_problems
+from comity.gateway.http.problems import answer_with_problems
 
 
 def gateway_app(gateway: Gateway) -> FastAPI:
@@ -59,7 +60,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     @app.get("/metrics", include_in_schema=False)
     async def metrics(session: SignedInCaller) -> Response:
         if not session.caller.operator:
-            raise Rejection("forbidden", "only the operator reads the metrics")
+            raise Refused("forbidden", "only the operator reads the metrics")
         return Response(exposition(gateway), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -4,42 +4,30 @@ import asyncio
 import resource
 from contextlib import suppress
 
-import uvicorn
-
 from comity.gateway.app import gateway_app
 from comity.gateway.core.service import connected
 from comity.gateway.core.settings import GatewaySettings
-from comity.gateway.http.listening import address_of, listen
+from comity.gateway.http.serving import serve
 from comity.runtime.logs import get_logger
+from comity.runtime.network import address
 from comity.runtime.tasks import first_to_finish
 
 log = get_logger("comity.gateway")
 
-_GRACE_S = 5
 _SPARE_FILES = 4096
 
 
 async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
-    """While it serves, uvicorn takes the signals, and passes them on once requests have ended."""
     _allow_open_files(settings.gateway_max_streams + _SPARE_FILES)
     await first_to_finish(_serve(settings), stop.wait())
 
 
 async def _serve(settings: GatewaySettings) -> None:
-    with listen(settings) as listener:
+    with settings.listen() as listener:
         async with connected(settings) as gateway:
-            config = uvicorn.Config(
-                gateway_app(gateway),
-                lifespan="off",
-                ws="none",
-                log_config=None,
-                access_log=False,
-                server_header=False,
-                proxy_headers=False,
-                timeout_graceful_shutdown=_GRACE_S,
-            )
-            log.info("started", service="gateway", metrics=address_of(listener))
-            await first_to_finish(uvicorn.Server(config).serve([listener]), gateway.run())
+            app = gateway_app(gateway)
+            log.info("started", service="gateway", metrics=address(*listener.getsockname()[:2]))
+            await first_to_finish(serve(app, listener), gateway.run())
 
 
 def _allow_open_files(count: int) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from comity.report.sentences import listed
 from comity_contracts.problems import quoted
 
-Note = Callable[[str], object]
+OnNote = Callable[[str], object]
 
 _LISTED_NAMES = 20
 

@@ -24,7 +24,7 @@ from comity.runtime.logs import log_to_stderr
 from comity.runtime.side_loop import start_aside
 from comity_contracts.events import Invitation
 from comity_contracts.playbook import Playbook
-from comity_engine.journal.story import Story
+from comity_engine import Story
 
 _AT_ONCE = 200
 _QUIET_S = 10
@@ -82,7 +82,7 @@ class TemporaryAgents:
             self._agents.append(Agent(name=name, playbook=self._playbook, **dict(self._settings)))
             self._running.append(asyncio.create_task(self._agents[-1].run()))
         parties = points.deal.parties.names
-        self._playbooks[id] = {parties[join.party]: join.source for join in points.joins}
+        self._playbooks[id] = {parties[party]: each for party, each in points.sources.items()}
         self._moved_at = time.monotonic()
         self._stories[id] = story = asyncio.Future[Story]()
         try:

@@ -1,6 +1,7 @@
 """The transactional stream processor that the coordinator and the resolver share.
 
 worker     one process: a Faust app, whose consumer group says which partitions are ours
-partition  one of them: fence the last owner, restore, then read, step and commit
+ownership  one of them: fence the last owner, and start again after any fault
+partition  restore its state, then read, step and commit
 stage      what a service does with a record, with no Kafka in sight
 """

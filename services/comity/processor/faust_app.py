@@ -17,6 +17,7 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 from faust.types.auth import CredentialsT
 
+from comity.bus.aiokafka_patches import CLIENT_ID
 from comity.bus.connection import Bus
 from comity.processor.stage import Service
 
@@ -59,7 +60,7 @@ def faust_app(bus: Bus, service: Service, session_timeout: float, scratch: Path)
         bus.topics.service_group(service.name),
         broker=[f"kafka://{address}" for address in bus.settings.kafka.split(",")],
         broker_credentials=_credentials(bus.security),
-        broker_client_id="comity",
+        broker_client_id=CLIENT_ID,
         broker_session_timeout=session_timeout,
         broker_rebalance_timeout=session_timeout,
         broker_request_timeout=session_timeout + 5,

@@ -1,28 +1,31 @@
-"""One partition of one service, from taking it over to letting it go."""
+"""A partition from one restore to the next fault. Nothing in it outlives a failed commit.
+
+It meets Kafka only through the consumer and the transactions that it is handed, and time only
+through its clock, so the simulator runs this very code.
+"""
 
 import asyncio
 import time
 from collections import deque
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.errors import OffsetOutOfRangeError
 from msgspec.json import encode
 
-from comity.bus.connection import PASSING_FAULTS, Bus
+from comity.bus.connection import PASSING_FAULTS
 from comity.bus.reading import seek_all
 from comity.bus.records import Incoming, Outgoing
-from comity.errors import BusError
+from comity.bus.topics import Topics
 from comity.processor.directory import Directory
 from comity.processor.metrics import Metrics
 from comity.processor.outbox import Outbox
-from comity.processor.restore import CHECKPOINT_KEY, CLAIM_KEY, Checkpoint, Restored, restore
+from comity.processor.restore import CHECKPOINT_KEY, CLAIM_KEY, Checkpoint, restore
 from comity.processor.stage import Context, Interrupted, Service
-from comity.processor.transaction import TRANSACTION_TIMEOUT_MS, Transactions
+from comity.processor.transaction import Transactions
 from comity.runtime.logs import get_logger
 from comity_contracts.events import Layout
-from comity_contracts.model import VERSION
+from comity_contracts.versions import STATE_VERSION
 
 log = get_logger(__name__)
 
@@ -31,47 +34,20 @@ _SLICE_S = 0.05
 _SLICE_BYTES = 8 * 2**20
 _IDLE_POLL_MS = 250
 _GROUP_OFFSETS_EVERY_S = 1
-_RETRY_S = 1.5
-"""Longer than a heartbeat, so that a fenced owner hears of it before it fences back."""
 
 
+@dataclass(eq=False)
 class Partition:
-    def __init__(
-        self,
-        bus: Bus,
-        service: Service,
-        layout: Layout,
-        number: int,
-        directory: Directory,
-        metrics: Metrics,
-    ) -> None:
-        self.bus, self.service, self.layout, self.number = bus, service, layout, number
-        self.directory, self.metrics = directory, metrics
-        self.state_topic = bus.topics.state(service.name)
-        self.stopping = asyncio.Event()
-        self.ready = False
+    """One partition of one service, as assigned to this instance."""
 
-    async def run(self, settled: asyncio.Event) -> None:
-        """Owns the partition until `stopping`. It is taken only while the group is `settled`."""
-        while not self.stopping.is_set():
-            await settled.wait()
-            try:
-                await self._own()
-            except OffsetOutOfRangeError as error:
-                raise BusError(
-                    f"records that the {self.service.name} has not read are gone ({error}); "
-                    "it stops rather than pass over them"
-                ) from None
-            except (Interrupted, *PASSING_FAULTS) as error:
-                if self.stopping.is_set():
-                    return  # as a rule, the next owner was quicker, and does the last work again
-                log.warning("starting again", partition=self.number, cause=repr(error))
-                self.metrics.recoveries.inc()
-                self.ready = False
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self.stopping.wait(), _RETRY_S)
-            finally:
-                self.metrics.forget(self.number)
+    topics: Topics
+    service: Service
+    layout: Layout
+    number: int
+    directory: Directory
+    metrics: Metrics
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    ready: bool = False
 
     def inputs(self) -> list[TopicPartition]:
         """Includes a share of any partitions added later, whose senders must hear of it."""
@@ -83,80 +59,54 @@ class Partition:
             )
         ]
 
-    async def _own(self) -> None:
-        bus, name, started = self.bus, self.service.name, time.monotonic()
-        own_topics = {*self.service.inputs, *self.service.outputs, self.state_topic}
-        await self.directory.refresh(own_topics.union(self.directory.partitions))
-        if gone := own_topics.difference(self.directory.partitions):
-            raise Interrupted(f"the topic {min(gone)} does not exist")
-        async with (
-            bus.producer(
-                transactional_id=bus.topics.transactional_id(name, self.number),
-                transaction_timeout_ms=TRANSACTION_TIMEOUT_MS,
-            ) as producer,
-            bus.consumer(max_partition_fetch_bytes=self.layout.max_record_bytes) as consumer,
-        ):
-            transactions = Transactions(producer, self.directory, bus.topics.service_group(name))
-            # A record of our own marks the true end of the state, and tells the broker's time.
-            claim = Outgoing(self.state_topic, self.number, CLAIM_KEY, b"")
-            state_end = await transactions.commit([], [claim])
-            restored = await restore(bus, self.service, self.number, state_end)
-            tenure = OwnedPartition(self, consumer, transactions, restored, state_end)
-            await tenure.seek()
-            await tenure.commit(group_offsets=True)  # a checkpoint comes before any output
-            self.ready = True
-            log.info(
-                "partition ready",
-                partition=self.number,
-                open=tenure.stage.open_count,
-                seconds=round(time.monotonic() - started, 2),
-            )
-            while not self.stopping.is_set():
-                await tenure.turn()
-            await tenure.commit(group_offsets=True)
-
 
 class OwnedPartition:
-    """The time between one restore and the next fault. Nothing in it outlives a failed commit."""
-
     def __init__(
         self,
         partition: Partition,
         consumer: AIOKafkaConsumer,
         transactions: Transactions,
-        restored: Restored,
-        state_end: int,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._partition, self._consumer, self._transactions = partition, consumer, transactions
-        self._store, self._next, self._state_end = restored.store, restored.next_offsets, state_end
+        self._state_topic, self._clock = partition.topics.state(partition.service.name), clock
         self._inputs = partition.inputs()
         self._shown_to_group: dict[TopicPartition, int] = {}
         self._shown_at = self._fetched_at = 0.0
-        self._wake_at: int | None = 0
-        topics, directory = partition.bus.topics, partition.directory
+        self.wake_at: int | None = 0
+
+    async def restore(self, state_reader: AIOKafkaConsumer) -> None:
+        """Call it first, once the last owner is fenced."""
+        partition = self._partition
+        topics, service, number = partition.topics, partition.service, partition.number
+        # 1. A record of our own marks the true end of the state, and tells the broker's time.
+        claim = Outgoing(self._state_topic, number, CLAIM_KEY, b"")
+        self._state_end = await self._transactions.commit([], [claim])
+        # 2. Read the state back, and make the stage from it.
+        restored = await restore(state_reader, topics, service, number, self._state_end)
+        self._store, self._next = restored.store, restored.next_offsets
+        source, directory = f"/{topics.namespace}/{service.name}", partition.directory
         self._outbox = Outbox(
-            f"/{topics.namespace}/{partition.service.name}",
+            source,
             topics,
-            partition.number,
+            number,
             partition.layout.partitions,
             directory.partitions,
             directory.limits,
         )
-        self.stage = partition.service.stage(
+        self.stage = service.stage(
             Context(
-                topics,
-                partition.layout,
-                partition.number,
-                restored.store,
-                restored.archive,
-                self._outbox,
-                transactions.now,
-                self._look_up,
+                *(topics, partition.layout, number, self._store, restored.archive, self._outbox),
+                now=self._transactions.now,
+                look_up=self._look_up,
             )
         )
         restored.archive.clear()
+        # 3. Go on from the checkpoint's offsets. A checkpoint comes before any output.
+        await self._seek()
+        await self.commit(group_offsets=True)
 
-    async def seek(self) -> None:
+    async def _seek(self) -> None:
         if unread := [each for each in self._inputs if each not in self._next]:
             self._next.update(await self._consumer.beginning_offsets(unread))
         if added := [each for each in self._inputs if each.partition != self._partition.number]:
@@ -171,10 +121,10 @@ class OwnedPartition:
         if self._partition.inputs() != self._inputs:
             raise Interrupted("the partitions of an input topic have changed")
         wait_ms = _IDLE_POLL_MS
-        if self._wake_at is not None:
-            wait_ms = max(1, min(wait_ms, self._wake_at - self._transactions.now()))
+        if self.wake_at is not None:
+            wait_ms = max(1, min(wait_ms, self.wake_at - self._transactions.now()))
         fetched = await self._consumer.getmany(timeout_ms=wait_ms)
-        self._fetched_at = time.monotonic()
+        self._fetched_at = self._clock()
         records = deque(record for each in self._inputs for record in fetched.get(each, ()))
         await self._work(records)
         while records and not self._partition.stopping.is_set():
@@ -185,15 +135,15 @@ class OwnedPartition:
             for each in self._inputs:
                 self._next[each] = await self._consumer.position(each)
         await self.commit()
-        self._wake_at = await self.stage.wake()
+        self.wake_at = await self.stage.wake()
         if self._outbox.records:
             await self.commit()
         lag = sum((self._consumer.highwater(each) or 0) - self._next[each] for each in self._inputs)
         self._partition.metrics.progress(self._partition.number, self.stage.open_count, max(0, lag))
 
     async def _work(self, records: deque[Incoming]) -> None:
-        until = time.monotonic() + _SLICE_S
-        while records and self._outbox.size < _SLICE_BYTES and time.monotonic() < until:
+        until = self._clock() + _SLICE_S
+        while records and self._outbox.size < _SLICE_BYTES and self._clock() < until:
             record = records[0]
             if await self.stage.handle(record):
                 self._next[TopicPartition(record.topic, record.partition)] = record.offset + 1
@@ -201,24 +151,24 @@ class OwnedPartition:
 
     async def commit(self, *, group_offsets: bool = False) -> None:
         """Outputs, changed state and the next input offsets, in one transaction."""
-        due = group_offsets or time.monotonic() > self._shown_at + _GROUP_OFFSETS_EVERY_S
+        due = group_offsets or self._clock() > self._shown_at + _GROUP_OFFSETS_EVERY_S
         show = dict(self._next) if due and self._next != self._shown_to_group else None
         outputs, notes = self._outbox.take()
         if outputs or show or self._store.has_changes:
-            started = time.monotonic()
+            started = self._clock()
             self._state_end = await self._transactions.commit(outputs, self._state_records(), show)
-            self._partition.metrics.commit_seconds.observe(time.monotonic() - started)
+            self._partition.metrics.commit_seconds.observe(self._clock() - started)
             self.stage.committed()
         if show:
-            self._shown_to_group, self._shown_at = show, time.monotonic()
+            self._shown_to_group, self._shown_at = show, self._clock()
         self._partition.metrics.publish(notes)
 
     def _state_records(self) -> list[Outgoing]:
         changes = self._store.take_changes(self._state_end)
         offsets = [(each.topic, each.partition, offset) for each, offset in self._next.items()]
-        checkpoint = Checkpoint(VERSION, self._store.floor(self._state_end), offsets)
+        checkpoint = Checkpoint(STATE_VERSION, self._store.first_needed(self._state_end), offsets)
         changes.append((CHECKPOINT_KEY, encode(checkpoint)))
-        topic, number = self._partition.state_topic, self._partition.number
+        topic, number = self._state_topic, self._partition.number
         return [Outgoing(topic, number, key, value) for key, value in changes]
 
     async def _look_up(self, topics: Collection[str]) -> None:

@@ -8,11 +8,14 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from comity.bus.records import Incoming
+from comity.bus.records import Incoming, read_event
 from comity.bus.topics import Topics
+from comity.errors import BadInput
 from comity.processor.outbox import Outbox
 from comity.processor.store import Store
 from comity_contracts.events import Layout
+from comity_contracts.model import M, validate
+from comity_contracts.versions import HANDOVER_VERSION, require_readable
 
 
 class Interrupted(Exception):
@@ -58,3 +61,15 @@ class Service:
     stage: Callable[[Context], Stage]
     archive: str | None = None
     """A topic that is read whole at each start."""
+
+
+def read_from_service(context: Context, model: type[M], record: Incoming) -> M | None:
+    """Junk is a dead letter. A newer message raises, and waits for a release that can read it."""
+    try:
+        envelope = read_event(record)
+        if envelope.type == model.model_fields["type"].default:
+            require_readable(f"a {envelope.type}", envelope.data.get("version"), HANDOVER_VERSION)
+        return validate(model, envelope.data)
+    except BadInput as error:
+        context.outbox.dead_letter(record, error.sealed)
+        return None

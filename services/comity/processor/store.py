@@ -1,8 +1,8 @@
 """A partition's state: keys and values in memory, with every change in a compacted topic.
 
-Compaction lags, so the topic is mostly history. The store therefore keeps a *floor*, an offset
-below which nothing is still wanted, and a restart reads from there. A key that has fallen far
-behind is written again, so one long negotiation cannot hold the floor down.
+Compaction lags, so the topic is mostly history. The store therefore knows the first offset that
+is still needed, and a restart reads from there. A key that has fallen far
+behind is written again, so one long negotiation cannot hold that offset down.
 """
 
 from collections import OrderedDict
@@ -64,7 +64,7 @@ class Store:
             self._note_written(key, self._values[key], next_offset)
         return changes
 
-    def floor(self, next_offset: int) -> int:
+    def first_needed(self, next_offset: int) -> int:
         return next((offset for offset, _ in self._written.values()), next_offset)
 
     def _set(self, key: bytes, value: bytes | None) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 from aiokafka.errors import KafkaError
 from faust.types import TP
 
+from comity.bus.aiokafka_patches import patch_this_process
 from comity.bus.connection import Bus
 from comity.bus.handshake import require_service_acls
 from comity.bus.namespace import ensure_namespace
@@ -17,6 +18,7 @@ from comity.processor.directory import Directory
 from comity.processor.faust_app import faust_app
 from comity.processor.health import serve_health
 from comity.processor.metrics import Metrics
+from comity.processor.ownership import keep_owning
 from comity.processor.partition import Partition
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Service
@@ -31,6 +33,7 @@ _GRACE_S = 5
 async def run_service(settings: ServiceSettings, service: Service, stop: asyncio.Event) -> None:
     """Runs until `stop`, then commits what is in hand and leaves the group."""
     bus = Bus(settings)
+    patch_this_process(reads_outsiders=bus.topics.proposals in service.inputs)
     asyncio.get_running_loop().set_exception_handler(_report_unless_kafka)
     async with bus.client() as client:
         layout = await ensure_namespace(bus, client, settings)
@@ -103,9 +106,12 @@ class _Worker:
         self._spawn(_let_go([self._owned.pop(number) for number in set(self._owned) - ours]))
         for number in ours.difference(self._owned):
             partition = Partition(
-                self._bus, self._service, self._layout, number, self._directory, self.metrics
+                self._bus.topics, self._service, self._layout, number, self._directory, self.metrics
             )
-            self._owned[number] = partition, self._spawn(partition.run(self._settled))
+            self._owned[number] = (
+                partition,
+                self._spawn(keep_owning(self._bus, partition, self._settled)),
+            )
         self._settled.set()
         log.info("assigned", partitions=sorted(ours))
 

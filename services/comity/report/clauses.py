@@ -1,7 +1,8 @@
 """One clause in detail, from what the reader may see of it."""
 
+from collections.abc import Sequence
+
 from comity.report.sentences import ask_reason
-from comity.report.sight import ClauseSight, Move, Sight
 from comity.report.views import (
     ClauseView,
     ConcessionView,
@@ -11,9 +12,9 @@ from comity.report.views import (
     Span,
     Widening,
 )
+from comity.report.wording import Wording
 from comity_contracts.numbers import number_text
-from comity_engine.points.clause import Choice
-from comity_engine.points.sets import Points
+from comity_engine import ClauseSight, Sight
 
 MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8
@@ -22,10 +23,10 @@ MAX_GAPS = 6
 
 
 def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseView:
-    wording = seen.wording
-    offers = [_offer(sight, seen, party) for party in parties if party in seen.preferences]
+    wording = Wording(seen.clause, seen.line)
+    offers = [_offer(sight, seen, wording, party) for party in parties if party in seen.preferences]
     moves = [move for move in seen.moves if move.party in parties]
-    options = _spectrum(sight, seen)
+    options = _spectrum(sight, wording)
     low, high = (0, wording.line.last) if options else _stretch(seen, offers)
     return ClauseView(
         number=seen.index + 1,
@@ -39,20 +40,28 @@ def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseVi
         low=wording.value(low),
         high=wording.value(high),
         offers=offers,
-        concessions=[_concession(sight, seen, move) for move in moves[:MAX_CONCESSIONS]],
+        concessions=[
+            ConcessionView(
+                *(move.round, sight.names[move.party], move.answer, wording.span(*move.offer)),
+                *(move.reason, move.reason and ask_reason(move.reason)),
+            )
+            for move in moves[:MAX_CONCESSIONS]
+        ],
         concessions_left_out=max(0, len(moves) - MAX_CONCESSIONS),
-        positions=[_position(sight, seen, party) for party in parties if party in sight.playbooks],
+        positions=[
+            _position(sight, seen, wording, party) for party in parties if party in sight.playbooks
+        ],
     )
 
 
-def _spectrum(sight: Sight, seen: ClauseSight) -> list[OptionView]:
-    line = seen.wording.line
-    if not isinstance(line, Choice) or line.last >= MAX_SPECTRUM:
+def _spectrum(sight: Sight, wording: Wording) -> list[OptionView]:
+    line = wording.line
+    if not wording.clause.options or line.last >= MAX_SPECTRUM:
         return []
     return [
         OptionView(
             point,
-            seen.wording.text(point),
+            wording.text(point),
             [sight.names[party] for party in sight.listed if line.bias(point, party) > 0],
         )
         for point in range(line.last + 1)
@@ -61,7 +70,7 @@ def _spectrum(sight: Sight, seen: ClauseSight) -> list[OptionView]:
 
 def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
     """A number's whole range can dwarf what was bargained over, so the chart closes in on that."""
-    last = seen.wording.line.last
+    last = seen.line.last
     points = [] if seen.term is None else [seen.term]
     for offer in offers:
         points.append(offer.prefer.point)
@@ -73,20 +82,22 @@ def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
     return max(0, low - margin), min(last, high + margin)
 
 
-def _offer(sight: Sight, seen: ClauseSight, party: int) -> OfferView:
+def _offer(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> OfferView:
     prefer, book = seen.preferences[party], sight.playbooks.get(party)
-    steps = [Widening(m.round, *m.offer) for m in seen.moves if m.party == party and m.widened]
+    steps = [
+        Widening(m.round, *m.offer) for m in seen.moves if (m.party, m.answer) == (party, "widened")
+    ]
     last = (steps[-1].low, steps[-1].high) if steps else (prefer, prefer)
     return OfferView(
         party=sight.names[party],
-        prefer=seen.wording.value(prefer),
+        prefer=wording.value(prefer),
         widenings=steps[:-1][: MAX_WIDENINGS - 1] + steps[-1:],
-        last=seen.wording.span(*last),
+        last=wording.span(*last),
         acceptable=_spans(book.positions[seen.index].acceptable) if book else None,
     )
 
 
-def _spans(points: Points) -> list[Span]:
+def _spans(points: Sequence[int]) -> list[Span]:
     whole = [(points[0], points[-1])]
     if isinstance(points, range):
         return whole
@@ -96,24 +107,12 @@ def _spans(points: Points) -> list[Span]:
     return list(zip(starts, stops, strict=True)) if len(starts) <= MAX_GAPS + 1 else whole
 
 
-def _concession(sight: Sight, seen: ClauseSight, move: Move) -> ConcessionView:
-    party, why = sight.names[move.party], ask_reason(move.reason) if move.reason else None
-    view = ConcessionView(
-        move.round, party, "widened", seen.wording.span(*move.offer), move.reason, why
-    )
-    if not move.answered:
-        view.answer = "open" if move.round == sight.open_round else "silent"
-    elif not move.widened:
-        view.answer = "held"
-    return view
-
-
-def _position(sight: Sight, seen: ClauseSight, party: int) -> PositionView:
+def _position(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> PositionView:
     position = sight.playbooks[party].positions[seen.index]
     return PositionView(
         party=sight.names[party],
-        prefer=seen.wording.text(position.prefer),
-        limits=seen.wording.limits(position.acceptable),
+        prefer=wording.text(position.prefer),
+        limits=wording.limits(position.acceptable),
         firmness=position.firmness,
         priority=number_text(position.priority),
         stake=seen.stakes.get(party),

@@ -7,11 +7,11 @@ from typing import Self
 
 from comity.errors import BadInput, ComityError
 from comity.report.pages import page
-from comity.report.readers import operator_view, party_view
+from comity.report.readers import view_of
 from comity.report.summary import MAX_NAMES, Tally
 from comity.report.views import NegotiationView
 from comity_contracts.problems import Problem, nearest_name, quoted
-from comity_engine.journal.story import Story
+from comity_engine import Reader, Story
 
 MAX_IN_FULL = 5
 
@@ -53,17 +53,17 @@ class Report:
         """The story may be unfinished. It is not kept."""
         reader = None
         if self.party is not None:
-            parties = story.negotiation.deal.parties
+            parties = story.machine.deal.parties
             if (index := parties.find(self.party)) is None:
                 if len(self._other_parties) < MAX_NAMES:
                     self._other_parties.update(parties.names)
                 return
             reader = parties.names[index]
-        self._tally.add(story, reader)
+        self._tally.add(sight := Reader(reader).sight(story))
         if self._tally.outcomes.total() > MAX_IN_FULL:
             self._views.clear()
         else:
-            self._views.append(party_view(story, reader) if reader else operator_view(story))
+            self._views.append(view_of(sight))
 
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:

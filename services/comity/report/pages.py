@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from comity.report import geometry
-from comity.report.sentences import counted, listed, rule_in_brief
+from comity.report.sentences import counted, listed, no_deal_in_brief, rule_in_brief
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
 
@@ -33,6 +33,7 @@ def environment() -> Environment:
         short=_short,
         counted=counted,
         listed=listed,
+        no_deal_in_brief=no_deal_in_brief,
         meaning=rule_in_brief,
         letter=ascii_uppercase.__getitem__,
     )

@@ -1,14 +1,13 @@
 """A negotiation's view for each kind of reader: one of its parties, or the operator."""
 
-from collections.abc import Callable
 from datetime import date, timedelta
 
 from comity.report.clauses import clause_view
-from comity.report.mediation import decisive_parties, mediation, with_earlier_satisfaction
+from comity.report.mediation import decisive_parties, mediation
 from comity.report.sentences import no_deal_reason
-from comity.report.sight import ClauseSight, Sight, sight_of
 from comity.report.views import NegotiationView, Satisfaction, Term
-from comity_engine.journal.story import Story
+from comity.report.wording import Wording
+from comity_engine import ClauseSight, Reader, Sight, Story
 
 MAX_PARTIES_IN_DETAIL = 12
 MAX_OFFERS_IN_DETAIL = 200
@@ -17,51 +16,42 @@ MAX_OFFERS_IN_DETAIL = 200
 
 def party_view(story: Story, party: str) -> NegotiationView:
     """What a party may see. Raises `BadInput` if the deal has no such party."""
-    me = story.negotiation.deal.parties.index(party, ("party",))
-    sight = sight_of(story, {me})
-    view = _view(story, sight, lambda _: [me])
-    view.reader = sight.names[me]
-    return view
+    parties = story.machine.deal.parties
+    return view_of(Reader(parties.names[parties.index(party, ("party",))]).sight(story))
 
 
 def operator_view(story: Story) -> NegotiationView:
     """Everything, sealed positions included."""
-    sight = sight_of(story, range(len(story.deal.parties)))
-    view = _view(story, sight, lambda seen: decisive_parties(story, seen.index))
-    view.satisfaction = with_earlier_satisfaction(story, view.satisfaction)
-    view.mediation = mediation(story)
-    return view
+    return view_of(Reader().sight(story))
 
 
-def _view(story: Story, sight: Sight, first: Callable[[ClauseSight], list[int]]) -> NegotiationView:
-    """Of the story, this reads the deal and the public result; all else comes from the sight.
-
-    `first` gives the parties that a clause's detail must hold when there is no room for all.
-    """
-    deal, result = story.deal, story.outcome
+def view_of(sight: Sight) -> NegotiationView:
+    result, story = sight.result, sight.story
     shown = min(len(sight.names), MAX_PARTIES_IN_DETAIL)
     clauses = []
     for seen in _most_eventful(sight.clauses, MAX_OFFERS_IN_DETAIL // shown):
-        chosen = list(dict.fromkeys(first(seen) + sight.listed))[:shown]
+        # Where there is no room for all, these are the parties that the detail must hold.
+        first = decisive_parties(story, seen.index) if story else list(sight.playbooks)
+        chosen = list(dict.fromkeys(first + sight.listed))[:shown]
         clauses.append(clause_view(sight, seen, [p for p in sight.listed if p in chosen]))
     return NegotiationView(
-        id=story.id,
-        reader=None,
-        title=deal.title,
-        description=deal.description,
-        parties=list(deal.parties),
-        policy=deal.settings.policy,
-        opened=_day(story.opened_at),
+        id=sight.id,
+        reader=sight.reader,
+        title=sight.title,
+        description=sight.description,
+        parties=[sight.names[party] for party in sight.listed],
+        policy=sight.policy,
+        opened=_day(sight.opened_at),
         status=result.status if result else "unfinished",
         reason=result.reason if result else None,
         by=list(result.by) if result else [],
         why_no_deal=no_deal_reason(result) if result and result.reason else None,
-        rounds=story.negotiation.round,
+        rounds=sight.rounds,
         terms=[_term(seen) for seen in sight.clauses],
         satisfaction=[_satisfaction(sight, p) for p in sight.listed if p in sight.satisfaction],
         clauses=clauses,
         parties_left_out=len(sight.names) - shown,
-        mediation=None,
+        mediation=mediation(story) if story else None,
     )
 
 
@@ -71,7 +61,7 @@ def _most_eventful(clauses: list[ClauseSight], count: int) -> list[ClauseSight]:
 
 
 def _term(seen: ClauseSight) -> Term:
-    wording, clause = seen.wording, seen.wording.clause
+    wording, clause = Wording(seen.clause, seen.line), seen.clause
     agreed, texts = None, []
     if seen.term is not None:
         agreed = wording.with_unit(seen.term)
@@ -82,9 +72,13 @@ def _term(seen: ClauseSight) -> Term:
 
 def _satisfaction(sight: Sight, party: int) -> Satisfaction:
     floor = sight.playbooks[party].walk_away
-    return Satisfaction(
-        sight.names[party], sight.satisfaction[party], None if floor is None else float(floor)
-    )
+    walk_away = None if floor is None else float(floor)
+    row = Satisfaction(sight.names[party], sight.satisfaction[party], walk_away)
+    if resolution := sight.story and sight.story.resolution:
+        row.before_flips = resolution.satisfaction_before_flips[party] / 100
+        if resolution.combination.points != resolution.by_stake.points:
+            row.after_flips = resolution.by_stake.overall[party] / 100
+    return row
 
 
 def _day(milliseconds: int) -> str | None:

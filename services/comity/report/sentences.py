@@ -1,4 +1,4 @@
-"""Why a party was asked, a clause fell as it did, or a flip was made.
+"""Why a party was asked, a clause fell as it did, a flip was made, or there is no deal.
 
 These are plain text with users' ids in them: whoever shows one escapes it for its medium. Those
 that take a story tell of sealed positions, and are for someone who holds every playbook.
@@ -7,12 +7,11 @@ that take a story tell of sealed positions, and are for someone who holds every 
 from collections.abc import Sequence
 from decimal import Decimal
 
+from comity.report.wording import Wording
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Result, Rule
 from comity_contracts.query import AskReason
-from comity_engine.journal.story import Story
-from comity_engine.rules.clause_rules import FIRM
-from comity_engine.rules.fairness import Flip
+from comity_engine import Story
 
 _ASK_REASONS: dict[AskReason, str] = {
     "overlap": "nobody else who can move meets as few offers",
@@ -29,6 +28,19 @@ _RULES: dict[Rule, str] = {
     "compromise": "One party cared clearly more, but gave some way to those who stood firm.",
     "search": "The search moved it, as that makes a better deal overall.",
 }
+
+_NO_DEAL = {
+    "limits": ("limits did not meet", "No term lies within everybody's limits on {blocked}."),
+    "walk_away": (
+        "below a walk-away",
+        "No combination of terms gives every party the least that it signs for.",
+    ),
+    "declined": ("declined", "{by} declined."),
+    "withdrawn": ("withdrawn", "{by} withdrew."),
+    "timeout": ("a party never joined", "{by} did not join in time."),
+    "failed": ("could not be decided", "It could not be decided within the stated bounds."),
+}
+NOT_PROVEN = "Not proven: the search stopped at its bound on work"
 
 
 def ask_reason(reason: AskReason) -> str:
@@ -47,8 +59,9 @@ def clause_rule(story: Story, clause: int) -> str:
     contest, ruling = story.resolution.contests[clause], story.resolution.rulings[clause]
     if ruling.rule in ("unanimous", "search"):
         return rule_in_brief(ruling.rule)
-    names, ordered = story.negotiation.deal.parties.names, contest.clause.ordered
-    term = term_text(story, clause, ruling.point)
+    names, ordered = story.machine.deal.parties.names, contest.clause.ordered
+    text = Wording.of(story, clause).in_a_sentence
+    term = text(ruling.point)
     if ruling.rule == "overlap":
         return f"The offers met at {term}."
 
@@ -69,26 +82,26 @@ def clause_rule(story: Story, clause: int) -> str:
             return f"{leads}: {top} gets its preference, {term}."
         return f"{leads}: {term} is the best term for {top} {bounds}."
 
-    firm = [party for party in contest.dissenters if contest.positions[party].firmness >= FIRM]
+    firm = contest.firm_dissenters(story.machine.rules)
     leads += f", but {_who_is(names, firm)} firm"
     if not ordered:
         return f"{leads}: {term} scores best when the leader counts for 70% and the firm for 30%."
-    theirs = (
-        "their mean preference"
-        if firm[1:]
-        else term_text(story, clause, contest.positions[firm[0]].prefer)
-    )
-    way = f"30% of the way from {term_text(story, clause, wish)} to {theirs}"
+    theirs = "their mean preference" if firm[1:] else text(contest.positions[firm[0]].prefer)
+    way = f"30% of the way from {text(wish)} to {theirs}"
     return f"{leads}. The aim is {way}; {term} is the nearest {bounds}."
 
 
-def flip_reason(story: Story, flip: Flip) -> str:
-    names = story.negotiation.deal.parties.names
-    start, stop = (term_text(story, flip.clause, point) for point in (flip.start, flip.stop))
-    return (
-        f"{clause_name(story, flip.clause)} moved from {start} to {stop}, in favour of "
-        f"{names[flip.disadvantaged]}, who trailed {names[flip.favoured]}."
-    )
+def flip_reasons(story: Story) -> dict[int, str]:
+    """By clause, in the order of the flips."""
+    names, reasons = story.machine.deal.parties.names, {}
+    for flip in story.resolution.flips if story.resolution else ():
+        wording = Wording.of(story, flip.clause)
+        start, stop = map(wording.in_a_sentence, (flip.start, flip.stop))
+        reasons[flip.clause] = (
+            f"{wording.label} moved from {start} to {stop}, in favour of "
+            f"{names[flip.disadvantaged]}, who trailed {names[flip.favoured]}."
+        )
+    return reasons
 
 
 def fairness_summary(story: Story) -> str:
@@ -108,32 +121,23 @@ def fairness_summary(story: Story) -> str:
     return f"{found}, so {counted(len(resolution.flips), 'clause')} flipped."
 
 
+def no_deal_in_brief(reason: str) -> str:
+    return _NO_DEAL[reason][0]
+
+
 def no_deal_reason(result: Result) -> str:
     """Public: it names clauses and parties, and nobody's limits."""
-    match result.reason:
-        case "limits":
-            return f"No term lies within everybody's limits on {listed(result.blocked)}."
-        case "walk_away":
-            return "No combination of terms gives every party the least that it signs for."
-        case "declined":
-            return f"{listed(result.by)} declined."
-        case "withdrawn":
-            return f"{listed(result.by)} withdrew."
-        case "timeout":
-            return f"{listed(result.by)} did not join in time."
-        case _:
-            return "It could not be decided within the stated bounds."
+    _, sentence = _NO_DEAL.get(result.reason or "", ("", "This release does not know the reason."))
+    return sentence.format(blocked=listed(result.blocked), by=listed(result.by))
 
 
-def clause_name(story: Story, clause: int) -> str:
-    return story.deal.clauses[clause].label or story.deal.clauses[clause].id
-
-
-def term_text(story: Story, clause: int, point: int) -> str:
-    """A number, or an option's label or id: in quotes, as it may be several words."""
-    if options := story.deal.clauses[clause].options:
-        return f"'{options[point].label or options[point].id}'"
-    return story.negotiation.deal.clauses[clause].value(point)
+def unproven(result: Result) -> str | None:
+    """What it means that the search stopped at its bound, if it did."""
+    if result.proven:
+        return None
+    if result.reason:
+        return f"{NOT_PROVEN} before it found terms that clear every walk_away. Some may exist."
+    return f"{NOT_PROVEN}. These terms are the best that it found, and better ones may exist."
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
-from comity_engine.journal.story import Story
+from comity_engine import ClauseSight, Sight
 
 MAX_NAMES = 10_000
 """Parties, and clauses, that are counted by name. A log can bring new ones without end."""
@@ -72,20 +72,22 @@ class Tally:
         self._clauses: dict[str, ClauseFigures] = {}
         self._overflowed = False
 
-    def add(self, story: Story, reader: str | None) -> None:
-        """`reader` is a party as this deal spells it, or `None` for the operator."""
-        self._reader = self._reader or reader
-        outcome = story.outcome
-        self.outcomes[(outcome.reason or "agreed") if outcome else "unfinished"] += 1
-        if outcome is None:
+    def add(self, sight: Sight) -> None:
+        self._reader, result = self._reader or sight.reader, sight.result
+        self.outcomes[(result.reason or "agreed") if result else "unfinished"] += 1
+        if result is None:
             return
-        self._rounds[outcome.rounds] += 1
-        self._count_clauses(story, sealed=reader is not None)
-        each = outcome.satisfaction
+        self._rounds[result.rounds] += 1
+        resolution = sight.story.resolution if sight.story and result.terms else None
+        flipped = {flip.clause for flip in resolution.flips} if resolution else set()
+        for seen in sight.clauses:
+            if (counts := self._count(seen, len(sight.names))) and sight.story:
+                counts.flipped = (counts.flipped or 0) + (seen.index in flipped)
+        # Deals may spell the reader in different ways.
+        shown = [party for party in sight.listed if party in sight.satisfaction]
+        each = {self._reader or sight.names[party]: sight.satisfaction[party] for party in shown}
         if not each:
             return
-        if reader and self._reader:
-            each = {self._reader: each[reader]}
         self._deciles[min(int(min(each.values())) // 10, 9)] += 1
         for party, satisfaction in each.items():
             if party not in self._parties:
@@ -98,29 +100,22 @@ class Tally:
             figures.lowest = min(figures.lowest, satisfaction)
             figures.highest = max(figures.highest, satisfaction)
 
-    def _count_clauses(self, story: Story, *, sealed: bool) -> None:
-        assert story.outcome is not None
-        blocked, offers = set(story.outcome.blocked), story.negotiation.offers
-        flips = story.resolution.flips if story.resolution and story.outcome.terms else []
-        flipped = {flip.clause for flip in flips}
-        for index, clause in enumerate(story.deal.clauses):
-            if clause.id not in self._clauses:
-                if not self._has_room(len(self._clauses)):
-                    continue
-                self._clauses[clause.id] = ClauseFigures(clause.label or clause.id)
-            figures = self._clauses[clause.id]
-            bargained = bool(story.outcome.rounds and clause.ordered and offers[index].spread)
-            # Without rounds, that a clause was disputed is known only from the sealed positions.
-            disputed = bargained if sealed else bool(offers and offers[index].spread)
-            figures.negotiations += 1
-            figures.contested += disputed or clause.id in blocked
-            figures.blocked += clause.id in blocked
-            if bargained:
-                low, high = offers[index].common
-                figures.apart += low > high
-                figures.concessions += sum(offers[index].concessions)
-            if not sealed:
-                figures.flipped = (figures.flipped or 0) + (index in flipped)
+    def _count(self, seen: ClauseSight, parties: int) -> ClauseFigures | None:
+        clause = seen.clause
+        if clause.id not in self._clauses:
+            if not self._has_room(len(self._clauses)):
+                return None
+            self._clauses[clause.id] = ClauseFigures(clause.label or clause.id)
+        figures, preferences = self._clauses[clause.id], seen.preferences.values()
+        disputed = len(preferences) == parties and len(set(preferences)) > 1
+        figures.negotiations += 1
+        figures.contested += disputed or seen.blocked
+        figures.blocked += seen.blocked
+        if seen.had_rounds:
+            lows, highs = zip(*seen.offers().values(), strict=True)
+            figures.apart += max(lows) > min(highs)
+            figures.concessions += sum(move.answer == "widened" for move in seen.moves)
+        return figures
 
     def _has_room(self, names: int) -> bool:
         self._overflowed |= names >= MAX_NAMES

@@ -1,4 +1,4 @@
-"""A closed story as text for a terminal. Its own characters are ASCII, so any terminal shows it."""
+"""An ending as text for a terminal. Its own characters are ASCII, so any terminal shows it."""
 
 import textwrap
 from collections import Counter
@@ -8,11 +8,11 @@ from unicodedata import combining, east_asian_width
 from click import style
 
 from comity.report import policies, sentences
-from comity.report.sentences import clause_name, counted, listed
-from comity_contracts.outcome import Outcome
-from comity_contracts.problems import visible
-from comity_engine.journal.story import Concession, Story
-from comity_engine.views.alternatives import by_policy
+from comity.report.sentences import counted, listed
+from comity.report.wording import Wording
+from comity_contracts.outcome import Outcome, Result
+from comity_contracts.problems import printable, visible
+from comity_engine import Alternatives, Sight, Story
 
 WIDTH = 100
 _MOST_ROWS = 60
@@ -21,39 +21,52 @@ _WIDEST_COLUMN = 40
 _BAR = 40
 
 
-def explanation(story: Story) -> Iterator[str]:
-    """The lines of the whole account."""
-    outcome = story.outcome
-    assert outcome is not None
-    if story.deal.title:
-        yield style(_one_line(story.deal.title), bold=True)
-    parties = _one_line(listed(story.deal.parties))
-    rounds = counted(outcome.rounds, "round")
-    if outcome.status == "no_deal":
+def explanation(sight: Sight) -> Iterator[str]:
+    """The lines of the whole account of a closed negotiation."""
+    result, story = sight.result, sight.story
+    assert result is not None
+    if sight.title:
+        yield style(_one_line(sight.title), bold=True)
+    parties = _one_line(listed([sight.names[party] for party in sight.listed]))
+    if result.status == "no_deal":
         yield style("No deal", fg="red", bold=True) + f" between {parties}."
-        yield from paragraph(sentences.no_deal_reason(outcome), indent=0)
-        yield from paragraph(policies.unproven(story) or "", indent=0)
-        yield from section("How near it came", _at_most(policies.near_miss(story)))
-        yield from section("Who conceded when", _concessions(story))
+        yield from paragraph(sentences.no_deal_reason(result), indent=0)
+        yield from paragraph(sentences.unproven(result) or "", indent=0)
+        yield from section("How near it came", _at_most(policies.near_miss(story) if story else []))
+        yield from section("Who conceded when", _concessions(sight))
         return
+    rounds = counted(result.rounds, "round")
     yield style("Agreed", fg="green", bold=True) + f" by {parties} after {rounds}."
-    yield from paragraph(policies.unproven(story) or "", indent=0)
-    yield from section("Terms", table(_terms(story, outcome)))
-    yield from section("Who conceded when", _concessions(story))
-    yield from section("Why each clause fell as it did", _rulings(story, outcome))
-    yield from section("Fairness pass", _flips(story))
-    yield from section("Satisfaction, out of 100", table(_satisfaction(story, outcome)))
+    yield from paragraph(sentences.unproven(result) or "", indent=0)
+    yield from section("Terms", table(_terms(sight)))
+    yield from section("Who conceded when", _concessions(sight))
+    if story:
+        yield from section("Why each clause fell as it did", _rulings(story))
+        yield from section("Fairness pass", _flips(story))
+    yield from section("Satisfaction, out of 100", table(_satisfaction(sight)))
 
 
 def comparison(story: Story) -> list[str]:
     """The three policies, from the same final offers."""
-    if results := by_policy(story):
-        lines = list(table(policies.side_by_side(story, results)))
+    if outcomes := Alternatives(story).by_policy():
+        lines = list(table(policies.side_by_side(story, outcomes)))
     else:
         lines = ["  No policy would give a deal: the negotiation ended before any was applied."]
-    if not all(result.proven for result in results.values()):
-        lines.append("  * Not proven: the search stopped at its bound on work.")
+    if not all(outcome.proven for outcome in outcomes.values()):
+        lines.append(f"  * {sentences.NOT_PROVEN}.")
     return section("The policies side by side", lines)
+
+
+def public_result(result: Result) -> str:
+    name, doubt = visible(result.negotiation), paragraph(sentences.unproven(result) or "")
+    if result.reason:
+        lines = [
+            _one_line(f"{name}: no deal ({result.reason}): {sentences.no_deal_reason(result)}")
+        ]
+    else:
+        terms = table((printable(clause), visible(term)) for clause, term in result.terms.items())
+        lines = [f"{name}: agreed after {counted(result.rounds, 'round')}", *terms]
+    return "\n".join(lines + doubt)
 
 
 def summary(outcome: Outcome) -> str:
@@ -108,93 +121,70 @@ def _width(text: str) -> int:
     return sum(0 if combining(each) else 1 + (east_asian_width(each) in "WF") for each in text)
 
 
-def _terms(story: Story, outcome: Outcome) -> Iterator[tuple[str, str]]:
-    for index, clause in enumerate(story.deal.clauses):
-        term = outcome.terms[clause.id]
-        label = next((option.label for option in clause.options or () if option.id == term), None)
-        shown = f"{label} ({term})" if label and label != term else f"{term} {clause.unit or ''}"
-        yield clause_name(story, index), shown
+def _terms(sight: Sight) -> Iterator[tuple[str, str]]:
+    for seen in sight.clauses:
+        assert seen.term is not None
+        wording, term = Wording(seen.clause, seen.line), seen.line.value(seen.term)
+        shown = wording.with_unit(seen.term)
+        yield wording.label, shown if wording.text(seen.term) == term else f"{shown} ({term})"
 
 
-def _concessions(story: Story) -> Iterator[str]:
-    concessions = story.concessions()
-    if len(concessions) > _MOST_ROWS:
-        yield from table(_concessions_by_party(story, concessions))
-        yield from paragraph(f"That sums up {len(concessions):,} asks; --report shows them.")
-    elif concessions:
-        yield from table(_concessions_by_round(story, concessions))
+def _concessions(sight: Sight) -> Iterator[str]:
+    moves = [(seen, move) for seen in sight.clauses for move in seen.moves]
+    if len(moves) > _MOST_ROWS:
+        yield from table(_concessions_by_party(sight))
+        yield from paragraph(f"That sums up {len(moves):,} asks; --report shows them.")
+    elif moves:
+        moves.sort(key=lambda each: each[1].round)
+        rows, last_round = [("round", "party", "clause", "answer", "asked for its")], 0
+        for seen, move in moves:
+            offer = " to ".join(map(seen.line.value, dict.fromkeys(move.offer)))
+            verb = {"widened": "offers", "held": "final at"}.get(move.answer, "silent at")
+            number, last_round = f"{move.round:>5}" * (move.round != last_round), move.round
+            party, answer = sight.names[move.party], f"{verb} {offer}"
+            rows.append((number, party, seen.clause.id, answer, move.reason or ""))
+        yield from table(rows)
         yield ""
-        for reason in dict.fromkeys(concession.ask.reason for concession in concessions):
+        for reason in dict.fromkeys(move.reason for _, move in moves if move.reason):
             yield f"  {reason}: {sentences.ask_reason(reason)}"
 
 
-def _concessions_by_round(story: Story, concessions: list[Concession]) -> Iterator[Sequence[str]]:
-    deal = story.negotiation.deal
-    yield "round", "party", "clause", "answer", "asked for its"
-    last_round = 0
-    for each in concessions:
-        clause = deal.clauses[each.ask.clause]
-        low, high = map(clause.value, each.after)
-        offer = low if low == high else f"{low} to {high}"
-        verb = (
-            "offers" if each.after != each.before else "final at" if each.answered else "silent at"
-        )
-        number = f"{each.round:>5}" if each.round != last_round else ""
-        yield (
-            number,
-            deal.parties.names[each.ask.party],
-            clause.id,
-            f"{verb} {offer}",
-            each.ask.reason,
-        )
-        last_round = each.round
-
-
-def _concessions_by_party(story: Story, concessions: list[Concession]) -> Iterator[Sequence[str]]:
-    deal = story.negotiation.deal
-    asked = Counter(each.ask.party for each in concessions)
-    rounds: dict[int, list[int]] = {party: [] for party in deal.listed_parties}
-    for each in concessions:
-        if each.after != each.before:
-            rounds[each.ask.party].append(each.round)
+def _concessions_by_party(sight: Sight) -> Iterator[Sequence[str]]:
+    asked: Counter[int] = Counter()
+    rounds: dict[int, list[int]] = {party: [] for party in sight.listed}
+    for move in (move for seen in sight.clauses for move in seen.moves):
+        asked[move.party] += 1
+        if move.answer == "widened":
+            rounds[move.party].append(move.round)
     yield "party", "conceded", "stood firm", "conceded in rounds"
     for party, when in rounds.items():
-        span = (
-            f"{when[0]} to {when[-1]}"
-            if when and when[0] != when[-1]
-            else "".join(map(str, when[:1]))
-        )
-        yield (
-            deal.parties.names[party],
-            f"{len(when):>8,}",
-            f"{asked[party] - len(when):>10,}",
-            span,
-        )
+        span = " to ".join(map(str, sorted({min(when), max(when)}))) if when else ""
+        yield sight.names[party], f"{len(when):>8,}", f"{asked[party] - len(when):>10,}", span
 
 
-def _rulings(story: Story, outcome: Outcome) -> Iterator[str]:
-    if len(outcome.clauses) > _MOST_ROWS:
-        by_rule = Counter(clause.rule for clause in outcome.clauses).most_common()
+def _rulings(story: Story) -> Iterator[str]:
+    assert story.outcome is not None
+    assert story.resolution is not None
+    if len(story.outcome.clauses) > _MOST_ROWS:
+        by_rule = Counter(clause.rule for clause in story.outcome.clauses).most_common()
         yield from table(
             (rule, counted(count, "clause"), sentences.rule_in_brief(rule))
             for rule, count in by_rule
         )
         yield from paragraph("--report and --json show each clause.")
         return
-    assert story.resolution is not None
     flipped = {flip.clause for flip in story.resolution.flips}
     for index, ruling in enumerate(story.resolution.rulings):
         searched = policies.searched(story, index)
         steps = [ruling.rule, *["flipped"] * (index in flipped), *["search"] * bool(searched)]
-        yield _one_line(f"  {clause_name(story, index)} ({', then '.join(steps)})")
+        yield _one_line(f"  {Wording.of(story, index).label} ({', then '.join(steps)})")
         yield from paragraph(sentences.clause_rule(story, index), indent=4)
         yield from paragraph(searched or "", indent=4)
 
 
 def _flips(story: Story) -> Iterator[str]:
-    assert story.resolution is not None
     yield from paragraph(sentences.fairness_summary(story))
-    yield from _at_most([sentences.flip_reason(story, flip) for flip in story.resolution.flips])
+    yield from _at_most(list(sentences.flip_reasons(story).values()))
 
 
 def _at_most(items: list[str]) -> Iterator[str]:
@@ -205,11 +195,11 @@ def _at_most(items: list[str]) -> Iterator[str]:
         yield from paragraph(f"There are {len(items) - _MOST_ROWS:,} more; --report shows them.")
 
 
-def _satisfaction(story: Story, outcome: Outcome) -> Iterator[Sequence[str]]:
-    assert story.resolution is not None
-    deal, before = story.negotiation.deal, story.resolution.satisfaction_before_flips
-    for party in deal.listed_parties:
-        name = deal.parties.names[party]
-        value, was = outcome.satisfaction[name], before[party] / 100
+def _satisfaction(sight: Sight) -> Iterator[Sequence[str]]:
+    resolution = sight.story and sight.story.resolution
+    for party in (party for party in sight.listed if party in sight.satisfaction):
+        value = sight.satisfaction[party]
+        was = resolution.satisfaction_before_flips[party] / 100 if resolution else value
         bar = ("#" * round(value * _BAR / 100)).ljust(_BAR, ".")
-        yield name, f"{value:6.2f}", bar, f"was {was:.2f} clause by clause" if was != value else ""
+        earlier = f"was {was:.2f} clause by clause" if was != value else ""
+        yield sight.names[party], f"{value:6.2f}", bar, earlier

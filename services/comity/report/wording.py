@@ -1,9 +1,11 @@
 """A clause's points, in the words of the deal."""
 
+from collections.abc import Sequence
+from typing import Self
+
 from comity.report.views import Value
 from comity_contracts.deal import Clause
-from comity_engine.points.clause import PointClause
-from comity_engine.points.sets import Points
+from comity_engine import PointClause, Story
 
 _LISTED_OPTIONS = 6
 
@@ -15,9 +17,17 @@ class Wording:
         self.clause, self.line = clause, line
         self.label = clause.label or clause.id
 
+    @classmethod
+    def of(cls, story: Story, clause: int) -> Self:
+        return cls(story.deal.clauses[clause], story.machine.deal.clauses[clause])
+
     def text(self, point: int) -> str:
         options = self.clause.options
         return (options and options[point].label) or self.line.value(point)
+
+    def in_a_sentence(self, point: int) -> str:
+        """An option goes in quotes, as it may be several words."""
+        return f"'{self.text(point)}'" if self.clause.options else self.text(point)
 
     def value(self, point: int) -> Value:
         return Value(point, self.text(point))
@@ -31,7 +41,7 @@ class Wording:
         form = "“{}”" if self.clause.options else "{}"
         return " to ".join(form.format(self.text(end)) for end in sorted({low, high}))
 
-    def limits(self, acceptable: Points) -> str:
+    def limits(self, acceptable: Sequence[int]) -> str:
         if len(acceptable) > self.line.last:
             return "anything"
         if isinstance(acceptable, range) and self.line.ordered:

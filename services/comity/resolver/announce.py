@@ -4,27 +4,24 @@ from msgspec.json import encode
 
 from comity.bus.records import Outgoing
 from comity.processor.stage import Context
-from comity.resolver.verdict import Verdict
-from comity_contracts.events import Handover
-from comity_contracts.model import VERSION
-from comity_contracts.outcome import Result
-from comity_engine.journal.chain import Chain
-
-_PUBLIC = set(Result.model_fields)
+from comity_contracts.events import Handback, Handover
+from comity_contracts.versions import WIRE_VERSION
+from comity_engine import Chain, Conclusion
 
 
 def closing_records(
-    context: Context, handover: Handover, verdict: Verdict, trace: str | None
+    context: Context, handover: Handover, conclusion: Conclusion, trace: str | None
 ) -> list[Outgoing]:
     """The journal's last entry, the agreement, and then each party's closing."""
     outbox, topics = context.outbox, context.topics
     key, opening = handover.negotiation.encode(), handover.opening
-    chain = Chain(handover.negotiation, handover.journal_length, handover.journal_hash, handover.at)
-    line = chain.close(verdict.outcome, verdict.failure)
+    end = handover.journal_length, handover.journal_hash, handover.at
+    chain = Chain(handover.negotiation, handover.journal_version, *end)
+    line = chain.close(conclusion.outcome, conclusion.failure)
     agreement = {
         "type": "agreement",
-        "version": VERSION,
-        **verdict.outcome.model_dump(include=_PUBLIC),
+        "version": WIRE_VERSION,
+        **conclusion.outcome.public(),
         "metadata": handover.metadata,
         "opening": opening,
         "agents": handover.agents,
@@ -37,7 +34,14 @@ def closing_records(
         outbox.event(topics.agreements, key, "agreement", agreement_id, encode(agreement), trace),
     ]
     for party, agent in handover.agents.items():
-        own = {"type": "closing", "party": party, **verdict.figures.get(party, {})}
+        own = {"type": "closing", "party": party, **conclusion.figures.get(party, {})}
         id, value = f"{opening}-closing-{agent}", encode(agreement | own)
         records.append(outbox.for_agent(agent, key, "closing", id, value, trace))
     return records
+
+
+def handback(context: Context, handover: Handover, trace: str | None) -> Outgoing:
+    id, opening = handover.negotiation, handover.opening
+    value = Handback(negotiation=id, metadata=handover.metadata, opening=opening).model_dump_json()
+    topic, event_id = context.topics.handbacks, f"{opening}-handback"
+    return context.outbox.event(topic, id.encode(), "handback", event_id, value.encode(), trace)

@@ -1,4 +1,4 @@
-"""Processes for the verdicts that take time."""
+"""Processes for the conclusions that take time."""
 
 import os
 import signal
@@ -7,8 +7,8 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing import get_context, parent_process
 from threading import Thread, local
 
-from comity.resolver.verdict import Verdict, decide
 from comity_contracts.events import Handover
+from comity_engine import Conclusion
 
 _ATTEMPTS = 3
 
@@ -22,27 +22,27 @@ class Pool:
     def __init__(self, processes: int) -> None:
         self._closed = False
         self._queue = ThreadPoolExecutor(processes, "comity-search", self._new_process)
-        self._unfinished: dict[str, Future[Verdict]] = {}
+        self._unfinished: dict[str, Future[Conclusion]] = {}
         self._thread = local()
 
-    def submit(self, handover: Handover) -> Future[Verdict]:
-        """A partition that starts again asks for the same verdicts, and gets those under way."""
+    def submit(self, handover: Handover) -> Future[Conclusion]:
+        """A partition that starts again asks for the same conclusions, and gets those under way."""
         opening = handover.opening
-        verdict = self._unfinished.get(opening)
-        if verdict is None:
-            verdict = self._unfinished[opening] = self._queue.submit(self._decide, handover)
-            verdict.add_done_callback(lambda _: self._unfinished.pop(opening))
-        return verdict
+        conclusion = self._unfinished.get(opening)
+        if conclusion is None:
+            conclusion = self._unfinished[opening] = self._queue.submit(self._decide, handover)
+            conclusion.add_done_callback(lambda _: self._unfinished.pop(opening))
+        return conclusion
 
     def close(self) -> None:
         """The next owner finds what is unfinished in the store."""
         self._closed = True
         self._queue.shutdown(wait=False, cancel_futures=True)
 
-    def _decide(self, handover: Handover, attempts: int = _ATTEMPTS) -> Verdict:
+    def _decide(self, handover: Handover, attempts: int = _ATTEMPTS) -> Conclusion:
         process: ProcessPoolExecutor = self._thread.process
         try:
-            return process.submit(decide, handover).result()
+            return process.submit(Conclusion.of, handover).result()
         except BrokenProcessPool:
             self._new_process()
             if attempts == 1 or self._closed:

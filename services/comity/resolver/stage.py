@@ -7,35 +7,38 @@ on it, so it holds up no other, and is taken up again after a restart.
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 
 import msgspec
 from msgspec.json import encode
 
-from comity.bus.records import RECORD_OVERHEAD_BYTES, Envelope, Incoming, read_event
+from comity.bus.records import RECORD_OVERHEAD_BYTES, Incoming, traceparent_of
 from comity.bus.topics import Topics
-from comity.errors import BadInput, BusError
 from comity.processor.outbox import TooLarge
 from comity.processor.settings import ServiceSettings
-from comity.processor.stage import Context, Service
-from comity.resolver.announce import closing_records
-from comity.resolver.verdict import Verdict, decide_quickly, failed
+from comity.processor.stage import Context, Service, read_from_service
+from comity.resolver.announce import closing_records, handback
 from comity.runtime.logs import whereabouts
 from comity_contracts.events import Handover
-from comity_contracts.model import VERSION, validate
-from comity_engine.negotiation.resolution import NeedsTime
+from comity_contracts.journal import ResolverFailure
+from comity_contracts.model import validate
+from comity_engine import Conclusion, NeedsTime, require_known_rules
 
-Elsewhere = Callable[[Handover], Future[Verdict]]
+Here = Callable[[Handover], Conclusion]
+"""Raises `NeedsTime` for what must be decided elsewhere."""
+Elsewhere = Callable[[Handover], Future[Conclusion]]
 
 _POLL_MS = 20
+_QUICKLY = partial(Conclusion.of, quick=True)
 
 
-def resolver(settings: ServiceSettings, elsewhere: Elsewhere) -> Service:
+def resolver(settings: ServiceSettings, elsewhere: Elsewhere, here: Here = _QUICKLY) -> Service:
     topics = Topics(settings.namespace)
     return Service(
         "resolver",
         inputs=[topics.resolutions],
-        outputs=[topics.journal, topics.agreements, topics.dead_letters],
-        stage=lambda context: Resolver(context, elsewhere),
+        outputs=[topics.journal, topics.agreements, topics.handbacks, topics.dead_letters],
+        stage=lambda context: Resolver(context, elsewhere, here),
     )
 
 
@@ -48,22 +51,17 @@ class _Parked(msgspec.Struct):
 class _Pending:
     handover: Handover
     traceparent: str | None
-    verdict: Future[Verdict]
+    conclusion: Future[Conclusion]
 
 
 class Resolver:
-    def __init__(
-        self,
-        context: Context,
-        elsewhere: Elsewhere,
-        here: Callable[[Handover], Verdict] = decide_quickly,
-    ) -> None:
-        """`here` raises `NeedsTime` for what must be decided `elsewhere`."""
+    def __init__(self, context: Context, elsewhere: Elsewhere, here: Here) -> None:
         self._context, self._elsewhere, self._here = context, elsewhere, here
         self._pending: dict[bytes, _Pending] = {}
         for key, value in context.store.items():
             parked = msgspec.json.decode(value, type=_Parked)
             handover = validate(Handover, msgspec.json.decode(parked.handover))
+            require_known_rules(handover.rules)
             self._pending[key] = _Pending(handover, parked.traceparent, elsewhere(handover))
 
     @property
@@ -71,33 +69,31 @@ class Resolver:
         return len(self._pending)
 
     async def handle(self, record: Incoming) -> bool:
-        try:
-            envelope = read_event(record)
-            handover = _read_handover(envelope.data)
-        except BadInput as error:
-            self._context.outbox.dead_letter(record, error.sealed)
+        if not (handover := read_from_service(self._context, Handover, record)):
             return True
+        require_known_rules(handover.rules)
+        trace = traceparent_of(record)
         try:
-            verdict = self._here(handover)
+            conclusion = self._here(handover)
         except NeedsTime:
             try:
-                self._park(handover, envelope)
+                self._park(handover, record.value or b"", trace)
                 return True
             except TooLarge as error:
-                verdict = self._failed(handover, "too_large", str(error))
+                conclusion = self._failed(handover, "too_large", str(error))
         except Exception as error:
-            verdict = self._failed(handover, "error", whereabouts(error))
-        await self._close(handover, verdict, envelope.traceparent)
+            conclusion = self._failed(handover, "error", whereabouts(error))
+        await self._close(handover, conclusion, trace)
         return True
 
     async def wake(self) -> int | None:
         for key, pending in list(self._pending.items()):
-            if pending.verdict.done():
+            if pending.conclusion.done():
                 try:
-                    verdict = pending.verdict.result()
+                    conclusion = pending.conclusion.result()
                 except Exception as error:
-                    verdict = self._failed(pending.handover, "error", whereabouts(error))
-                await self._close(pending.handover, verdict, pending.traceparent)
+                    conclusion = self._failed(pending.handover, "error", whereabouts(error))
+                await self._close(pending.handover, conclusion, pending.traceparent)
                 self._context.store.put(key, None)
                 del self._pending[key]
         return self._context.now() + _POLL_MS if self._pending else None
@@ -105,23 +101,25 @@ class Resolver:
     def committed(self) -> None:
         """Nothing here depends on when."""
 
-    def _park(self, handover: Handover, envelope: Envelope) -> None:
-        context, key, trace = self._context, handover.opening.encode(), envelope.traceparent
-        parked = encode(_Parked(msgspec.Raw(encode(envelope.data)), trace))
+    def _park(self, handover: Handover, value: bytes, trace: str | None) -> None:
+        context, key = self._context, handover.opening.encode()
+        parked = encode(_Parked(msgspec.Raw(value), trace))
         size = len(parked) + RECORD_OVERHEAD_BYTES
         context.outbox.require_room(context.topics.state("resolver"), size)
         context.store.put(key, parked)
         self._pending[key] = _Pending(handover, trace, self._elsewhere(handover))
 
-    async def _close(self, handover: Handover, verdict: Verdict, trace: str | None) -> None:
+    async def _close(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         context = self._context
         await context.look_up([context.topics.inbox(agent) for agent in handover.agents.values()])
         try:
-            self._publish(handover, verdict, trace)
+            self._publish(handover, conclusion, trace)
         except TooLarge as error:
-            verdict = self._failed(handover, "too_large", str(error))
-            self._publish(handover, verdict, trace)
-        outcome = verdict.outcome
+            conclusion = self._failed(handover, "too_large", str(error))
+            self._publish(handover, conclusion, trace)
+        if handover.reason is None:  # or else the coordinator has let go of it already
+            context.outbox.send_what_fits([handback(context, handover, trace)])
+        outcome = conclusion.outcome
         context.outbox.note(
             "closed",
             handover.negotiation,
@@ -130,26 +128,18 @@ class Resolver:
             seconds=(max(handover.at, context.now()) - handover.opened_at) / 1000,
         )
 
-    def _publish(self, handover: Handover, verdict: Verdict, trace: str | None) -> None:
+    def _publish(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         """A deal is made only if every party can be told. A no-deal waits for no inbox."""
         outbox = self._context.outbox
-        entry, agreement, *closings = closing_records(self._context, handover, verdict, trace)
-        if verdict.outcome.status == "agreed":
+        entry, agreement, *closings = closing_records(self._context, handover, conclusion, trace)
+        if conclusion.outcome.status == "agreed":
             outbox.send([entry, agreement, *closings])
-        elif verdict.failure:
+        elif conclusion.failure:
             outbox.send_what_fits([entry, agreement, *closings])
         else:
             outbox.send([entry, agreement])
             outbox.send_what_fits(closings)
 
-    def _failed(self, handover: Handover, failure: str, detail: str) -> Verdict:
+    def _failed(self, handover: Handover, failure: ResolverFailure, detail: str) -> Conclusion:
         self._context.outbox.note("failed", handover.negotiation, cause=detail)
-        return failed(handover, failure)
-
-
-def _read_handover(data: dict[str, object]) -> Handover:
-    """One from a newer coordinator must wait for a newer resolver, or its deal would be lost."""
-    version = data.get("version")
-    if isinstance(version, int) and version > VERSION and data.get("type") == "handover":
-        raise BusError("a newer coordinator has written to `resolutions`; upgrade the resolver")
-    return validate(Handover, data)
+        return Conclusion.failed(handover, failure)

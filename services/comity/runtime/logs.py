@@ -8,11 +8,7 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-# At DEBUG these libraries log whole requests, which hold sealed positions and passwords.
 _LIBRARIES = ("aiokafka", "faust", "mode")
-for _library in _LIBRARIES:
-    if logging.getLogger(_library).level < logging.INFO:
-        logging.getLogger(_library).setLevel(logging.INFO)
 
 _plain = structlog.processors.KeyValueRenderer(key_order=["event"])
 _render: Processor = _plain
@@ -50,7 +46,7 @@ def log_to_stderr(level: str, style: str, *, libraries: bool) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.getLogger("comity").setLevel(level.upper())
-    for library in _LIBRARIES:
+    for library in _LIBRARIES:  # below this they log whole requests, with playbooks and passwords
         logging.getLogger(library).setLevel(logging.ERROR if libraries else logging.CRITICAL)
 
 

@@ -4,7 +4,11 @@ import asyncio
 import gc
 import signal
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_QUICK_BYTES = 32 * 2**10
 
 
 async def first_to_finish(*awaitables: Awaitable[Any]) -> Any:
@@ -17,6 +21,11 @@ async def first_to_finish(*awaitables: Awaitable[Any]) -> Any:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def aside_if_large(size_bytes: int, work: Callable[[], T]) -> T:
+    """Keeps one large deal from holding up the event loop."""
+    return work() if size_bytes <= _QUICK_BYTES else await asyncio.to_thread(work)
 
 
 def run_until_signalled(main: Callable[[asyncio.Event], Awaitable[object]]) -> None:

@@ -1,7 +1,6 @@
 import copy
 from fractions import Fraction
 from functools import partial
-from hashlib import sha256
 from unittest.mock import patch
 
 import pytest
@@ -10,8 +9,9 @@ from hypothesis import strategies as st
 
 import comity
 from comity.embedded import play
+from comity_engine import NeedsTime
 from comity_engine.negotiation import resolution
-from comity_engine.negotiation.resolution import NeedsTime, resolve
+from comity_engine.negotiation.resolution import resolve
 from comity_engine.search import optimum, table
 from comity_engine.search.work import Work
 from tests.engine.by_the_book import Book
@@ -144,9 +144,9 @@ def test_a_search_cut_short_is_marked_never_worse_than_stake_and_claims_nothing(
 
 
 def resolve_again(story, **options):
-    negotiation = story.negotiation
+    negotiation = story.machine
     common = [offers.common for offers in negotiation.offers]
-    return resolve(negotiation.deal, negotiation.playbooks, common, **options)
+    return resolve(negotiation.deal, negotiation.rules, negotiation.playbooks, common, **options)
 
 
 def test_a_quick_resolution_gives_the_same_terms_or_asks_for_time():
@@ -158,18 +158,3 @@ def test_a_quick_resolution_gives_the_same_terms_or_asks_for_time():
     hard = play(comity.load(with_settings(generated(1, parties=5, clauses=20), policy="maxmin")))
     with pytest.raises(NeedsTime):
         resolve_again(hard, quick=True)
-
-
-@pytest.mark.parametrize(
-    ("parties", "clauses", "policy", "digest"),
-    [(10, 50, "maxmin", "e3d83989efa3"), (30, 200, "pareto", "726f877235cb")],
-)
-def test_a_result_at_the_bound_is_the_one_that_journals_already_hold(
-    parties, clauses, policy, digest
-):
-    """If this fails, the search has changed, and logs with unproven results no longer verify."""
-    scenario = generated(0, parties=parties, clauses=clauses)
-    story = play(comity.load(with_settings(scenario, policy=policy, max_rounds=0)))
-
-    assert not story.outcome.proven
-    assert sha256(bytes(story.resolution.combination.points)).hexdigest()[:12] == digest

@@ -76,4 +76,4 @@ def test_the_command_names_a_port_that_is_taken_and_stops_cleanly_on_a_free_one(
         assert (process.stop(), process.log) == (0, "")
 
     assert refused.returncode == 1
-    assert f"cannot listen on port {port}: Address already in use" in refused.stderr
+    assert f"cannot listen on 127.0.0.1, port {port}: Address already in use" in refused.stderr

@@ -10,7 +10,7 @@ from comity.bus.namespace import ensure_namespace
 from comity.bus.records import Outgoing, event_headers
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
-from comity.gateway.webhooks import feed
+from comity.gateway.webhooks import service as deliveries
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
 from tests.rig.outsider import read_values
@@ -107,7 +107,7 @@ async def test_a_refused_agreement_holds_up_no_later_one_and_outlasts_a_restart(
 
 
 async def test_a_backlog_waits_in_kafka_until_the_endpoint_is_back(stage, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_IN_HAND", 4)
+    monkeypatch.setattr(deliveries, "MAX_IN_HAND", 4)
     with Receiver(lambda _: 500) as receiver:
         async with stage.delivering(erp=receiver.endpoint()):
             await stage.agree("a", "b", "c", "d")
@@ -122,7 +122,7 @@ async def test_a_backlog_waits_in_kafka_until_the_endpoint_is_back(stage, monkey
 
 
 async def test_refused_agreements_that_fill_the_feed_make_way_for_later_ones(stage, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_IN_HAND", 2)
+    monkeypatch.setattr(deliveries, "MAX_IN_HAND", 2)
     with Receiver(lambda request: 422 if "bad" in request.negotiation else 204) as receiver:
         async with stage.delivering(erp=receiver.endpoint(first_retry=0.005)):
             await stage.agree("bad1")

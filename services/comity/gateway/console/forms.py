@@ -4,10 +4,7 @@ from dataclasses import dataclass, field
 
 from comity_contracts.deal import Clause, Deal
 from comity_contracts.numbers import number_text
-from comity_engine.points.clause import Number, PointClause
-from comity_engine.points.deal import PointDeal
-from comity_engine.points.playbook import PointPlaybook
-from comity_engine.points.position import PointPosition
+from comity_engine import Number, PointClause, PointDeal, PointPlaybook
 
 _SLIDER_CHARACTERS = 12
 """A browser's slider counts in floats, so a longer number can only be typed."""
@@ -54,8 +51,8 @@ def empty_form(deal: Deal, points: PointDeal, party: str) -> PlaybookForm:
 
 def filled_form(deal: Deal, points: PointDeal, party: str, book: PointPlaybook) -> PlaybookForm:
     form = empty_form(deal, points, party)
-    for each, line, position in zip(form.positions, points.clauses, book.positions, strict=True):
-        _fill(each, line, position)
+    for index, line in enumerate(points.clauses):
+        _fill(form.positions[index], line, book, index)
     if book.walk_away is not None:
         form.walk_away = number_text(book.walk_away)
     return form
@@ -67,7 +64,8 @@ def _empty(clause: Clause, line: PointClause) -> PositionForm:
     return PositionForm(clause, None)
 
 
-def _fill(form: PositionForm, line: PointClause, position: PointPosition) -> None:
+def _fill(form: PositionForm, line: PointClause, book: PointPlaybook, index: int) -> None:
+    position = book.positions[index]
     form.prefer, form.firmness = line.value(position.prefer), position.firmness
     form.priority = number_text(position.priority)
     if isinstance(line, Number):

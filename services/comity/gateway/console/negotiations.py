@@ -11,10 +11,10 @@ from fastapi.responses import HTMLResponse
 
 from comity.gateway.console.drawing import draw
 from comity.gateway.console.forms import empty_form
-from comity.gateway.core.shapes import Detail, Joining, Status
+from comity.gateway.core.shapes import Detail, Joining, ListedStatus
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
-from comity_engine.points.deal import point_deal
+from comity_engine import point_deal
 
 router = APIRouter(prefix="/console", include_in_schema=False)
 
@@ -25,7 +25,7 @@ Cursor = Annotated[str | None, Query(pattern="^[0-9]{1,16}-[0-9a-f]{16}$")]
 
 @router.get("/negotiations")
 async def listing(
-    session: SignedInCaller, status: Status | None = None, after: Cursor = None
+    session: SignedInCaller, status: ListedStatus | None = None, after: Cursor = None
 ) -> Response:
     page = session.page(status=status, after=after)
     return await _drawn(
@@ -59,7 +59,7 @@ async def make_move(
     if move == "join":
         await session.join(id, await read_body(request, Joining))
     else:
-        await (session.decline(id) if move == "decline" else session.withdraw(id))
+        await session.leave(id, move)
 
 
 def _invitation(detail: Detail) -> str:

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
+from comity.errors import Refused
 from comity.gateway.console.trials import Example, Trial, draw_playground, draw_trial
 from comity.gateway.http.bodies import read_body
-from comity.gateway.http.problems import Rejection
 
 MAX_WAITING = 16
 
@@ -22,7 +22,7 @@ class _Turns:
 
     async def take(self, draw: Callable[[], str]) -> Response:
         if self._waiting >= MAX_WAITING:
-            raise Rejection("busy", "the playground has too much to work out; try again")
+            raise Refused("busy", "the playground has too much to work out; try again")
         self._waiting += 1
         try:
             return HTMLResponse(await asyncio.wrap_future(self._thread.submit(draw)))

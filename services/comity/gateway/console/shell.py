@@ -6,8 +6,8 @@ from pathlib import PurePath
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
+from comity.errors import Refused
 from comity.gateway.console.drawing import draw
-from comity.gateway.http.problems import Rejection
 from comity.report import stylesheet
 
 _POLICY = (
@@ -36,7 +36,7 @@ def shell_router(*, on_gateway: bool) -> APIRouter:
     @router.get("/console/assets/{name}")
     async def asset(name: str) -> Response:
         if name not in assets:
-            raise Rejection("unknown", "the console has no such file")
+            raise Refused("unknown", "the console has no such file")
         return Response(assets[name], media_type=_MEDIA_TYPES[PurePath(name).suffix])
 
     return router

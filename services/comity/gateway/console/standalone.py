@@ -3,7 +3,6 @@
 import asyncio
 import socket
 
-import uvicorn
 from fastapi import FastAPI
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
@@ -11,6 +10,7 @@ from comity.gateway.console.playground import playground_router
 from comity.gateway.console.shell import shell_router
 from comity.gateway.http.guard import Guard
 from comity.gateway.http.problems import answer_with_problems
+from comity.gateway.http.serving import serve
 from comity.runtime.tasks import first_to_finish
 
 _MAX_BODY_BYTES = 64 * 2**10
@@ -28,14 +28,5 @@ def playground_app() -> FastAPI:
     return app
 
 
-async def serve(listener: socket.socket, stop: asyncio.Event) -> None:
-    config = uvicorn.Config(
-        playground_app(),
-        lifespan="off",
-        ws="none",
-        log_level="error",
-        server_header=False,
-        proxy_headers=False,
-        timeout_graceful_shutdown=2,
-    )
-    await first_to_finish(uvicorn.Server(config).serve([listener]), stop.wait())
+async def run_playground(listener: socket.socket, stop: asyncio.Event) -> None:
+    await first_to_finish(serve(playground_app(), listener), stop.wait())

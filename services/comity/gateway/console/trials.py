@@ -18,8 +18,7 @@ from comity_contracts.deal import Policy
 from comity_contracts.limits import MAX_PARTIES
 from comity_contracts.model import Model
 from comity_contracts.playbook import Playbook
-from comity_engine.journal.story import Story
-from comity_engine.views.alternatives import by_policy
+from comity_engine import Alternatives, Story
 
 Example = Literal["one-clause", "saas-renewal", "consortium", "red-lines"]
 
@@ -79,15 +78,14 @@ def _findings(name: Example, trial: Trial) -> dict[str, object]:
 
 
 def _policy_columns(story: Story) -> list[PolicyColumn]:
-    points = story.negotiation.deal
-    wordings = list(map(Wording, story.deal.clauses, points.clauses))
+    wordings = list(map(Wording, story.deal.clauses, story.machine.deal.clauses))
     return [
         PolicyColumn(
             policy,
-            list(map(Wording.text, wordings, resolution.combination.points)),
-            [resolution.combination.overall[party] / 100 for party in points.listed_parties],
-            resolution.proven,
+            [each.text(each.line.point(outcome.terms[each.clause.id], ())) for each in wordings],
+            list(outcome.satisfaction.values()),
+            outcome.proven,
         )
-        for policy, resolution in by_policy(story).items()
-        if not resolution.reason
+        for policy, outcome in Alternatives(story).by_policy().items()
+        if not outcome.reason
     ]

@@ -6,25 +6,25 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Literal
 
-from msgspec.json import decode, encode
+from msgspec.json import encode
 
 from comity.bus.commands import command_record
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
-from comity.errors import BadInput
-from comity.gateway.core.index import Place
+from comity.errors import BadInput, BusError, Refused
+from comity.gateway.core.index import SeatRow
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.replica import Replica
-from comity.gateway.core.seats import Mandate
+from comity.gateway.core.seats import JoinedSeat
 from comity.gateway.core.shapes import Joining, Proposal
 from comity.gateway.core.stories import Stories
-from comity.gateway.http.bodies import aside_if_large
-from comity.gateway.http.problems import Rejection
-from comity_contracts.commands import Propose
+from comity.runtime.logs import get_logger
+from comity.runtime.tasks import aside_if_large
 from comity_contracts.events import Refusal
 from comity_contracts.problems import quoted
-from comity_engine.negotiation.commands import command_data, point_command
-from comity_engine.points.playbook import point_playbook
+from comity_engine import point_playbook
+
+log = get_logger("comity.gateway")
 
 _MARKER_LAG_S = 0.5
 """A transaction shows on one partition a moment before it does on another."""
@@ -36,95 +36,127 @@ class Commands:
         topics: Topics,
         replica: Replica,
         stories: Stories,
-        courier: RetryingProducer,
+        producer: RetryingProducer,
         max_bytes: int,
     ) -> None:
         self._topics, self._replica, self._stories = topics, replica, stories
-        self._courier, self._max_bytes = courier, max_bytes
+        self._producer, self._max_bytes = producer, max_bytes
 
-    async def join(self, place: Place, joining: Joining, trace: str | None) -> None:
-        _, points = await self._stories.deal(place)
-        data = joining.playbook.as_data()
-        size = len(encode(data))
+    async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
+        _, points = await self._stories.deal(row)
+        data, strategy = joining.playbook.as_data(), joining.strategy
         try:
-            await aside_if_large(size, lambda: point_playbook(points, joining.playbook))
+            await aside_if_large(
+                len(encode(data)), lambda: point_playbook(points, joining.playbook)
+            )
         except BadInput as error:
             raise BadInput(error.under("playbook")) from None
         digest = playbook_digest(data)
-        if place.playbook not in (None, digest):
-            raise Rejection("conflict", f"{quoted(place.party)} has joined with another playbook")
-        if _is_bargaining(place):
-            self._require_joined_here(place)
-            mandate = Mandate(place.id, place.opening, place.reader, digest, joining.strategy)
-            if not self._replica.mandates.has(mandate):
-                await self._courier.send(mandate.record(self._topics))
-                await self._replica.catch_up_on(place.id)
-        await self._send(place, "join", {"playbook": data}, trace, lambda p: p.playbook == digest)
+        if row.playbook not in (None, digest):
+            raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")
+        self._require_joined_here(row)
+        seat = JoinedSeat(row.id, row.opening, row.reader, digest)
+        if _is_bargaining(row) and self._replica.seats.of(row, digest) != seat:
+            await self._producer.send(seat.record(self._topics))
+            await self._replica.catch_up_on(row.id)
 
-    async def propose(self, place: Place, proposal: Proposal, trace: str | None) -> None:
-        _, points = await self._stories.deal(place)
-        typed = Propose(party=place.party or "", round=proposal.round, offers=proposal.offers)
-        offers = decode(encode(command_data(points, point_command(points, typed))["offers"]))
+        def has_strategy(now: SeatRow) -> bool:
+            return (now.strategy or "manual") == strategy or not _is_bargaining(now)
 
-        def is_done(now: Place) -> bool:
-            line = self._replica.index.proposal(now, proposal.round)
-            return line is not None and decode(line)["command"]["offers"] == offers
+        join = {"playbook": data, "strategy": strategy}
+        await self._send(row, "join", join, trace, lambda now: now.playbook == digest)
+        await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
-        self._require_joined_here(place)
-        await self._send(place, "propose", {"round": typed.round, "offers": offers}, trace, is_done)
+    async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
+        _, points = await self._stories.deal(row)
+        offers = points.offers(proposal.offers)
+
+        def is_done(now: SeatRow) -> bool:
+            given = self._replica.index.offers(now, proposal.round)
+            return given is not None and points.offers(given) == offers
+
+        self._require_joined_here(row)
+        await self._send(row, "propose", dict(proposal), trace, is_done)
+
+    async def keep_seats(self) -> None:
+        """Drops those of closed negotiations, and delegates the built-in ones of version 1."""
+        replica, seats = self._replica, self._replica.seats
+        while await replica.notifier.until(
+            seats, lambda: replica.is_ready and replica.changed_seats
+        ):
+            openings, replica.changed_seats = replica.changed_seats, set()
+            for seat in [s for each in openings for s in seats.by_opening.get(each, {}).values()]:
+                row = replica.index.find(seat.agent, seat.negotiation, seat.opening)
+                ticket = replica.inboxes.ticket(seat.opening, seat.agent)
+                if row and row.phase == "closed":
+                    self._producer.post(seat.record(self._topics, ended=True), _log_failure)
+                elif row and ticket and _has_yet_to_delegate(seat, row):
+                    command = "set_strategy", {"strategy": "built_in"}
+                    record = command_record(self._topics, seat.agent, ticket, *command)
+                    self._producer.post(record, _log_failure)
 
     async def leave(
-        self, place: Place, type: Literal["decline", "withdraw"], trace: str | None
+        self, row: SeatRow, type: Literal["decline", "withdraw"], trace: str | None
     ) -> None:
-        self._require_joined_here(place)
-        await self._send(place, type, {}, trace, lambda now: now.left_by == type)
+        self._require_joined_here(row)
+        await self._send(row, type, {}, trace, lambda now: now.left_by == type)
 
-    def _require_joined_here(self, place: Place) -> None:
-        if place.playbook and _is_bargaining(place) and not self._replica.mandates.of(place):
+    def _require_joined_here(self, row: SeatRow) -> None:
+        if row.playbook and _is_bargaining(row) and not self._replica.seats.of(row):
             cause = "joined over Kafka, and a gateway answers only for those who joined through one"
-            raise Rejection("conflict", f"{quoted(place.party)} {cause}")
+            raise Refused("conflict", f"{quoted(row.party)} {cause}")
 
     async def _send(
         self,
-        place: Place,
+        row: SeatRow,
         type: str,
         content: dict[str, Any],
         trace: str | None,
-        is_done: Callable[[Place], bool],
+        is_done: Callable[[SeatRow], bool],
     ) -> None:
         inboxes, until = self._replica.inboxes, self._replica.notifier.until
-        opening, agent = place.opening, place.reader
+        opening, agent = row.opening, row.reader
         command = secrets.token_hex(12)
         refusals: list[Refusal] = []
 
-        def now() -> Place:
-            return self._replica.index.place(agent, place.serial)
+        def now() -> SeatRow:
+            return self._replica.index.row(agent, row.serial)
 
         def is_settled() -> bool:
             return is_done(latest := now()) or not _is_bargaining(latest)
 
-        await until(opening, lambda: is_settled() or inboxes.seat(opening, agent))
-        if not is_settled() and (seat := inboxes.seat(opening, agent)):
-            record = command_record(self._topics, agent, seat, type, content, trace, command)
+        await until(opening, lambda: is_settled() or inboxes.ticket(opening, agent))
+        if not is_settled() and (ticket := inboxes.ticket(opening, agent)):
+            record = command_record(self._topics, agent, ticket, type, content, trace, command)
             if record.size > self._max_bytes:
                 cause = f"takes {record.size:,} bytes, and the bus carries {self._max_bytes:,}"
-                raise Rejection("too_large", f"the command {cause}")
+                raise Refused("too_large", f"the command {cause}")
             inboxes.awaited[command] = opening, refusals
             try:
-                await self._courier.send(record)
+                await self._producer.send(record)
                 await until(opening, lambda: bool(refusals) or is_settled())
             finally:
                 del inboxes.awaited[command]
         if refusals and refusals[0].code == "late":  # perhaps a repeat, whose first try went in
-            await self._replica.catch_up_on(place.id)
+            await self._replica.catch_up_on(row.id)
             with suppress(TimeoutError):
                 await asyncio.wait_for(until(opening, is_settled), _MARKER_LAG_S)
         if is_done(now()):
             return
         if refusals:
-            raise Rejection(refusals[0].code, refusals[0].cause)
-        raise Rejection("late", f"the negotiation {quoted(place.id)} has ended")
+            raise Refused(refusals[0].code, refusals[0].cause)
+        raise Refused("late", f"the negotiation {quoted(row.id)} has ended")
 
 
-def _is_bargaining(place: Place) -> bool:
-    return place.phase in ("joining", "rounds")
+def _is_bargaining(row: SeatRow) -> bool:
+    return row.phase in ("joining", "rounds")
+
+
+def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:
+    has_joined = row.playbook == seat.playbook and _is_bargaining(row)
+    return has_joined and seat.strategy == "built_in" and row.strategy is None
+
+
+def _log_failure(error: BusError | None) -> None:
+    if error:
+        log.error("cannot send", cause=str(error))

@@ -2,16 +2,17 @@
 
 import sqlite3
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from comity.gateway.core.shapes import Phase, Status
-from comity_contracts.outcome import Reason
+from comity.gateway.core.shapes import ListedStatus
+from comity_contracts.outcome import Phase, Reason
+from comity_engine import Outline, Reader
 
 OPERATOR = ""
 """The operator as a reader. No agent has this name."""
 
 
-class Place(NamedTuple):
+class SeatRow(NamedTuple):
     """One negotiation as it stands for one reader."""
 
     serial: int
@@ -28,19 +29,20 @@ class Place(NamedTuple):
     reader: str
     opened_at: int
     party: str | None
-    status: Status
+    status: ListedStatus
     owes: str | None
     joined: int | None
     playbook: str | None
     left_by: str | None
+    strategy: str | None
 
 
-class Event(NamedTuple):
+class EventRow(NamedTuple):
     serial: int
     reader: str
     number: int
     part: int
-    place: int
+    position: int
     type: str
     entry: int
     at: int
@@ -48,8 +50,9 @@ class Event(NamedTuple):
     deadline: int | None
 
 
-_PLACES = """
-    SELECT n.*, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined, s.playbook, s.left_by
+_ROWS = """
+    SELECT n.*, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined, s.playbook, s.left_by,
+    s.strategy
 """
 _BATCH = 100
 
@@ -64,20 +67,20 @@ class Index:
             files("comity.gateway.core").joinpath("schema.sql").read_text("utf-8")
         )
 
-    def find(self, reader: str, id: str, opening: str | None = None) -> Place | None:
+    def find(self, reader: str, id: str, opening: str | None = None) -> SeatRow | None:
         """An id may be used again once it is forgotten. Without `opening`, this is the latest."""
         row = self.db.execute(
-            f"""{_PLACES} FROM negotiations n CROSS JOIN seats s USING (serial)
+            f"""{_ROWS} FROM negotiations n CROSS JOIN seats s USING (serial)
             WHERE id = ? AND reader = ? AND n.opening = coalesce(?, n.opening)
             ORDER BY serial DESC LIMIT 1""",
             (id, reader, opening),
         ).fetchone()
-        return Place(*row) if row else None
+        return SeatRow(*row) if row else None
 
-    def place(self, reader: str, serial: int) -> Place:
-        query = f"{_PLACES} FROM negotiations n JOIN seats s USING (serial)"
+    def row(self, reader: str, serial: int) -> SeatRow:
+        query = f"{_ROWS} FROM negotiations n JOIN seats s USING (serial)"
         rows = self.db.execute(f"{query} WHERE serial = ? AND reader = ?", (serial, reader))
-        return Place(*rows.fetchone())
+        return SeatRow(*rows.fetchone())
 
     def newest(
         self,
@@ -85,10 +88,10 @@ class Index:
         limit: int,
         *,
         before: tuple[int, str] | None,
-        status: Status | None,
+        status: ListedStatus | None,
         waiting: bool,
         note: tuple[str, str] | None,
-    ) -> list[Place]:
+    ) -> list[SeatRow]:
         """Walks the narrowest index that fits, so a page takes no longer as history grows."""
         index = "seats_that_owe" if waiting else "seats_by_status" if status else "seats_by_age"
         tables, first = f"seats s INDEXED BY {index}", "s"
@@ -103,12 +106,12 @@ class Index:
         ]
         used = [(text, values) for applies, text, values in conditions if applies]
         rows = self.db.execute(
-            f"""{_PLACES} FROM {tables} CROSS JOIN negotiations n USING (serial)
+            f"""{_ROWS} FROM {tables} CROSS JOIN negotiations n USING (serial)
             WHERE {" AND ".join(text for text, _ in used)}
             ORDER BY {first}.opened_at DESC, {first}.opening DESC LIMIT ?""",
             [*(value for _, values in used for value in values), limit],
         )
-        return [Place(*row) for row in rows]
+        return [SeatRow(*row) for row in rows]
 
     def waiting_for(self, serial: int) -> list[str]:
         query = "SELECT party FROM seats WHERE serial = ? AND owes IS NOT NULL ORDER BY party"
@@ -122,25 +125,33 @@ class Index:
     def line(self, serial: int, number: int) -> bytes:
         return self.lines(serial, number, number)[0]
 
-    def proposal(self, place: Place, round: int) -> bytes | None:
-        """The entry that holds the reader's answer in a round."""
-        row = self.db.execute(
+    def seen(self, row: SeatRow, number: int) -> Outline:
+        """What the row's reader may see of an entry."""
+        return Reader(row.party).entry(Outline.read(self.line(row.serial, number)))
+
+    def offers(self, row: SeatRow, round: int) -> Any:
+        """Those of the reader's answer in a round, if it gave one."""
+        found = self.db.execute(
             """SELECT entry FROM events WHERE serial = ? AND reader = ? AND round = ?
             AND type = 'proposed' ORDER BY number DESC LIMIT 1""",
-            (place.serial, place.reader, round),
+            (row.serial, row.reader, round),
         ).fetchone()
-        return self.line(place.serial, row[0]) if row else None
+        return found and self.seen(row, found[0]).command.offers
 
-    def events_of(self, place: Place, after: int) -> list[Event]:
+    def events_of(self, row: SeatRow, after: int) -> list[EventRow]:
         query = "SELECT * FROM events WHERE serial = ? AND reader = ? AND number > ?"
-        values = place.serial, place.reader, after, _BATCH
-        return [Event(*row) for row in self.db.execute(f"{query} ORDER BY number LIMIT ?", values)]
+        values = row.serial, row.reader, after, _BATCH
+        return [
+            EventRow(*row) for row in self.db.execute(f"{query} ORDER BY number LIMIT ?", values)
+        ]
 
-    def events_on(self, reader: str, partition: int, after: int) -> list[Event]:
-        query = "SELECT * FROM events WHERE reader = ? AND part = ? AND place > ?"
+    def events_on(self, reader: str, partition: int, after: int) -> list[EventRow]:
+        query = "SELECT * FROM events WHERE reader = ? AND part = ? AND position > ?"
         values = reader, partition, after, _BATCH
-        return [Event(*row) for row in self.db.execute(f"{query} ORDER BY place LIMIT ?", values)]
+        return [
+            EventRow(*row) for row in self.db.execute(f"{query} ORDER BY position LIMIT ?", values)
+        ]
 
     def event_count(self, reader: str, partition: int) -> int:
-        query = "SELECT max(place) FROM events WHERE reader = ? AND part = ?"
+        query = "SELECT max(position) FROM events WHERE reader = ? AND part = ?"
         return self.db.execute(query, (reader, partition)).fetchone()[0] or 0

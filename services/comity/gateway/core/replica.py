@@ -8,15 +8,14 @@ from contextlib import AsyncExitStack
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus
-from comity.bus.reading import partitions_of
+from comity.bus.reading import partitions_of, polls
 from comity.bus.records import Incoming, partition_of
 from comity.gateway.core.inboxes import Inboxes
 from comity.gateway.core.index import Index
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
-from comity.gateway.core.seats import Mandates
+from comity.gateway.core.seats import JoinedSeats
 from comity.gateway.core.tokens import Tokens
-from comity.gateway.core.topics import seats_topic, tokens_topic
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
 
@@ -31,17 +30,17 @@ _PROGRESS = "progress"
 class Replica:
     def __init__(self, bus: Bus, partitions: int) -> None:
         self.partitions = partitions
-        self.index, self.tokens, self.mandates = Index(), Tokens(), Mandates()
+        self.index, self.tokens, self.seats = Index(), Tokens(), JoinedSeats()
         self.inboxes = Inboxes(bus, self._changed)
         self.notifier = Notifier()
-        """Rung by opening, and by `("reader", name)`."""
-        self.to_attend: set[str] = set()
-        """The openings with a mandate that have changed. It is rung by the key `self.mandates`."""
+        """Its keys are openings, and `("reader", name)`."""
+        self.changed_seats: set[str] = set()
+        """The openings with a joined seat that have changed. The notifier's key is `self.seats`."""
         self.is_ready = False
         self._bus, self._indexer = bus, Indexer(self.index)
         self._journal = partitions_of(bus.topics.journal, partitions)
-        self._tokens = TopicPartition(tokens_topic(bus.topics), 0)
-        self._seats = TopicPartition(seats_topic(bus.topics), 0)
+        self._tokens = TopicPartition(bus.topics.tokens, 0)
+        self._seats = TopicPartition(bus.topics.seats, 0)
         self._positions: dict[TopicPartition, int] = {}
         self._confirmed_at = 0.0
         self._probe: AIOKafkaConsumer
@@ -79,13 +78,12 @@ class Replica:
         take: Callable[[Sequence[Incoming]], None],
     ) -> None:
         consumer.assign(partitions)
-        while True:
-            for records in (await consumer.getmany(timeout_ms=200, max_records=500)).values():
+        async for batches in polls(consumer):
+            for records in batches:
                 take(records)
             for partition in partitions:
                 self._positions[partition] = await consumer.position(partition)
             self.notifier.notify([_PROGRESS])
-            await asyncio.sleep(0)
 
     def _take_entries(self, records: Sequence[Incoming]) -> None:
         openings, readers = self._indexer.take(records)
@@ -94,7 +92,7 @@ class Replica:
 
     def _take_own(self, records: Sequence[Incoming]) -> None:
         if records[0].topic == self._seats.topic:
-            self._changed([self.mandates.take(record) for record in records])
+            self._changed([self.seats.take(record) for record in records])
             return
         for record in records:
             self.tokens.take(record)
@@ -103,13 +101,13 @@ class Replica:
     def _changed(self, openings: Iterable[str]) -> None:
         for opening in openings:
             self.notifier.notify([opening])
-            if opening in self.mandates.by_opening:
-                self.to_attend.add(opening)
-                self.notifier.notify([self.mandates])
+            if opening in self.seats.by_opening:
+                self.changed_seats.add(opening)
+                self.notifier.notify([self.seats])
 
     def _served_agents(self) -> set[str]:
         named = {grant.agent for grant in self.tokens.grants.values() if grant.agent}
-        return named | self.mandates.agents()
+        return named | self.seats.agents()
 
     async def _keep_confirming(self) -> None:
         partitions = [*self._journal, self._seats, self._tokens]

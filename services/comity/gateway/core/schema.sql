@@ -33,6 +33,7 @@ CREATE TABLE seats (
     joined INTEGER,  -- the entry
     playbook TEXT,  -- its digest
     left_by TEXT,  -- 'decline' or 'withdraw'
+    strategy TEXT,  -- once the journal names one
     PRIMARY KEY (serial, reader)
 ) WITHOUT ROWID;
 CREATE INDEX seats_by_age ON seats (reader, opened_at, opening);
@@ -55,7 +56,7 @@ CREATE TABLE events (
     reader TEXT,
     number INTEGER,  -- within the negotiation, from 0
     part INTEGER NOT NULL,
-    place INTEGER NOT NULL,  -- within the journal's partition, from 1
+    position INTEGER NOT NULL,  -- within the journal's partition, from 1
     type TEXT NOT NULL,
     entry INTEGER NOT NULL,
     at INTEGER NOT NULL,
@@ -63,4 +64,4 @@ CREATE TABLE events (
     deadline INTEGER,
     PRIMARY KEY (serial, reader, number)
 ) WITHOUT ROWID;
-CREATE UNIQUE INDEX events_by_place ON events (reader, part, place);
+CREATE UNIQUE INDEX events_by_place ON events (reader, part, position);

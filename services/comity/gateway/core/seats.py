@@ -1,18 +1,13 @@
-"""Which open seats were joined through a gateway, and who answers for them."""
+"""Which open seats were joined through a gateway. A gateway acts for no others."""
 
 import msgspec
 
-from comity.bus.records import Incoming, Outgoing
+from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.topics import Topics
-from comity.gateway.core.index import Place
-from comity.gateway.core.shapes import Strategy
-from comity.gateway.core.topics import seats_topic
-from comity.runtime.logs import get_logger
-
-log = get_logger("comity.gateway")
+from comity.gateway.core.index import SeatRow
 
 
-class Mandate(msgspec.Struct, frozen=True):
+class JoinedSeat(msgspec.Struct, frozen=True, omit_defaults=True):
     """It is written before the join, and holds only if the journal shows that playbook joining.
     So a join that loses to a `comity agent` of the same name gives the gateway no say."""
 
@@ -20,27 +15,21 @@ class Mandate(msgspec.Struct, frozen=True):
     opening: str
     agent: str
     playbook: str
-    strategy: Strategy
-
-    @property
-    def key(self) -> str:
-        return _key(self.opening, self.agent, self.playbook)
+    strategy: str | None = None
+    """Only in state of version 1, whose journal does not say who answers for the seat."""
 
     def record(self, topics: Topics, *, ended: bool = False) -> Outgoing:
-        value = None if ended else msgspec.json.encode(self)
-        return Outgoing(seats_topic(topics), 0, self.key.encode(), value)
+        key = _key(self.opening, self.agent, self.playbook).encode()
+        return Outgoing(topics.seats, 0, key, None if ended else msgspec.json.encode(self))
 
 
-class Mandates:
+class JoinedSeats:
     def __init__(self) -> None:
-        self.by_opening: dict[str, dict[str, Mandate]] = {}
+        self.by_opening: dict[str, dict[str, JoinedSeat]] = {}
 
-    def of(self, place: Place) -> Mandate | None:
-        key = _key(place.opening, place.reader, place.playbook or "")
-        return self.by_opening.get(place.opening, {}).get(key)
-
-    def has(self, mandate: Mandate) -> bool:
-        return self.by_opening.get(mandate.opening, {}).get(mandate.key) == mandate
+    def of(self, row: SeatRow, playbook: str | None = None) -> JoinedSeat | None:
+        key = _key(row.opening, row.reader, playbook or row.playbook or "")
+        return self.by_opening.get(row.opening, {}).get(key)
 
     def agents(self) -> set[str]:
         return {each.agent for seats in self.by_opening.values() for each in seats.values()}
@@ -52,10 +41,8 @@ class Mandates:
         seats = self.by_opening.setdefault(opening, {})
         seats.pop(key, None)
         if record.value is not None:
-            try:
-                seats[key] = msgspec.json.decode(record.value, type=Mandate)
-            except msgspec.DecodeError:
-                log.error("unreadable record", place=f"{record.topic}:0:{record.offset}")
+            with passed_over_if_unreadable(record):
+                seats[key] = msgspec.json.decode(record.value, type=JoinedSeat)
         if not seats:
             del self.by_opening[opening]
         return opening

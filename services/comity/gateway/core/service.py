@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from aiokafka import AIOKafkaClient
 
 from comity.bus.connection import Bus
+from comity.bus.namespace import ensure_gateway_topics
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
@@ -13,10 +14,8 @@ from comity.gateway.core.commands import Commands
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.settings import GatewaySettings
-from comity.gateway.core.stand_in import StandIn
 from comity.gateway.core.stories import Stories
 from comity.gateway.core.streams import Streams
-from comity.gateway.core.topics import ensure_gateway_topics
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
 from comity.runtime.tasks import first_to_finish
@@ -30,24 +29,23 @@ class Gateway:
         bus: Bus,
         layout: Layout,
         cluster: AIOKafkaClient,
-        courier: RetryingProducer,
+        producer: RetryingProducer,
         opener: Client,
         webhooks: Webhooks,
     ) -> None:
         self.settings, self.opener = settings, opener
         self.replica = replica = Replica(bus, layout.partitions)
         self.stories = stories = Stories(replica.index)
-        self.showing = Responses(replica, stories)
-        self.streams = Streams(settings, replica, self.showing)
-        self.writing = Commands(bus.topics, replica, stories, courier, layout.max_record_bytes)
-        self._stand_in = StandIn(bus.topics, replica, stories, courier)
-        self._cluster, self._courier, self._webhooks = cluster, courier, webhooks
+        self.responses = Responses(replica, stories)
+        self.streams = Streams(settings, replica, self.responses)
+        self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
+        self._cluster, self._producer, self._webhooks = cluster, producer, webhooks
 
     async def run(self) -> None:
         await first_to_finish(
             self.replica.run(self._cluster),
-            self._courier.run(),
-            self._stand_in.run(),
+            self._producer.run(),
+            self.commands.keep_seats(),
             self._webhooks.run(),
         )
 

@@ -1,27 +1,35 @@
 """All that one caller can do. Routes and pages reach negotiations through nothing else."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
-from comity.bus.assign_agents import cast
+from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
-from comity.bus.records import is_traceparent
-from comity.errors import BadInput, BusError
-from comity.gateway.core.index import OPERATOR, Place
+from comity.bus.records import valid_traceparent
+from comity.errors import BusError, Refused
+from comity.gateway.core.index import OPERATOR, SeatRow
 from comity.gateway.core.responses import summary
 from comity.gateway.core.service import Gateway
-from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal, Status
+from comity.gateway.core.shapes import (
+    Caller,
+    Detail,
+    Joining,
+    ListedStatus,
+    Opening,
+    Page,
+    Proposal,
+)
 from comity.gateway.core.tokens import Grant
-from comity.gateway.http.problems import Rejection
 from comity.report.views import NegotiationView
 from comity.runtime.logs import get_logger
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
-from comity_engine.points.deal import point_deal
 
 log = get_logger("comity.gateway")
+
+T = TypeVar("T")
 
 
 class CallerSession:
@@ -29,13 +37,12 @@ class CallerSession:
         self.caller = Caller(agent=grant.agent, operator=grant.agent is None, opener=grant.opener)
         self._gateway, self._grant, self._replica = gateway, grant, gateway.replica
         self._reader = OPERATOR if grant.agent is None else grant.agent
-        # W3C Trace Context has a header that cannot be read passed over, not refused.
-        self._trace = traceparent if traceparent and is_traceparent(traceparent) else None
+        self._trace = valid_traceparent(traceparent)
 
     def page(
         self,
         *,
-        status: Status | None = None,
+        status: ListedStatus | None = None,
         waiting: bool = False,
         agent: str | None = None,
         metadata: str | None = None,
@@ -44,10 +51,10 @@ class CallerSession:
     ) -> Page:
         """`metadata` is `KEY=VALUE`, and `after` is the `next` of the page before."""
         if agent not in (None, self._reader) and not self.caller.operator:
-            raise Rejection("forbidden", "only the operator lists another agent's negotiations")
+            raise Refused("forbidden", "only the operator lists another agent's negotiations")
         key, _, value = (metadata or "").partition("=")
         opened_at, _, opening = (after or "").partition("-")
-        places = self._replica.index.newest(
+        rows = self._replica.index.newest(
             agent or self._reader,
             limit + 1,
             before=(int(opened_at), opening) if after else None,
@@ -55,13 +62,13 @@ class CallerSession:
             waiting=waiting,
             note=(key, value) if metadata else None,
         )
-        page = Page(negotiations=[summary(place) for place in places[:limit]])
-        if len(places) > limit:
-            page.next = f"{places[limit - 1].opened_at}-{places[limit - 1].opening}"
+        page = Page(negotiations=[summary(row) for row in rows[:limit]])
+        if len(rows) > limit:
+            page.next = f"{rows[limit - 1].opened_at}-{rows[limit - 1].opening}"
         return page
 
     async def detail(self, id: str) -> Detail:
-        return await self._gateway.showing.detail(await self._find(id))
+        return await self._gateway.responses.detail(await self._find(id))
 
     async def view(self, id: str) -> NegotiationView:
         return await self._gateway.stories.view(await self._find(id))
@@ -78,19 +85,15 @@ class CallerSession:
     def require_opener(self) -> None:
         if not self.caller.opener:
             cause = "this token may not open negotiations; `comity token NAME --opener` issues one"
-            raise Rejection("forbidden", f"{cause} that may")
+            raise Refused("forbidden", f"{cause} that may")
 
     async def open(self, id: str, opening: Opening) -> tuple[Detail, bool]:
         """The negotiation, and whether it is new."""
         self.require_opener()
-        try:
-            points = await asyncio.to_thread(point_deal, opening.deal)
-        except BadInput as error:
-            raise BadInput(error.under("deal")) from None
-        agents = cast(points, opening.agents)
+        _, agents = await asyncio.to_thread(assign_agents, opening.deal, opening.agents)
         if not (self.caller.operator or self._reader in agents.values()):
             cause = "may open only negotiations that it plays in; name it in `agents`"
-            raise Rejection("forbidden", f"{quoted(self._reader)} {cause}")
+            raise Refused("forbidden", f"{quoted(self._reader)} {cause}")
         async with self._in_time():
             accepted = await self._gateway.opener.open(
                 opening.deal,
@@ -101,57 +104,46 @@ class CallerSession:
                 timeout=2 * self._gateway.settings.gateway_write_timeout,
             )
             which = accepted.receipt.opening
-            place = await self._replica.notifier.until(
+            row = await self._replica.notifier.until(
                 which, lambda: self._replica.index.find(self._reader, id, which)
             )
-        return await self._written(place, "open"), accepted.receipt.state == "new"
+        return await self._written(row, "open"), accepted.receipt.state == "new"
 
     async def join(self, id: str, joining: Joining) -> Detail:
-        async with self._in_time():
-            place = await self._seat(id)
-            await self._gateway.writing.join(place, joining, self._trace)
-        return await self._written(place, "join")
+        return await self._write(id, "join", self._gateway.commands.join, joining)
 
     async def propose(self, id: str, proposal: Proposal) -> Detail:
-        async with self._in_time():
-            place = await self._seat(id)
-            await self._gateway.writing.propose(place, proposal, self._trace)
-        return await self._written(place, "propose")
+        return await self._write(id, "propose", self._gateway.commands.propose, proposal)
 
-    async def decline(self, id: str) -> Detail:
-        return await self._leave(id, "decline")
+    async def leave(self, id: str, type: Literal["decline", "withdraw"]) -> Detail:
+        return await self._write(id, type, self._gateway.commands.leave, type)
 
-    async def withdraw(self, id: str) -> Detail:
-        return await self._leave(id, "withdraw")
-
-    async def _leave(self, id: str, type: Literal["decline", "withdraw"]) -> Detail:
-        async with self._in_time():
-            place = await self._seat(id)
-            await self._gateway.writing.leave(place, type, self._trace)
-        return await self._written(place, type)
-
-    async def _written(self, place: Place, command: str) -> Detail:
-        log.info("accepted", command=command, negotiation=place.id, token=self._grant.id)
-        latest = self._replica.index.place(place.reader, place.serial)
-        return await self._gateway.showing.detail(latest)
-
-    async def _seat(self, id: str) -> Place:
+    async def _write(
+        self, id: str, type: str, send: Callable[[SeatRow, T, str | None], Awaitable[None]], body: T
+    ) -> Detail:
         if self.caller.operator:
-            raise Rejection("forbidden", "the operator plays no party; use that agent's token")
-        return await self._latest(id)
+            raise Refused("forbidden", "the operator plays no party; use that agent's token")
+        async with self._in_time():
+            await send(row := await self._latest(id), body, self._trace)
+        return await self._written(row, type)
 
-    async def _find(self, id: str) -> Place:
-        if place := self._replica.index.find(self._reader, require_negotiation_id(id)):
-            return place
+    async def _written(self, row: SeatRow, command: str) -> Detail:
+        log.info("accepted", command=command, negotiation=row.id, token=self._grant.id)
+        latest = self._replica.index.row(row.reader, row.serial)
+        return await self._gateway.responses.detail(latest)
+
+    async def _find(self, id: str) -> SeatRow:
+        if row := self._replica.index.find(self._reader, require_negotiation_id(id)):
+            return row
         async with self._in_time():
             return await self._latest(id)
 
-    async def _latest(self, id: str) -> Place:
+    async def _latest(self, id: str) -> SeatRow:
         """Another's negotiation takes the same path, and the same answer, as none at all."""
         await self._replica.catch_up_on(require_negotiation_id(id))
-        if place := self._replica.index.find(self._reader, id):
-            return place
-        raise Rejection("unknown", f"you have no negotiation {quoted(id)}")
+        if row := self._replica.index.find(self._reader, id):
+            return row
+        raise Refused("unknown", f"you have no negotiation {quoted(id)}")
 
     @asynccontextmanager
     async def _in_time(self) -> AsyncIterator[None]:
@@ -161,7 +153,7 @@ class CallerSession:
             async with asyncio.timeout(seconds):
                 yield
         except TimeoutError:
-            raise Rejection("timeout", f"no verdict came within {seconds:g} s. {retry}") from None
+            raise Refused("timeout", f"no verdict came within {seconds:g} s. {retry}") from None
         except (BusError, *PASSING_FAULTS) as error:
             log.error("cannot use Kafka", cause=str(error))
-            raise Rejection("unavailable", f"the gateway cannot use Kafka. {retry}") from None
+            raise Refused("unavailable", f"the gateway cannot use Kafka. {retry}") from None

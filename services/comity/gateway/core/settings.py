@@ -1,10 +1,12 @@
 """What an operator can set for a gateway."""
 
 from pathlib import Path
+from socket import socket
 
 from pydantic import Field
 
 from comity.bus.settings import NamespaceSettings
+from comity.runtime.network import listen
 
 
 class GatewaySettings(NamespaceSettings):
@@ -20,3 +22,7 @@ class GatewaySettings(NamespaceSettings):
     gateway_max_streams_per_token: int = Field(100, ge=1)
     gateway_write_timeout: float = Field(30, gt=0)
     """Seconds that a write waits for the coordinator's verdict."""
+
+    def listen(self) -> socket:
+        names = "COMITY_GATEWAY_HOST or COMITY_GATEWAY_PORT"
+        return listen(self.gateway_host, self.gateway_port, names)

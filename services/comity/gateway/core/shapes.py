@@ -4,20 +4,19 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from comity_contracts.commands import StrategyKind
 from comity_contracts.deal import Deal
+from comity_contracts.events import Milliseconds
 from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import Model
 from comity_contracts.names import AgentName, Metadata
 from comity_contracts.numbers import Exact
-from comity_contracts.outcome import Reason, Result
+from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Query
 
-Strategy = Literal["built_in", "manual"]
-Status = Literal["open", "agreed", "no_deal"]
-Phase = Literal["joining", "rounds", "resolving", "closed"]
+ListedStatus = Literal["open", "agreed", "no_deal"]
 EventType = Literal["opened", "joined", "round", "query", "proposed", "closed"]
-Milliseconds = Annotated[int, Field(description="Milliseconds since 1970.")]
 
 
 class Opening(Model):
@@ -30,9 +29,7 @@ class Opening(Model):
 
 class Joining(Model):
     playbook: Playbook
-    strategy: Strategy = Field(
-        "built_in", description="Who answers queries: the built-in strategy, or the caller."
-    )
+    strategy: StrategyKind = "built_in"
 
 
 class Proposal(Model):
@@ -52,7 +49,7 @@ class Caller(BaseModel):
 class Summary(BaseModel):
     id: str
     title: str | None = Field(None, description="Cut to 200 characters.")
-    status: Status
+    status: ListedStatus
     phase: Phase
     reason: Reason | None = None
     round: int
@@ -80,7 +77,7 @@ class Ending(Result):
 class Detail(Summary):
     deal: Deal
     playbook: Playbook | None = Field(None, description="The caller's own, once it has joined.")
-    strategy: Strategy | None = Field(None, description="Set if it joined through a gateway.")
+    strategy: StrategyKind | None = Field(None, description="Set if it joined through a gateway.")
     query: Query | None = Field(None, description="What the caller has yet to answer.")
     result: Ending | None = None
     waiting_for: list[str] | None = Field(None, description="For the operator: who owes a move.")

@@ -8,16 +8,14 @@ from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 
 import msgspec
-from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 
 from comity.bus.connection import NOT_ALLOWED, Bus
-from comity.bus.namespace import ensure_inboxes
-from comity.bus.reading import BRIEF_FETCH_MS, bounds, read_between
-from comity.bus.records import Incoming, Outgoing
+from comity.bus.namespace import ensure_gateway_topics, ensure_inboxes
+from comity.bus.reading import records_of
+from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.sending import send_all
 from comity.errors import BusError
-from comity.gateway.core.topics import ensure_gateway_topics, tokens_topic
 from comity.runtime.logs import get_logger
 
 log = get_logger("comity.gateway")
@@ -52,10 +50,8 @@ class Tokens:
         digest = (record.key or b"").decode(errors="replace")
         self.grants.pop(digest, None)
         if record.value is not None:
-            try:
+            with passed_over_if_unreadable(record):
                 self.grants[digest] = msgspec.json.decode(record.value, type=Grant)
-            except msgspec.DecodeError:
-                log.error("unreadable record", place=f"{record.topic}:0:{record.offset}")
 
 
 def digest_of(token: str) -> str:
@@ -80,7 +76,7 @@ async def revoke(bus: Bus, grants: Iterable[Grant]) -> None:
 
 
 @asynccontextmanager
-async def passing_operator_token(bus: Bus) -> AsyncIterator[str]:
+async def temporary_operator_token(bus: Bus) -> AsyncIterator[str]:
     """It is revoked when the block ends."""
     token, grant = await issue(bus, None)
     try:
@@ -95,16 +91,14 @@ async def passing_operator_token(bus: Bus) -> AsyncIterator[str]:
 async def valid_grants(bus: Bus) -> list[Grant]:
     async with bus.client() as client:
         await ensure_gateway_topics(bus, client)
-    tokens, partition = Tokens(), TopicPartition(tokens_topic(bus.topics), 0)
-    async with bus.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS) as consumer:
-        async for records in read_between(consumer, partition, *await bounds(consumer, partition)):
-            for record in records:
-                tokens.take(record)
+    tokens = Tokens()
+    for record in await records_of(bus, bus.topics.tokens):
+        tokens.take(record)
     return list(tokens.grants.values())
 
 
 async def _write(bus: Bus, values: dict[str, bytes | None]) -> None:
-    topic = tokens_topic(bus.topics)
+    topic = bus.topics.tokens
     records = [Outgoing(topic, 0, digest.encode(), value) for digest, value in values.items()]
     try:
         async with bus.producer() as producer, asyncio.timeout(_PATIENCE_S):

@@ -6,10 +6,10 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
+from comity.errors import Refused
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.session import CallerSession
 from comity.gateway.core.tokens import Grant
-from comity.gateway.http.problems import Rejection
 
 _documented = HTTPBearer(auto_error=False, description="From `comity token`.")
 
@@ -21,7 +21,7 @@ def grant_of(gateway: Gateway, headers: Headers) -> Grant | None:
 
 def require_ready(gateway: Gateway) -> None:
     if not gateway.replica.is_ready:
-        raise Rejection("unavailable", "the gateway is catching up with Kafka, or cannot reach it")
+        raise Refused("unavailable", "the gateway is catching up with Kafka, or cannot reach it")
 
 
 async def caller_session(
@@ -32,7 +32,7 @@ async def caller_session(
     if grant := grant_of(gateway, request.headers):
         return CallerSession(gateway, grant, request.headers.get("traceparent"))
     cause = "the token is missing, unknown or revoked; send `Authorization: Bearer TOKEN`"
-    raise Rejection("unauthorized", f"{cause} with one from `comity token`")
+    raise Refused("unauthorized", f"{cause} with one from `comity token`")
 
 
 SignedInCaller = Annotated[CallerSession, Depends(caller_session)]

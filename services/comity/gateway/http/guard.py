@@ -6,7 +6,8 @@ from collections.abc import Callable
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from comity.gateway.http.problems import Rejection
+from comity.errors import Refused
+from comity.gateway.http.problems import problem_response
 from comity.runtime.logs import get_logger, whereabouts
 
 log = get_logger("comity.gateway")
@@ -61,13 +62,13 @@ class Guard:
             self._admit(scope)
             await self._app(scope, receive_within_limit, send_with_headers)
             return
-        except Rejection as error:
-            rejection = error
+        except Refused as error:
+            refusal = error
         except Exception as error:
             log.error("request failed", cause=whereabouts(error))
-            rejection = Rejection("error", "the gateway failed on this request; its log says where")
+            refusal = Refused("error", "the gateway failed on this request; its log says where")
         if not has_begun:
-            await rejection.response()(scope, receive, send_with_headers)
+            await problem_response(refusal.code, str(refusal))(scope, receive, send_with_headers)
 
     def _admit(self, scope: Scope) -> None:
         headers = Headers(scope=scope)
@@ -84,9 +85,9 @@ class Guard:
         if len(self._spent_until) > _REMEMBERED_CALLERS:
             del self._spent_until[next(iter(self._spent_until))]
         if not is_allowed:
-            raise Rejection("too_many", f"the limit is {self._rate:g} requests a second")
+            raise Refused("too_many", f"the limit is {self._rate:g} requests a second")
 
     def _check_size(self, size: int) -> None:
         if size > self._max_body_bytes:
             cause = f"the body is larger than the limit of {self._max_body_bytes:,} bytes"
-            raise Rejection("too_large", cause)
+            raise Refused("too_large", cause)

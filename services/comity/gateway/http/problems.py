@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from comity.errors import BadInput, ComityError, Refused
+from comity.errors import BadInput, Refused
 from comity_contracts.problems import Path, Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -51,50 +51,44 @@ class ProblemDocument(BaseModel):
     errors: list[Fault] | None = None
 
 
-class Rejection(ComityError):
-    """Ends a request with a problem. The detail goes to the caller alone, and is never logged."""
-
-    def __init__(self, code: str, detail: str, problems: Sequence[Problem] = ()) -> None:
-        super().__init__(code)
-        self.code, self.detail, self.problems = code, detail, problems
-
-    def response(self, status: int = 500, headers: Mapping[str, str] | None = None) -> Response:
-        """`status` is for a code that has none of its own."""
-        status = _STATUS.get(self.code, status)
-        faults = [
-            Fault(pointer=_pointer(each.path), detail=_sound(each.private_cause or each.cause))
-            for each in self.problems
-        ]
-        document = ProblemDocument(
-            title=HTTPStatus(status).phrase,
-            status=status,
-            code=self.code,
-            detail=_sound(self.detail),
-            errors=faults or None,
-        )
-        body = document.model_dump_json(exclude_none=True)
-        return Response(body, status, headers or _HEADERS.get(status), MEDIA_TYPE)
+def problem_response(
+    code: str,
+    detail: str,
+    problems: Sequence[Problem] = (),
+    status: int = 500,
+    headers: Mapping[str, str] | None = None,
+) -> Response:
+    """`status` is for a code that has none of its own. The detail is for the caller, and no log."""
+    status = _STATUS.get(code, status)
+    faults = [
+        Fault(pointer=_pointer(each.path), detail=_sound(each.private_cause or each.cause))
+        for each in problems
+    ]
+    title = HTTPStatus(status).phrase
+    document = ProblemDocument(
+        title=title, status=status, code=code, detail=_sound(detail), errors=faults or None
+    )
+    body = document.model_dump_json(exclude_none=True)
+    return Response(body, status, headers or _HEADERS.get(status), MEDIA_TYPE)
 
 
 def answer_with_problems(app: FastAPI) -> None:
-    for kind in Rejection, Refused, BadInput, RequestValidationError, HTTPException:
+    for kind in Refused, BadInput, RequestValidationError, HTTPException:
         app.add_exception_handler(kind, _answer)
 
 
 async def _answer(request: Request, error: Exception) -> Response:
     match error:
-        case Rejection():
-            return error.response()
         case Refused():
-            return Rejection(error.code, str(error)).response()
+            return problem_response(error.code, str(error))
         case BadInput():
-            return Rejection("invalid", str(error), error.problems).response()
+            return problem_response("invalid", str(error), error.problems)
         case RequestValidationError():
             problems = [Problem(tuple(each["loc"][1:]), each["msg"]) for each in error.errors()]
             return await _answer(request, BadInput(problems))
     assert isinstance(error, HTTPException)
     code = HTTPStatus(error.status_code).name.lower()
-    return Rejection(code, str(error.detail)).response(error.status_code, error.headers)
+    return problem_response(code, str(error.detail), (), error.status_code, error.headers)
 
 
 def _pointer(path: Path) -> str:

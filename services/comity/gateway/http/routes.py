@@ -7,7 +7,15 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from sse_starlette import EventSourceResponse
 
-from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal, Status
+from comity.gateway.core.shapes import (
+    Caller,
+    Detail,
+    Joining,
+    ListedStatus,
+    Opening,
+    Page,
+    Proposal,
+)
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
 from comity.gateway.http.openapi import EVENTS, PROBLEMS, takes
@@ -44,7 +52,7 @@ async def who_am_i(session: SignedInCaller) -> Caller:
 @router.get("/negotiations", **_TERSE)
 async def list_negotiations(
     session: SignedInCaller,
-    status: Status | None = None,
+    status: ListedStatus | None = None,
     waiting: Annotated[bool, Query(description="Only those that wait for the caller.")] = False,
     agent: Annotated[AgentName | None, Query(description="For the operator: as whom.")] = None,
     metadata: Annotated[str | None, Query(pattern="=", description="`KEY=VALUE`")] = None,
@@ -101,13 +109,13 @@ async def propose(session: SignedInCaller, id: Id, request: Request) -> Detail:
 @router.post(f"{_ONE}/decline", **_TERSE)
 async def decline(session: SignedInCaller, id: Id) -> Detail:
     """Turns the invitation down, which ends the negotiation with no deal."""
-    return await session.decline(id)
+    return await session.leave(id, "decline")
 
 
 @router.post(f"{_ONE}/withdraw", **_TERSE)
 async def withdraw(session: SignedInCaller, id: Id) -> Detail:
     """Leaves before the rounds are over, which ends the negotiation with no deal."""
-    return await session.withdraw(id)
+    return await session.leave(id, "withdraw")
 
 
 @router.get(

@@ -4,7 +4,6 @@ import os
 from base64 import b64decode
 from dataclasses import dataclass, field
 from decimal import Decimal
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated
 
@@ -12,6 +11,7 @@ from pydantic import Field
 from yarl import URL
 
 from comity.files.read import read_document
+from comity.runtime.network import is_loopback
 from comity_contracts.model import Model, validate
 from comity_contracts.names import is_agent_name
 from comity_contracts.numbers import Exact
@@ -96,17 +96,10 @@ def _url(settings: EndpointSettings) -> URL:
         raise BadInput.at(("url",), "is not a URL") from None
     if url.scheme not in ("http", "https") or not host or " " in host:
         raise BadInput.at(("url",), "must be https:// and a host, with any path after it")
-    if url.scheme == "http" and not (settings.allow_http or _is_loopback(host)):
+    if url.scheme == "http" and not (settings.allow_http or is_loopback(host)):
         cause = "would send agreements unencrypted; use https://, or set `allow_http: true`"
         raise BadInput.at(("url",), cause)
     return url
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _keys(settings: EndpointSettings, folder: Path) -> list[bytes]:

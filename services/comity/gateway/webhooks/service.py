@@ -6,12 +6,12 @@ from contextlib import aclosing
 from functools import partial
 from typing import Self
 
-from comity.bus.connection import PASSING_FAULTS, Bus
+from comity.bus.connection import Bus, reconnecting
+from comity.bus.group_reader import Done, GroupReader
 from comity.bus.records import Incoming
 from comity.bus.retrying_producer import RetryingProducer
 from comity.errors import BadInput, BusError
 from comity.gateway.webhooks.endpoints import Endpoint
-from comity.gateway.webhooks.feed import Feed
 from comity.gateway.webhooks.message import Message
 from comity.gateway.webhooks.metrics import DELIVERIES, start_counting
 from comity.gateway.webhooks.sender import LONGEST_WAIT_S, Sender
@@ -23,7 +23,8 @@ from comity_contracts.events import Layout
 
 log = get_logger("comity.webhooks")
 
-_RECONNECT_S = 1
+MAX_IN_HAND = 1000
+MAX_BYTES_IN_HAND = 16 * 2**20
 
 
 class Webhooks:
@@ -43,38 +44,57 @@ class Webhooks:
         await first_to_finish(asyncio.Event().wait(), *map(self._serve, self._endpoints))
 
     async def _serve(self, endpoint: Endpoint) -> None:
-        name, start = endpoint.name, self._starts[endpoint.name]
-        start_counting(name)
-        while True:
+        start_counting(endpoint.name)
+        await reconnecting(partial(self._deliver_all, endpoint), endpoint=endpoint.name)
+
+    async def _deliver_all(self, endpoint: Endpoint) -> None:
+        name, topics, tasks = endpoint.name, self._bus.topics, set[asyncio.Task[None]]()
+
+        def begin(record: Incoming, done: Done) -> None:
+            tasks.add(
+                task := asyncio.create_task(self._settle(name, sender, producer, record, done))
+            )
+            task.add_done_callback(tasks.discard)
+
+        def drop_work() -> None:
+            """Whoever reads those partitions next gets these agreements again."""
+            for task in tasks:
+                task.cancel()
+
+        reader = GroupReader(
+            *(topics.agreements, topics.webhook_group(name), begin),
+            assigned=lambda numbers: log.info("webhook ready", endpoint=name, partitions=numbers),
+            max_in_hand=MAX_IN_HAND,
+            max_bytes_in_hand=MAX_BYTES_IN_HAND,
+            revoked=drop_work,
+            start=self._starts[name],
+        )
+        async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as connection:
+            producer = RetryingProducer(connection)
             try:
-                async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as producer:
-                    courier = RetryingProducer(producer)
-                    feed = Feed(
-                        self._bus, name, start, partial(self._settle, name, sender, courier)
-                    )
-                    await first_to_finish(feed.run(), courier.run())
-            except PASSING_FAULTS as error:
-                log.warning("reconnecting", endpoint=name, cause=repr(error))
-                await asyncio.sleep(_RECONNECT_S)
+                await first_to_finish(reader.run(self._bus), producer.run())
+            finally:
+                drop_work()
 
     async def _settle(
-        self, name: str, sender: Sender, courier: RetryingProducer, record: Incoming
+        self, name: str, sender: Sender, producer: RetryingProducer, record: Incoming, done: Done
     ) -> None:
         """An agreement is let go only once the endpoint or `dead-letters` has it."""
         while cause := await _deliver(sender, record):
             place = f"{record.partition}:{record.offset}"
             try:
-                await self._dead_letter(name, courier, record, cause)
+                await self._dead_letter(name, producer, record, cause)
             except BusError as error:
                 log.error("cannot write a dead letter", endpoint=name, at=place, cause=str(error))
                 await asyncio.sleep(LONGEST_WAIT_S)
             else:
                 DELIVERIES.labels(name, "given_up").inc()
                 log.error("webhook given up", endpoint=name, at=place, cause=cause)
-                return
+                break
+        done()
 
     async def _dead_letter(
-        self, name: str, courier: RetryingProducer, record: Incoming, cause: str
+        self, name: str, producer: RetryingProducer, record: Incoming, cause: str
     ) -> None:
         topics, partitions = self._bus.topics, self._layout.partitions
         source = f"/{topics.namespace}/webhook/{name}"
@@ -82,7 +102,7 @@ class Webhooks:
         outbox = Outbox(source, topics, record.partition % partitions, partitions, {}, limits)
         outbox.dead_letter(record, f"webhook {name}: {cause}")
         for letter in outbox.records:
-            await courier.send(letter)
+            await producer.send(letter)
 
 
 async def _deliver(sender: Sender, record: Incoming) -> str | None:

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 
 from comity.importers.dealroom.shapes import Biases, Clause, Option, Template
 from comity.importers.dealroom.wording import Wording
-from comity.importers.notes import Note
+from comity.importers.notes import OnNote
+from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_TEMPLATE_OPTIONS
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Path, Problem, quoted
-from comity_engine.points.ids import Ids, report
+from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
 
 P = TypeVar("P", Clause, Option)
 
@@ -58,7 +58,7 @@ def _both_spellings(option: Option) -> list[tuple[Decimal | None, Decimal | None
     return [(option.biasPartyA, nested.partyA), (option.biasPartyB, nested.partyB)]
 
 
-def read_choices(template: Template, note: Note) -> list[Choice]:
+def read_choices(template: Template, note: OnNote) -> list[Choice]:
     """Raises `BadInput`."""
     problems: list[Problem] = []
     clauses = _parts(Clause, template.clauses, ("clauses",), problems)
@@ -88,23 +88,23 @@ def _parts(model: type[P], given: list[Any], path: Path, problems: list[Problem]
         try:
             parts[index] = validate(model, fields)
         except BadInput as error:
-            report(problems, *error.under(*path, index))
+            add_problems(problems, *error.under(*path, index))
     return parts
 
 
 def _choice(
-    clause: Clause, options: list[Option], path: Path, problems: list[Problem], note: Note
+    clause: Clause, options: list[Option], path: Path, problems: list[Problem], note: OnNote
 ) -> Choice:
     long_names = Ids("option", [(each.id or each.code or "").strip() for each in options])
     names = Ids("option", [(each.code or each.id or "").strip() for each in options])
     if names.clashes(path):
         names = long_names
-        report(problems, *names.clashes(path))
+        add_problems(problems, *names.clashes(path))
         note(f"codes repeat in {quoted(clause.id)}, so its options go by their `id`")
     for index, option in enumerate(options):
         if any(len(set(pair) - {None}) > 1 for pair in _both_spellings(option)):
             cause = "contradicts `biasPartyA` or `biasPartyB`"
-            report(problems, Problem((*path, index, "bias"), cause))
+            add_problems(problems, Problem((*path, index, "bias"), cause))
     orders = [option.order for option in options if option.order is not None]
     if len(set(orders)) < len(orders):
         note(f"options of {quoted(clause.id)} share an `order`, and keep the file's among them")
@@ -116,5 +116,5 @@ def _order(parts: Sequence[Clause | Option], path: Path, problems: list[Problem]
     lacking = [index for index, part in enumerate(parts) if part.order is None]
     if len(lacking) < len(parts):
         cause = "lacks the `order` that the others have"
-        report(problems, *(Problem((*path, index), cause) for index in lacking))
+        add_problems(problems, *(Problem((*path, index), cause) for index in lacking))
     return sorted(range(len(parts)), key=lambda index: parts[index].order or 0)

@@ -1,9 +1,9 @@
 """Options that a governing law rules out."""
 
 from comity.importers.dealroom.clauses import Choice
-from comity.importers.notes import Note, quoted_names
+from comity.importers.notes import OnNote, quoted_names
+from comity_contracts.ids import Ids, fold
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.points.ids import Ids, fold
 
 
 def governing_law(choices: list[Choice], asked: str | None, named: list[str | None]) -> str | None:
@@ -21,7 +21,7 @@ def governing_law(choices: list[Choice], asked: str | None, named: list[str | No
     return laws[0] if laws else None
 
 
-def apply_law(choices: list[Choice], law: str | None, note: Note) -> None:
+def apply_law(choices: list[Choice], law: str | None, note: OnNote) -> None:
     """Removes the options that the law rules out. Raises `BadInput`."""
     unavailable = _ruled_out(choices, law)
     if not unavailable:

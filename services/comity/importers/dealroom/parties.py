@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 
 from comity.files.read import FilePath
-from comity.importers.notes import Note, quoted_names
+from comity.importers.notes import OnNote, quoted_names
+from comity_contracts.ids import Ids, fold
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.points.ids import Ids, fold
 
 Sides = dict[str, FilePath | None]
 """Party A and then party B, each with its playbook's file."""
@@ -15,7 +15,7 @@ _DEFAULT_NAMES = ("party-a", "party-b")
 _SIDES = {"a": 0, "partya": 0, "initiator": 0, "b": 1, "partyb": 1, "respondent": 1}
 
 
-def sides_of(parties: Sequence[str] | None, files: Mapping[str, FilePath], note: Note) -> Sides:
+def sides_of(parties: Sequence[str] | None, files: Mapping[str, FilePath], note: OnNote) -> Sides:
     """Raises `BadInput`."""
     names = [name.strip() for name in parties or _names_from(list(files), note)]
     if isinstance(parties, str) or len(names) != 2:
@@ -39,7 +39,7 @@ def _side(name: str) -> int | None:
     return _SIDES.get(re.sub(r"[-_ ]", "", fold(name)))
 
 
-def _names_from(owners: list[str], note: Note) -> list[str]:
+def _names_from(owners: list[str], note: OnNote) -> list[str]:
     """An owner takes the side that its name spells, or else the first that is free."""
     if len(owners) > 2:
         return owners

@@ -5,9 +5,9 @@ from typing import Any
 
 from comity.importers.dealroom.clauses import Choice, biases
 from comity.importers.dealroom.shapes import AgentPlaybook, Entry
+from comity_contracts.ids import Ids, fold
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Path, Problem, quoted
-from comity_engine.points.ids import Ids, fold, report
+from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
 
 Positions = dict[str, dict[str, Any]]
 
@@ -32,12 +32,12 @@ def read_positions(
                 raise BadInput.at(("clauseId",), f"names {quoted(entry.clauseId)} a second time")
             positions[choices[clause].id] = _position(entry, choices[clause])
         except BadInput as error:
-            report(problems, *error.under("entries", index))
+            add_problems(problems, *error.under("entries", index))
         named.add(clause_ids.find(str(fields.get("clauseId"))))
     for index, choice in enumerate(choices):
         if index not in named and choice.clause.isRequired and len(choice.options) > 1:
             cause = f"lacks the required clause {quoted(choice.id)}"
-            report(problems, Problem(("entries",), cause))
+            add_problems(problems, Problem(("entries",), cause))
     if problems:
         raise BadInput(problems)
     return positions
@@ -53,7 +53,7 @@ def _position(entry: Entry, choice: Choice) -> dict[str, Any]:
         try:
             options.append(choice.option(name, path))
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
     if problems:
         raise BadInput(problems)
     prefer, acceptable = options[0], set(options[1:])

@@ -18,7 +18,7 @@ from comity.importers.dealroom.positions import (
 )
 from comity.importers.dealroom.shapes import AgentPlaybook, Part, Template
 from comity.importers.dealroom.wording import Wording
-from comity.importers.notes import Note, quoted_names, warn
+from comity.importers.notes import OnNote, quoted_names, warn
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Problem, quoted
 
@@ -31,7 +31,7 @@ def read_dealroom(
     language: str | None = None,
     law: str | None = None,
     blank_playbooks: bool = False,
-    note: Note = warn,
+    note: OnNote = warn,
 ) -> dict[str, Any]:
     """A deal from a `clauses.json`; with `playbooks` or `blank_playbooks`, a scenario.
 
@@ -116,7 +116,9 @@ def _read_positions(
     return positions
 
 
-def _negotiated(choices: list[Choice], positions: dict[str, Positions], note: Note) -> list[Choice]:
+def _negotiated(
+    choices: list[Choice], positions: dict[str, Positions], note: OnNote
+) -> list[Choice]:
     """As in Dealroom, an optional clause that neither party asks for is no part of the deal."""
     unasked = [
         choice.id
@@ -130,7 +132,7 @@ def _negotiated(choices: list[Choice], positions: dict[str, Positions], note: No
 
 
 def _playbooks(
-    sides: Sides, choices: list[Choice], positions: dict[str, Positions], note: Note
+    sides: Sides, choices: list[Choice], positions: dict[str, Positions], note: OnNote
 ) -> dict[str, Any]:
     playbooks = {}
     for party, other in zip(sides, reversed(sides), strict=True):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from comity.importers.dealroom.shapes import ANY_LANGUAGE, Text
-from comity.importers.notes import Note, quoted_names
+from comity.importers.notes import OnNote, quoted_names
 from comity_contracts.problems import BadInput, quoted
 
 _ENGLISH = "en"
@@ -37,7 +37,7 @@ class Wording:
                 return by_code[code]
         return ""
 
-    def check(self, note: Note) -> None:
+    def check(self, note: OnNote) -> None:
         """Call this last. Raises `BadInput` if no text is in the language that was asked for."""
         offered = [code for code in self._offered if code != ANY_LANGUAGE]
         if self._asked and offered and self._wanted.keys().isdisjoint(offered):

@@ -6,12 +6,12 @@ from decimal import Decimal
 from typing import Any
 
 from comity.importers.genius.elements import Element
-from comity.importers.notes import Note
+from comity.importers.notes import OnNote
 from comity.importers.yaml_text import check_size
+from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
 from comity_contracts.numbers import number_text
-from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.points.ids import fold, report
+from comity_contracts.problems import BadInput, Problem, add_problems, quoted
 
 REAL_POINTS = 101
 
@@ -37,7 +37,7 @@ def _description(element: Element) -> dict[str, str]:
     return {"description": text} if text else {}
 
 
-def read_issues(domain: Element, parties: int, note: Note) -> list[Issue]:
+def read_issues(domain: Element, parties: int, note: OnNote) -> list[Issue]:
     """Raises `BadInput`."""
     elements = [member for member in domain.members() if member.tag == "issue"]
     if not elements:
@@ -52,7 +52,7 @@ def read_issues(domain: Element, parties: int, note: Note) -> list[Issue]:
             kind = kind_of(element, name)
             options = _options(element, name, kind, note)
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
             continue
         issues.append(Issue(element, name, kind, options))
         # A few lines of ranges can stand for millions of scores.
@@ -87,7 +87,7 @@ def bounds(issue: Element) -> tuple[Decimal, Decimal]:
     return low, high
 
 
-def _options(issue: Element, name: str, kind: str, note: Note) -> list[str]:
+def _options(issue: Element, name: str, kind: str, note: OnNote) -> list[str]:
     if kind == "discrete":
         items = items_of(issue)
         if not 0 < len(items) <= MAX_OPTIONS:
@@ -113,7 +113,7 @@ def _options(issue: Element, name: str, kind: str, note: Note) -> list[str]:
     return [str(int(low) + span * point // (last or 1)) for point in range(last + 1)]
 
 
-def _distinct_ids(elements: Sequence[Element], attribute: str, note: Note) -> list[str]:
+def _distinct_ids(elements: Sequence[Element], attribute: str, note: OnNote) -> list[str]:
     """Genius tells `Low` from `low`, and allows an empty name. Such a name gets a number."""
     names = [element.attributes.get(attribute, "") for element in elements]
     reserved = set(map(fold, names))

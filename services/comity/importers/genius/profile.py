@@ -7,9 +7,9 @@ from typing import Any
 from comity.importers.genius.domain import Issue
 from comity.importers.genius.elements import Element
 from comity.importers.genius.scores import read_scores
-from comity.importers.notes import Note
-from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.points.ids import fold, report
+from comity.importers.notes import OnNote
+from comity_contracts.ids import fold
+from comity_contracts.problems import BadInput, Problem, add_problems, quoted
 
 
 def check_linear(profile: Element) -> None:
@@ -21,7 +21,7 @@ def check_linear(profile: Element) -> None:
         )
 
 
-def read_playbook(profile: Element, issues: list[Issue], note: Note) -> dict[str, Any]:
+def read_playbook(profile: Element, issues: list[Issue], note: OnNote) -> dict[str, Any]:
     """Raises `BadInput`."""
     members = defaultdict(list)
     for member in profile.members():
@@ -40,18 +40,18 @@ def read_playbook(profile: Element, issues: list[Issue], note: Note) -> dict[str
         try:
             position["priority"] = _priority(issue, valued, weights)
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
         try:
             position["scores"] = read_scores(issue, valued, note)
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
         positions[issue.id] = position
     if not problems and not any(position["priority"] for position in positions.values()):
-        report(problems, *profile.fault("at least one weight must be above 0").problems)
+        add_problems(problems, *profile.fault("at least one weight must be above 0").problems)
     try:
         floor = _walk_away(members["reservation"])
     except BadInput as error:
-        report(problems, *error.problems)
+        add_problems(problems, *error.problems)
     if problems:
         raise BadInput(problems)
     return {**floor, "positions": positions}
@@ -65,7 +65,7 @@ def _by_index(elements: list[Element], problems: list[Problem]) -> dict[Decimal,
             if by_index.setdefault(index, element) is not element:
                 raise element.fault(f"a second <{element.tag}> has the index {index}")
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
     return by_index
 
 
@@ -74,7 +74,7 @@ def _pair(
     indexes: dict[Decimal, Element],
     profile: Element,
     problems: list[Problem],
-    note: Note,
+    note: OnNote,
 ) -> list[tuple[Issue, Element]]:
     """Each issue of the domain with the profile's: the one of its name, or else of its index."""
     by_name = defaultdict(list)
@@ -88,7 +88,7 @@ def _pair(
         valued = namesakes[0] if len(namesakes) == 1 else indexes.get(issue.element.number("index"))
         if valued is None or valued not in unpaired or (valued in claimed and not namesakes):
             cause = f"lacks the domain's issue {quoted(issue.id)}"
-            report(problems, *profile.fault(cause).problems)
+            add_problems(problems, *profile.fault(cause).problems)
             continue
         if valued not in namesakes:
             note(
@@ -99,7 +99,7 @@ def _pair(
         pairs.append((issue, valued))
     for element in unpaired:
         cause = f"the issue {quoted(_name(element))} is not in the domain"
-        report(problems, *element.fault(cause).problems)
+        add_problems(problems, *element.fault(cause).problems)
     return pairs
 
 

@@ -10,10 +10,10 @@ from comity.files.load import load
 from comity.importers.genius.domain import read_issues
 from comity.importers.genius.elements import Element, read_elements
 from comity.importers.genius.profile import check_linear, read_playbook
-from comity.importers.notes import Note, quoted_names, warn
+from comity.importers.notes import OnNote, quoted_names, warn
+from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_PARTIES
-from comity_contracts.problems import BadInput, Problem, quoted, visible
-from comity_engine.points.ids import fold, report
+from comity_contracts.problems import BadInput, Problem, add_problems, quoted, visible
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -25,7 +25,7 @@ _KNOWN_TAGS = {
 }
 
 
-def read_genius(paths: Paths, *, note: Note = warn) -> dict[str, Any]:
+def read_genius(paths: Paths, *, note: OnNote = warn) -> dict[str, Any]:
     """A scenario from a domain file and profile files, or their folder, in any order.
 
     `note` is told of everything that has no exact counterpart. Raises `BadInput`.
@@ -40,7 +40,7 @@ def read_genius(paths: Paths, *, note: Note = warn) -> dict[str, Any]:
         try:
             playbooks[party] = read_playbook(profile, issues, notes.append)
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
     if problems:
         raise BadInput(problems)
     scenario = {
@@ -71,7 +71,7 @@ def _files(paths: Paths) -> dict[Path, bool]:
     return dict(sorted(found.values(), key=lambda each: (each[0].stem, each[0])))
 
 
-def _read_roots(files: dict[Path, bool], note: Note) -> dict[Path, Element]:
+def _read_roots(files: dict[Path, bool], note: OnNote) -> dict[Path, Element]:
     problems: list[Problem] = []
     roots = {}
     for path, named in files.items():
@@ -90,7 +90,7 @@ def _read_roots(files: dict[Path, bool], note: Note) -> dict[Path, Element]:
                 continue
             roots[path] = root
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
         if len(roots) > MAX_PARTIES + 1:
             raise BadInput.at(
                 (), f"too many files: the limit is one domain and {MAX_PARTIES} profiles"

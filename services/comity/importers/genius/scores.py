@@ -6,16 +6,16 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
-from comity.importers.notes import Note, quoted_names
-from comity_contracts.problems import BadInput, Problem, quoted
-from comity_engine.points.ids import fold, report
+from comity.importers.notes import OnNote, quoted_names
+from comity_contracts.ids import fold
+from comity_contracts.problems import BadInput, Problem, add_problems, quoted
 
 _NEGLIGIBLE = Decimal("1e-5")
 _HUNDREDTH = Decimal("0.01")
 _NONE, _ALL = Decimal(0), Decimal(1)
 
 
-def read_scores(issue: Issue, valued: Element, note: Note) -> dict[str, Decimal]:
+def read_scores(issue: Issue, valued: Element, note: OnNote) -> dict[str, Decimal]:
     """`valued` is the profile's own <issue>. Raises `BadInput`."""
     kind = kind_of(valued, issue.id)
     if kind != issue.kind:
@@ -32,14 +32,14 @@ def read_scores(issue: Issue, valued: Element, note: Note) -> dict[str, Decimal]
     return dict(zip(issue.options, scores, strict=True))
 
 
-def _item_utilities(issue: Issue, valued: Element, note: Note) -> list[Decimal]:
+def _item_utilities(issue: Issue, valued: Element, note: OnNote) -> list[Decimal]:
     problems: list[Problem] = []
     items = []
     for item in valued.all("item"):
         try:
             items.append((item.text("value"), _evaluation(item)))
         except BadInput as error:
-            report(problems, *error.problems)
+            add_problems(problems, *error.problems)
     if problems:
         raise BadInput(problems)
     values = [item.text("value") for item in items_of(issue.element)]

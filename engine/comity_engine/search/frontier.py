@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-from comity_engine.journal.story import Story
 from comity_engine.points.position import Hundredths
+from comity_engine.rules.fairness import Combination
 from comity_engine.rules.satisfaction import FULL, overall
 from comity_engine.search.sweep import on_frontier
 from comity_engine.search.table import Table, Worth, evenly_spaced, tabulate
@@ -23,11 +23,8 @@ class Frontier:
     """False if these are a selection from the frontier. Its two ends are always among them."""
 
 
-def frontier(story: Story, most: int = 200) -> Frontier | None:
-    """Within limits, but whatever the floors. `None` unless two parties came to a resolution."""
-    if story.resolution is None or len(story.negotiation.playbooks) != 2:
-        return None
-    stake = story.resolution.by_stake
+def frontier(stake: Combination, most: int) -> Frontier:
+    """Within limits, but whatever the floors."""
     table = tabulate(stake, Work())
     try:
         totals, complete = _every_point(table), table.complete

@@ -5,11 +5,15 @@ from hypothesis import given
 
 import comity
 from comity.embedded import play
-from comity_engine.views import frontier as frontiers
-from comity_engine.views.frontier import frontier
+from comity_engine import Alternatives
+from comity_engine.search import frontier as frontiers
 from tests.engine.by_the_book import Book, half_up
 from tests.rig.deals import reference_scenario
 from tests.rig.scenarios import scenarios
+
+
+def frontier(story, **options):
+    return Alternatives(story).frontier(**options)
 
 
 @given(scenarios(parties=(2, 2), clauses=(1, 4), points=(1, 4), walk_away=True))

@@ -5,7 +5,7 @@ from itertools import count
 from typing import TypeVar
 from unicodedata import normalize
 
-from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
+from comity_contracts.problems import BadInput, Path, Problem, add_problems, nearest_name, quoted
 
 T = TypeVar("T")
 
@@ -13,13 +13,6 @@ T = TypeVar("T")
 def fold(name: str) -> str:
     name = name.strip()
     return name.lower() if name.isascii() else normalize("NFD", normalize("NFD", name).casefold())
-
-
-def report(problems: list[Problem], *found: Problem) -> None:
-    """Adds to the problems, and gives up on the input once there are too many."""
-    problems += found
-    if len(problems) >= MAX_PROBLEMS:
-        raise BadInput(problems)
 
 
 class Ids:
@@ -77,10 +70,18 @@ class Ids:
             index = self.find(name)
             if index is None:
                 cause = f"is not a known {self.kind}; {nearest_name(name, self.names)}"
-                report(problems, Problem((*path, name), cause))
+                add_problems(problems, Problem((*path, name), cause))
             elif index in by_index:
                 cause = f"names the {self.kind} {quoted(self.names[index])} a second time"
-                report(problems, Problem((*path, name), cause))
+                add_problems(problems, Problem((*path, name), cause))
             else:
                 by_index[index] = value
+        return by_index
+
+    def all_indexed(self, by_name: Mapping[str, T], path: Path) -> dict[int, T]:
+        """The same, but it raises `BadInput`."""
+        problems: list[Problem] = []
+        by_index = self.indexed(by_name, path, problems)
+        if problems:
+            raise BadInput(problems)
         return by_index

@@ -1,0 +1,200 @@
+"""The one rule for who sees what. Whatever shows a negotiation draws on a `Reader`'s results.
+
+Public are the deal, who plays whom, each round's beginning, the offers on a clause that had rounds
+once their round is over, and the result. A party also sees what is its own: its playbook, commands,
+asks and figures. What follows from several playbooks, such as a clause's rule, is the operator's.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any, Literal, TypeVar
+
+from msgspec.structs import replace
+
+from comity_contracts.deal import Clause
+from comity_contracts.outcome import Result
+from comity_contracts.query import AskReason
+from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.phases import Round
+from comity_engine.negotiation.resolution import Resolution
+from comity_engine.points.clause import PointClause
+from comity_engine.points.playbook import PointPlaybook
+
+T = TypeVar("T")
+
+Answer = Literal["widened", "held", "silent", "open"]
+
+_UNSEEN = CommandOutline("unseen")
+
+
+@dataclass(slots=True)
+class Move:
+    """An ask, and what became of the offer."""
+
+    round: int
+    party: int
+    offer: tuple[int, int]
+    answer: Answer
+    reason: AskReason | None
+
+
+@dataclass(slots=True, repr=False)
+class ClauseSight:
+    """Each mapping is by party, and lacks the parties whose entry is sealed from the reader."""
+
+    index: int
+    clause: Clause
+    line: PointClause
+    blocked: bool
+    had_rounds: bool
+    preferences: dict[int, int]
+    term: int | None = None
+    moves: list[Move] = field(default_factory=list)
+    stakes: dict[int, float] = field(default_factory=dict)
+    satisfaction: dict[int, float] = field(default_factory=dict)
+
+    def offers(self, after_round: float = inf) -> dict[int, tuple[int, int]]:
+        first = {party: (point, point) for party, point in self.preferences.items()}
+        return first | {move.party: move.offer for move in self.moves if move.round <= after_round}
+
+
+@dataclass(slots=True, repr=False)
+class Sight:
+    """What one reader may see of a story."""
+
+    reader: str | None
+    id: str
+    title: str | None
+    description: str | None
+    policy: str
+    opened_at: int
+    names: list[str]
+    listed: list[int]
+    rounds: int
+    result: Result | None
+    playbooks: dict[int, PointPlaybook]
+    satisfaction: dict[int, float]
+    clauses: list[ClauseSight]
+    story: Story | None
+    """All of it, for the operator alone."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    party: str | None = None
+    """As the deal spells it. Unset for the operator."""
+
+    def sight(self, story: Story) -> Sight:
+        machine, deal, outcome = story.machine, story.deal, story.outcome
+        names = machine.deal.parties.names
+        own = self._own({name: party for party, name in enumerate(names)}).values()
+        playbooks = {party: machine.joined[party] for party in own if party in machine.joined}
+        resolution = story.resolution if outcome and outcome.terms else None
+        # Answers are blind until their round is over, even if somebody withdraws.
+        blind = machine.round.number if machine.end is None or machine.end.reason else None
+        clauses, blocked = [], set(outcome.blocked if outcome else ())
+        for index, moves in enumerate(_moves(story, blind)):
+            # Offers reach the parties in queries, so they are public only where there were rounds.
+            offering = machine.joined if moves else playbooks
+            first = {party: book.positions[index].prefer for party, book in offering.items()}
+            clause, line = deal.clauses[index], machine.deal.clauses[index]
+            seen = ClauseSight(index, clause, line, clause.id in blocked, bool(moves), first)
+            for move in moves:
+                if move.party in playbooks:
+                    seen.moves.append(move)
+                elif move.answer == "widened" and move.round != blind:
+                    seen.moves.append(Move(move.round, move.party, move.offer, "widened", None))
+            if resolution:
+                seen.term = resolution.combination.points[index]
+                for party in own:
+                    seen.stakes[party], seen.satisfaction[party] = _figures(
+                        resolution, index, party
+                    )
+            clauses.append(seen)
+        return Sight(
+            reader=self.party,
+            id=story.id,
+            title=deal.title,
+            description=deal.description,
+            policy=deal.settings.policy,
+            opened_at=story.opened_at,
+            names=list(names),
+            listed=machine.deal.listed_parties,
+            rounds=machine.round.number,
+            result=Result(**outcome.public()) if outcome else None,
+            playbooks=playbooks,
+            satisfaction={p: resolution.combination.overall[p] / 100 for p in own if resolution},
+            clauses=clauses,
+            story=story if self.party is None else None,
+        )
+
+    def entry(self, entry: Outline) -> Outline:
+        """What the reader may see of one entry, for those that cannot afford the whole story."""
+        if self.party is None:
+            return entry
+        command, decision = entry.command, entry.decision
+        if command.party != self.party and command.type != "open":
+            command = _UNSEEN
+        if decision:
+            asks = [ask for ask in decision.asks if ask.party == self.party]
+            outcome = decision.outcome and self._own_outcome(decision.outcome)
+            decision = DecisionOutline(decision.type, decision.round, asks, outcome)
+        return replace(entry, command=command, decision=decision)
+
+    def query(self, story: Story) -> dict[str, Any]:
+        """The party's own, in the story's latest round."""
+        party = story.machine.deal.parties.index(self.party or "", ("party",))
+        [query] = story.machine.queries([party]).values()
+        return query
+
+    def _own_outcome(self, outcome: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: outcome[name] for name in Result.model_fields if name in outcome} | {
+            "satisfaction": self._own(outcome["satisfaction"]),
+            "clauses": [
+                {"id": clause["id"], "stakes": self._own(clause["stakes"])}
+                for clause in outcome["clauses"]
+            ],
+        }
+
+    def _own(self, by_party: Mapping[str, T]) -> Mapping[str, T]:
+        if self.party is None:
+            return by_party
+        return {self.party: by_party[self.party]} if self.party in by_party else {}
+
+
+def closing_figures(resolution: Resolution, party: int) -> dict[str, Any]:
+    """What a party's `Closing` adds to the public agreement."""
+    by_clause = {
+        contest.clause.id: _figures(resolution, index, party)
+        for index, contest in enumerate(resolution.contests)
+    }
+    return {
+        "satisfaction": resolution.combination.overall[party] / 100,
+        "clause_satisfaction": {clause: each[1] for clause, each in by_clause.items()},
+        "stakes": {clause: each[0] for clause, each in by_clause.items()},
+    }
+
+
+def _figures(resolution: Resolution, clause: int, party: int) -> tuple[float, float]:
+    """A party's stake in a clause, and its satisfaction with the term."""
+    stake = resolution.contests[clause].stakes[party]
+    return stake / 10_000, resolution.combination.by_clause[clause][party] / 100
+
+
+def _moves(story: Story, blind: int | None) -> list[list[Move]]:
+    """By clause, and then by round and party."""
+    by_clause: list[list[Move]] = [[] for _ in story.deal.clauses]
+    offers: dict[tuple[int, int], tuple[int, int]] = {}
+    for round in (step.decision for step in story.steps if isinstance(step.decision, Round)):
+        for party, asks in sorted(round.asks.items()):
+            answered, positions = round.answers.get(party), story.machine.joined[party].positions
+            for ask in asks:
+                before = offers.get((ask.clause, party)) or (positions[ask.clause].prefer,) * 2
+                after = offers[ask.clause, party] = (answered or {}).get(ask.clause, before)
+                answer: Answer = "held" if after == before else "widened"
+                if answered is None:
+                    answer = "open" if round.number == blind else "silent"
+                by_clause[ask.clause].append(Move(round.number, party, after, answer, ask.reason))
+    return by_clause

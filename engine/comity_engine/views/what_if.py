@@ -1,0 +1,124 @@
+"""Deciding a logged negotiation again, under other settings or with other playbooks.
+
+A party keeps its recorded answers, silences and withdrawal for as long as each of its queries is
+the one that it really got. From the first that is not, the built-in strategy plays for it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from comity_contracts.deal import Deal
+from comity_contracts.journal import Deadline
+from comity_contracts.outcome import Outcome
+from comity_contracts.playbook import Playbook
+from comity_engine.journal.story import Story
+from comity_engine.negotiation.commands import (
+    PointCommand,
+    PointJoin,
+    PointProposal,
+    PointResolve,
+    PointSetStrategy,
+    PointWithdrawal,
+)
+from comity_engine.negotiation.phases import StateMachine
+from comity_engine.points.deal import point_deal
+from comity_engine.points.playbook import point_playbook
+
+
+@dataclass(slots=True)
+class WhatIf:
+    """What would have happened."""
+
+    story: Story
+    outcome: Outcome
+    changed: bool
+    """Whether the status, the reason or any term differs from the recorded one."""
+    changed_terms: list[str]
+    """The clauses that would have had another term, if there is a deal both ways."""
+    built_in_from: dict[str, int]
+    """By party, the round from which the built-in strategy stood in for recorded answers."""
+
+
+def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook]) -> WhatIf:
+    """`deal` differs in its settings alone. Raises `BadInput` if a playbook does not fit it."""
+    points, rules = point_deal(deal), recorded.machine.rules.version
+    by_party = points.parties.all_indexed(playbooks, ("playbooks",))
+    others = {party: point_playbook(points, playbook) for party, playbook in by_party.items()}
+    story = Story(deal, StateMachine(recorded.id, points, recorded.opened_at, rules))
+    story.agents, story.metadata = recorded.agents, recorded.metadata
+    # Settings can end the rounds sooner or later, but only a playbook changes a query.
+    beside = StateMachine(recorded.id, recorded.machine.deal, 0, rules) if others else None
+    waits = _commands_by_wait(recorded)
+    for command in next(waits):
+        if beside:
+            beside.step(command)
+        if isinstance(command, PointJoin) and command.party in others:
+            command = PointJoin(command.party, others[command.party])
+        story.step(command)
+    strayed: set[str] = set()
+    built_in_from: dict[str, int] = {}
+    while story.machine.phase == "rounds":
+        commands = next(waits, [])
+        strayed |= _asked_otherwise(story.machine, beside, commands)
+        _play_round(story, commands, strayed, built_in_from)
+    story.step(PointResolve())
+    was, outcome = recorded.outcome, story.outcome
+    assert was is not None
+    assert outcome is not None
+    terms = [id for id, term in outcome.terms.items() if was.terms.get(id, term) != term]
+    changed = bool(terms) or (was.status, was.reason) != (outcome.status, outcome.reason)
+    return WhatIf(story, outcome, changed, terms, built_in_from)
+
+
+def _commands_by_wait(story: Story) -> Iterator[list[PointCommand]]:
+    """Those of the joining, and then those of each round, as if nobody had delegated."""
+    commands: list[PointCommand] = []
+    for step in story.steps[:-1]:
+        match step.command:
+            case PointJoin():
+                commands.append(replace(step.command, delegates=False))
+            case PointProposal():
+                commands.append(replace(step.command, delegated=False))
+            case command if not isinstance(command, PointSetStrategy):
+                commands.append(command)
+        if step.decision:
+            yield commands
+            commands = []
+
+
+def _asked_otherwise(
+    machine: StateMachine, beside: StateMachine | None, commands: list[PointCommand]
+) -> set[str]:
+    """Moves `beside`, which is the recorded negotiation, past the round."""
+    if not commands:
+        return {machine.deal.parties.names[party] for party in machine.round.asks}
+    if beside is None:
+        return set()
+    then, now = beside.queries(), machine.queries()
+    for command in commands:
+        beside.step(command)
+    return {party for party in then | now if then.get(party) != now.get(party)}
+
+
+def _play_round(
+    story: Story, commands: list[PointCommand], strayed: set[str], built_in_from: dict[str, int]
+) -> None:
+    machine, last = story.machine, commands[-1] if commands else None
+    names, round = machine.deal.parties.names, machine.round
+    if not strayed:
+        for command in commands:
+            story.step(command)
+        return
+    if isinstance(last, PointWithdrawal) and names[last.party] not in strayed:
+        story.step(last)
+        return
+    answers = {each.party: each for each in commands if isinstance(each, PointProposal)}
+    for party in sorted(round.asks):
+        if names[party] in strayed or not (party in answers or isinstance(last, Deadline)):
+            strayed.add(names[party])
+            built_in_from.setdefault(names[party], round.number)
+            story.step(machine.built_in_answer(party))
+        elif party in answers:
+            story.step(answers[party])
+    if len(round.answers) < len(round.asks):
+        story.step(Deadline(round=round.number), machine.deadline)

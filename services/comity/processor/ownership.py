@@ -1,0 +1,67 @@
+"""Taking a partition over, and again after every fault, until it must be let go."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from aiokafka.errors import OffsetOutOfRangeError
+
+from comity.bus.connection import PASSING_FAULTS, Bus
+from comity.errors import BusError
+from comity.processor.partition import OwnedPartition, Partition
+from comity.processor.stage import Interrupted
+from comity.processor.transaction import TRANSACTION_TIMEOUT_MS, Transactions
+from comity.runtime.logs import get_logger
+
+log = get_logger(__name__)
+
+_RETRY_S = 1.5
+"""Longer than a heartbeat, so that a fenced owner hears of it before it fences back."""
+
+
+async def keep_owning(bus: Bus, partition: Partition, settled: asyncio.Event) -> None:
+    """Until `stopping`. The partition is taken only while the group is `settled`."""
+    while not partition.stopping.is_set():
+        await settled.wait()
+        try:
+            await _own(bus, partition)
+        except OffsetOutOfRangeError as error:
+            raise BusError(
+                f"records that the {partition.service.name} has not read are gone ({error}); "
+                "it stops rather than pass over them"
+            ) from None
+        except (Interrupted, *PASSING_FAULTS) as error:
+            if partition.stopping.is_set():
+                return  # as a rule, the next owner was quicker, and does the last work again
+            log.warning("starting again", partition=partition.number, cause=repr(error))
+            partition.metrics.recoveries.inc()
+            partition.ready = False
+            with suppress(TimeoutError):
+                await asyncio.wait_for(partition.stopping.wait(), _RETRY_S)
+        finally:
+            partition.metrics.forget(partition.number)
+
+
+async def _own(bus: Bus, partition: Partition) -> None:
+    service, directory, started = partition.service, partition.directory, time.monotonic()
+    own_topics = {*service.inputs, *service.outputs, bus.topics.state(service.name)}
+    await directory.refresh(own_topics.union(directory.partitions))
+    if gone := own_topics.difference(directory.partitions):
+        raise Interrupted(f"the topic {min(gone)} does not exist")
+    fence = bus.topics.transactional_id(service.name, partition.number)
+    async with (
+        bus.producer(
+            transactional_id=fence, transaction_timeout_ms=TRANSACTION_TIMEOUT_MS
+        ) as producer,
+        bus.consumer(max_partition_fetch_bytes=partition.layout.max_record_bytes) as consumer,
+    ):
+        transactions = Transactions(producer, directory, bus.topics.service_group(service.name))
+        owned = OwnedPartition(partition, consumer, transactions)
+        async with bus.scanner() as state_reader:
+            await owned.restore(state_reader)
+        partition.ready, seconds = True, round(time.monotonic() - started, 2)
+        count = owned.stage.open_count
+        log.info("partition ready", partition=partition.number, open=count, seconds=seconds)
+        while not partition.stopping.is_set():
+            await owned.turn()
+        await owned.commit(group_offsets=True)
