@@ -10,7 +10,7 @@ from pydantic import Field
 
 from comity_contracts.deal import Deal
 from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
-from comity_contracts.model import Model
+from comity_contracts.model import Model, by_type
 from comity_contracts.names import AgentName, Metadata, NegotiationId
 from comity_contracts.numbers import Exact
 from comity_contracts.playbook import Playbook
@@ -19,6 +19,11 @@ from comity_contracts.versions import WIRE_VERSION, WireVersion
 StrategyKind = Annotated[
     Literal["built_in", "manual"],
     Field(description="Who answers the rounds: the coordinator, or the party itself."),
+]
+ProposedOffers = Annotated[
+    dict[str, tuple[str, str]],
+    Field(max_length=MAX_CLAUSES),
+    Field(description="By clause: the lowest and highest point. One left out becomes final."),
 ]
 
 
@@ -55,10 +60,7 @@ class Propose(Model):
     type: Literal["propose"] = "propose"
     party: str
     round: Annotated[int, Exact(whole=True)] = Field(description="The query's round.")
-    offers: dict[str, tuple[str, str]] = Field(
-        max_length=MAX_CLAUSES,
-        description="By clause: the lowest and highest point. One left out becomes final.",
-    )
+    offers: ProposedOffers
 
 
 class Withdrawal(Model):
@@ -105,11 +107,4 @@ class TicketedWithdraw(Withdrawal, Ticketed):
 TicketedCommand = (
     TicketedJoin | TicketedSetStrategy | TicketedDecline | TicketedPropose | TicketedWithdraw
 )
-
-TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = {
-    "join": TicketedJoin,
-    "set_strategy": TicketedSetStrategy,
-    "decline": TicketedDecline,
-    "propose": TicketedPropose,
-    "withdraw": TicketedWithdraw,
-}
+TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = by_type(TicketedCommand)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Set
 from decimal import Decimal
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -108,16 +108,9 @@ class Settings(Model):
     round_timeout: Seconds = Field(Decimal(60), description="Seconds to answer in a round.")
 
 
-class Timeouts(Protocol):
-    @property
-    def join_timeout(self) -> Decimal: ...
-    @property
-    def round_timeout(self) -> Decimal: ...
-
-
-def deadline_for(round: int, begun_at: int, timeouts: Timeouts) -> int:
+def deadline_for(round: int, begun_at: int, join_timeout: Decimal, round_timeout: Decimal) -> int:
     """The last millisecond for answering in a round, or for joining if `round` is 0."""
-    return begun_at + int(1000 * (timeouts.round_timeout if round else timeouts.join_timeout))
+    return begun_at + int(1000 * (round_timeout if round else join_timeout))
 
 
 def _empty_as_defaults(settings: object) -> object:

@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from comity_contracts.deal import Deal
-from comity_contracts.model import OPEN_ENDED, Model
+from comity_contracts.model import OPEN_ENDED, Model, Tolerant, by_type
 from comity_contracts.outcome import Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Query
@@ -29,9 +29,7 @@ RefusalCode = Literal[
 ]
 
 
-class Event(Model):
-    model_config = ConfigDict(extra="ignore")
-
+class Event(Tolerant):
     version: WireVersion = WIRE_VERSION
     negotiation: str
     metadata: dict[str, str] = Field({}, description="The opening's own notes.")
@@ -160,10 +158,8 @@ class DeadLetter(Model):
     value_bytes: int = Field(description="The whole size. A value that does not fit is cut short.")
 
 
-class Layout(Model):
+class Layout(Tolerant):
     """What is fixed when a namespace is made: the first record of its `layout` topic."""
-
-    model_config = ConfigDict(extra="ignore")
 
     type: Literal["layout"] = "layout"
     version: WireVersion = WIRE_VERSION
@@ -172,10 +168,4 @@ class Layout(Model):
 
 
 InboxEvent = Invitation | QueryEvent | Refusal | Closing
-
-INBOX_EVENTS: dict[str, type[InboxEvent]] = {
-    "invitation": Invitation,
-    "query": QueryEvent,
-    "refusal": Refusal,
-    "closing": Closing,
-}
+INBOX_EVENTS: dict[str, type[InboxEvent]] = by_type(InboxEvent)

@@ -5,7 +5,7 @@ from itertools import count
 from typing import TypeVar
 from unicodedata import normalize
 
-from comity_contracts.problems import BadInput, Path, Problem, add_problems, nearest_name, quoted
+from comity_contracts.problems import BadInput, Path, Problem, Problems, nearest_name, quoted
 
 T = TypeVar("T")
 
@@ -58,9 +58,7 @@ class Ids:
             raise BadInput.at(path, cause, in_full) if sealed else BadInput.at(path, in_full)
         return index
 
-    def indexed(
-        self, by_name: Mapping[str, T], path: Path, problems: list[Problem]
-    ) -> dict[int, T]:
+    def indexed(self, by_name: Mapping[str, T], path: Path, problems: Problems) -> dict[int, T]:
         """A mapping by index instead of by id. Unknown and repeated ids go to `problems`."""
         spelled = self._spelled
         if by_name.keys() <= spelled.keys():  # the usual case, in which none can repeat
@@ -70,18 +68,17 @@ class Ids:
             index = self.find(name)
             if index is None:
                 cause = f"is not a known {self.kind}; {nearest_name(name, self.names)}"
-                add_problems(problems, Problem((*path, name), cause))
+                problems.add((*path, name), cause)
             elif index in by_index:
                 cause = f"names the {self.kind} {quoted(self.names[index])} a second time"
-                add_problems(problems, Problem((*path, name), cause))
+                problems.add((*path, name), cause)
             else:
                 by_index[index] = value
         return by_index
 
     def all_indexed(self, by_name: Mapping[str, T], path: Path) -> dict[int, T]:
         """The same, but it raises `BadInput`."""
-        problems: list[Problem] = []
+        problems = Problems()
         by_index = self.indexed(by_name, path, problems)
-        if problems:
-            raise BadInput(problems)
+        problems.raise_any()
         return by_index

@@ -90,6 +90,8 @@ class Closed(Model):
 
 Command = Join | SetStrategy | Decline | Propose | Withdrawal | Deadline | Fail | Resolve
 """Whatever can follow the opening."""
+Recorded = Join | SetStrategy | Decline | Proposed | Withdrawal | Deadline | Fail | Resolve
+"""The same as an entry holds it."""
 
 
 class Entry(Model):
@@ -100,8 +102,5 @@ class Entry(Model):
     number: int = Field(description="0 for the opening, and then consecutive.")
     previous: str | None = Field(description="SHA-256 of the bytes of the entry before.")
     at: int = Field(description="Milliseconds since 1970. The last entry repeats the one before.")
-    command: Annotated[
-        Opened | Join | SetStrategy | Decline | Proposed | Withdrawal | Deadline | Fail | Resolve,
-        Field(discriminator="type"),
-    ]
+    command: Annotated[Opened | Recorded, Field(discriminator="type")]
     decision: Annotated[RoundBegun | RoundsEnded | Closed, Field(discriminator="type")] | None

@@ -17,3 +17,6 @@ MAX_DIGITS = 40
 MAX_XML_DEPTH = 100
 MAX_XML_ELEMENTS = 250_000
 MAX_TEMPLATE_OPTIONS = 100_000
+
+MAX_ENTRIES = max(MAX_CLAUSES, MAX_OPTIONS)
+"""No list or mapping of a valid file or command is longer, so a reader can give up there."""

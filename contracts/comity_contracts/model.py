@@ -3,13 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar, cast, get_args
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    GetPydanticSchema,
-    ValidationError,
-)
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
 from pydantic_core import CoreSchema, ErrorDetails
 
 from comity_contracts.limits import MAX_FILE_BYTES
@@ -27,6 +21,12 @@ class Model(BaseModel):
     )
 
 
+class Tolerant(Model):
+    """What comity sends. A later release may add fields, and its messages must still read."""
+
+    model_config = ConfigDict(extra="ignore")
+
+
 STOP_AT_FIRST_FAULT = GetPydanticSchema(
     lambda source, handler: cast(CoreSchema, {**handler(source), "fail_fast": True})
 )
@@ -39,6 +39,11 @@ OPEN_ENDED = GetPydanticSchema(
 """For a word in an event. A later release may add to the words, and its events must still read."""
 
 M = TypeVar("M", bound=BaseModel)
+
+
+def by_type(union: object) -> dict[str, Any]:
+    """The models of a union, each under the word in its `type` field."""
+    return {model.model_fields["type"].default: model for model in get_args(union)}
 
 
 def validate(model: type[M], data: object) -> M:

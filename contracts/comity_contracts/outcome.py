@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
-from comity_contracts.model import OPEN_ENDED, Model
+from comity_contracts.model import OPEN_ENDED, Model, Tolerant
 
 Phase = Literal["joining", "rounds", "resolving", "closed"]
 Status = Literal["agreed", "no_deal"]
@@ -12,10 +12,8 @@ Reason = Literal["limits", "walk_away", "declined", "withdrawn", "timeout", "fai
 Rule = Literal["unanimous", "overlap", "balanced", "winner", "compromise", "search"]
 
 
-class Result(Model):
+class Result(Tolerant):
     """What anybody may know of the end: no stake, limit or satisfaction."""
-
-    model_config = ConfigDict(extra="ignore")
 
     negotiation: str
     status: Status

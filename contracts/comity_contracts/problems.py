@@ -1,6 +1,7 @@
 """Faults in input: each has a place, a cause, and a form that is safe to send or log."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import lru_cache
 from heapq import nsmallest
@@ -63,11 +64,38 @@ class BadInput(ComityError, ValueError):
         return "; ".join(problem.describe(private=False) for problem in self.problems[:10])
 
 
-def add_problems(problems: list[Problem], *found: Problem) -> None:
-    """Adds to the problems, and gives up on the input once there are too many."""
-    problems += found
-    if len(problems) >= MAX_PROBLEMS:
-        raise BadInput(problems)
+class Problems(list[Problem]):
+    """Gathers the faults of an input, so that they can all be mended at once."""
+
+    def add(self, path: Path, cause: str, private_cause: str = "") -> None:
+        self.add_all([Problem(path, cause, private_cause)])
+
+    def add_all(self, found: Iterable[Problem]) -> None:
+        """Gives up on the input once there are too many."""
+        self.extend(found)
+        if len(self) >= MAX_PROBLEMS:
+            raise BadInput(self)
+
+    @contextmanager
+    def caught(self, *path: str | int) -> Iterator[None]:
+        """Adds those that a block raises about the part at `path`."""
+        try:
+            yield
+        except BadInput as error:
+            self.add_all(error.under(*path))
+
+    def raise_any(self) -> None:
+        if self:
+            raise BadInput(self)
+
+
+@contextmanager
+def inside(*path: str | int) -> Iterator[None]:
+    """Gives the problems that a block raises their place in the whole document."""
+    try:
+        yield
+    except BadInput as error:
+        raise BadInput(error.under(*path)) from None
 
 
 def visible(text: str) -> str:

@@ -3,9 +3,9 @@
 from decimal import Decimal
 from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
-from comity_contracts.model import OPEN_ENDED, Model
+from comity_contracts.model import OPEN_ENDED, Tolerant
 
 AskReason = Literal["overlap", "flexibility", "distance", "concessions"]
 
@@ -19,10 +19,8 @@ class Range(NamedTuple, Generic[PointValue]):
     high: PointValue
 
 
-class OwnPosition(Model, Generic[PointValue]):
+class OwnPosition(Tolerant, Generic[PointValue]):
     """The asked party's position, with its defaults filled in."""
-
-    model_config = ConfigDict(extra="ignore")
 
     prefer: PointValue
     firmness: int
@@ -32,9 +30,7 @@ class OwnPosition(Model, Generic[PointValue]):
     acceptable: list[str] | None = Field(None, description="Set if options between are ruled out.")
 
 
-class _Ask(Model, Generic[PointValue]):
-    model_config = ConfigDict(extra="ignore")
-
+class _Ask(Tolerant, Generic[PointValue]):
     clause: str
     reason: Annotated[AskReason, OPEN_ENDED] = Field(description="Why this party should concede.")
     offer: Range[PointValue] = Field(description="The party's offer so far. An answer contains it.")
@@ -73,10 +69,8 @@ def _known(asks: object) -> object:
     return [ask for ask in asks if not isinstance(ask, dict) or ask.get("kind") in kinds]
 
 
-class Query(Model):
+class Query(Tolerant):
     """One round's request to one party: widen your offer on these clauses."""
-
-    model_config = ConfigDict(extra="ignore")
 
     negotiation: str
     metadata: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """A whole negotiation in this process, with no broker: the same steps that the services take."""
 
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Mapping
 from inspect import isawaitable
 
 from comity.errors import BadInput, StrategyError
@@ -13,7 +13,7 @@ from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import quoted
 from comity_contracts.query import Query
-from comity_contracts.strategy import Answer, Strategy, Withdraw, proposal_for
+from comity_contracts.strategy import Strategy, Withdraw, proposal_for
 from comity_engine import StateMachine, Story
 
 DEFAULT_ID = "local"
@@ -67,26 +67,19 @@ def _consult(story: Story, strategy: Strategy, query: Query) -> bool:
     try:
         answer: object = strategy(query)
         if isawaitable(answer):
-            answer = _wait_for(answer, timeout)
+            from comity.runtime.side_loop import run_aside  # asyncio is slow to import
+
+            answer = run_aside(answer, timeout)
     except Withdraw:
         return bool(story.take(Withdrawal(party=query.party), _now()))
     except Exception as error:
         raise StrategyError(f"{place}, raised {error!r}") from error
-    if answer is _TIMED_OUT or time.monotonic() - started > timeout:
+    if time.monotonic() - started >= timeout:
         return False
     try:
         return bool(story.take(proposal_for(query, answer), _now()))
     except BadInput as error:
         raise StrategyError(f"{place}: {error}") from None
-
-
-_TIMED_OUT = object()
-
-
-def _wait_for(answer: Awaitable[Answer], timeout: float) -> object:
-    from comity.runtime.side_loop import run_aside  # asyncio is slow to import, and seldom needed
-
-    return run_aside(answer, timeout, _TIMED_OUT)
 
 
 def _now() -> int:

@@ -107,7 +107,8 @@ async def test_a_record_that_can_never_be_written_ends_as_failed_and_blocks_noth
         return {"positions": {"kind": options[-(invitation.party == "vendor")]}}
 
     def agent(party):
-        return comity.Agent(name=table.names[party], playbook=playbook, **services.connection)
+        own = {"playbook": playbook, "strategy": comity.concede}  # the queries are too large
+        return comity.Agent(name=table.names[party], **own, **services.connection)
 
     async with agent("buyer"), agent("vendor"):
         others = await asyncio.gather(*[table.negotiate() for _ in range(20)])

@@ -5,16 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import comity
+from comity_contracts.commands import Decline, SetStrategy, Withdrawal
 from comity_contracts.journal import Deadline, Fail, RoundsEnded
 from comity_contracts.problems import BadInput
 from comity_engine import Late, StateMachine
 from comity_engine.negotiation.commands import (
-    PointDecline,
     PointJoin,
     PointProposal,
     PointResolve,
-    PointSetStrategy,
-    PointWithdrawal,
 )
 from tests.engine.by_the_book import Clause
 from tests.rig.scenarios import POLICIES, scenarios, with_settings
@@ -58,10 +56,10 @@ B_CONCEDES = PointProposal(B, 1, {PRICE: (30, 40)})
 @pytest.mark.parametrize(
     ("commands", "end"),
     [
-        ([join(A), PointDecline(B)], RoundsEnded(rounds=0, reason="declined", by=["b"])),
-        ([join(A), PointWithdrawal(A)], RoundsEnded(rounds=0, reason="withdrawn", by=["a"])),
+        ([join(A), Decline(party="b")], RoundsEnded(rounds=0, reason="declined", by=["b"])),
+        ([join(A), Withdrawal(party="a")], RoundsEnded(rounds=0, reason="withdrawn", by=["a"])),
         (
-            [*JOINED, A_CONCEDES, PointWithdrawal(C)],
+            [*JOINED, A_CONCEDES, Withdrawal(party="c")],
             RoundsEnded(rounds=1, reason="withdrawn", by=["c"]),
         ),
         ([join(B), Deadline(round=0)], RoundsEnded(rounds=0, reason="timeout", by=["a", "c"])),
@@ -78,7 +76,7 @@ def test_a_failure_ends_it_with_nobody_to_blame():
 
 def test_the_phases_follow_one_another():
     negotiation, phases = after(), []
-    for command in *JOINED, PointWithdrawal(A), PointResolve():
+    for command in *JOINED, Withdrawal(party="a"), PointResolve():
         negotiation.step(command)
         phases.append(negotiation.phase)
     assert phases == ["joining", "joining", "rounds", "resolving", "closed"]
@@ -89,9 +87,9 @@ def test_an_answer_changes_no_offer_or_query_until_its_round_is_over():
 
 
 def test_delegating_holds_at_once_and_taking_the_rounds_back_from_the_next():
-    assert after(*JOINED, PointSetStrategy(A, True)).delegated == [A]
+    assert after(*JOINED, SetStrategy(party="a", strategy="built_in")).delegated == [A]
 
-    negotiation = after(*A_DELEGATES, PointSetStrategy(A, False), B_CONCEDES)
+    negotiation = after(*A_DELEGATES, SetStrategy(party="a", strategy="manual"), B_CONCEDES)
     assert negotiation.delegated == [A]
     negotiation.step(negotiation.built_in_answer(A))
     assert (negotiation.delegated, list(negotiation.queries())) == ([], ["a", "b"])
@@ -116,7 +114,7 @@ def test_at_a_rounds_deadline_an_answer_stands_and_silence_is_final():
     ("before", "command", "error", "cause"),
     [
         ([join(A)], join(A), Late, "joined already"),
-        ([join(A)], PointDecline(A), Late, "joined already"),
+        ([join(A)], Decline(party="a"), Late, "joined already"),
         ([join(A)], A_CONCEDES, BadInput, "still joining"),
         ([join(A)], PointProposal(A, 0, {}), Late, "owes no answer"),
         ([join(A)], Deadline(round=1), BadInput, "has not begun"),
@@ -130,11 +128,11 @@ def test_at_a_rounds_deadline_an_answer_stands_and_silence_is_final():
         ([*JOINED, A_CONCEDES], A_CONCEDES, Late, "owes no answer"),
         ([*JOINED, A_CONCEDES, B_CONCEDES], B_CONCEDES, Late, "round 1 is over"),
         ([*JOINED, A_CONCEDES, B_CONCEDES], Deadline(round=1), Late, "round 1 is over"),
-        ([PointDecline(A)], PointWithdrawal(B), Late, "has ended"),
-        ([PointDecline(A), PointResolve()], PointResolve(), Late, "has ended"),
+        ([Decline(party="a")], Withdrawal(party="b"), Late, "has ended"),
+        ([Decline(party="a"), PointResolve()], PointResolve(), Late, "has ended"),
         (JOINED, PointResolve(), BadInput, "before the rounds have ended"),
-        ([join(A)], PointSetStrategy(B, True), BadInput, "has not joined"),
-        (JOINED, PointSetStrategy(A, False), Late, "has that one already"),
+        ([join(A)], SetStrategy(party="b", strategy="built_in"), BadInput, "has not joined"),
+        (JOINED, SetStrategy(party="a", strategy="manual"), Late, "has that one already"),
         (A_DELEGATES, A_CONCEDES, Late, "owes no answer"),
         (A_DELEGATES, Deadline(round=1), BadInput, "before the coordinator has answered"),
         (JOINED, PointProposal(A, 1, {}, delegated=True), Late, "owes no answer"),

@@ -6,6 +6,6 @@ def test_work_that_runs_aside_may_itself_run_work_aside():
         return "in time"
 
     async def outer():
-        return run_aside(inner(), 5, "late")
+        return run_aside(inner(), 5)
 
-    assert run_aside(outer(), 30, "late") == "in time"
+    assert run_aside(outer(), 30) == "in time"

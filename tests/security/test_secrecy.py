@@ -89,7 +89,7 @@ def _root_logger_at_debug(caplog):
 async def test_only_the_mediator_and_its_owner_see_a_position(secured, services, caplog):
     id = str(uuid4())
 
-    agreement = await negotiate(secured, id)
+    agreement = await negotiate(secured, id, strategy=comity.concede)
 
     assert agreement.terms == EXPECTED.terms
     assert len(found_in(topic_text(secured, TOPICS.journal, id))) == 10

@@ -6,24 +6,14 @@ from typing import Annotated, Any, Self
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError
 from msgspec.json import Decoder, decode
 
-from comity_contracts.commands import Decline, Join, SetStrategy, Withdrawal
-from comity_contracts.journal import Command, Deadline, Fail, Proposed, Resolve
-from comity_contracts.model import validate
+from comity_contracts.journal import Command, Recorded
+from comity_contracts.model import by_type, validate
 from comity_contracts.outcome import Phase
 from comity_contracts.problems import BadInput
 from comity_contracts.versions import JOURNAL_VERSION, require_readable
 from comity_engine.journal.writing import entry_hash, opening_id
 
-_COMMANDS: dict[str, type[Command]] = {
-    "join": Join,
-    "set_strategy": SetStrategy,
-    "decline": Decline,
-    "propose": Proposed,
-    "withdraw": Withdrawal,
-    "deadline": Deadline,
-    "fail": Fail,
-    "resolve": Resolve,
-}
+_COMMANDS: dict[str, type[Command]] = by_type(Recorded)
 _YEAR_10000_MS = 253_402_300_800_000
 _UNREADABLE = DecodeError, UnicodeDecodeError, RecursionError
 

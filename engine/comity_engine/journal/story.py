@@ -9,7 +9,7 @@ from comity_contracts.model import validate
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import BadInput
+from comity_contracts.problems import inside
 from comity_engine.journal.journal import Diverged, Journal, Step
 from comity_engine.journal.reading import RawEntry, json_value, read_opening
 from comity_engine.journal.writing import Chain, command_data
@@ -25,11 +25,9 @@ DealReader = Callable[[bytes], tuple[Deal, PointDeal]]
 
 def read_deal(text: bytes) -> tuple[Deal, PointDeal]:
     """Raises `BadInput`. Most journals repeat a few deals, so it pays to put a cache before it."""
-    try:
+    with inside("deal"):
         deal = validate(Deal, json_value(text))
         return deal, point_deal(deal)
-    except BadInput as error:
-        raise BadInput(error.under("deal")) from None
 
 
 class Story:

@@ -11,22 +11,28 @@ from typing import Any
 
 from msgspec.json import encode
 
-from comity_contracts.journal import Deadline, Fail, RoundsEnded
+from comity_contracts.journal import Fail, ResolverFailure, RoundsEnded
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.versions import JOURNAL_VERSION
 from comity_engine.negotiation.commands import (
+    PlainCommand,
     PointCommand,
-    PointDecline,
     PointJoin,
     PointProposal,
     PointResolve,
-    PointSetStrategy,
-    PointWithdrawal,
 )
 from comity_engine.negotiation.phases import Decision, Round
 from comity_engine.points.deal import PointDeal
 
+_COMMAND_FIELDS = {
+    "set_strategy": ("party", "strategy"),
+    "decline": ("party",),
+    "withdraw": ("party",),
+    "deadline": ("round",),
+    "fail": ("cause",),
+    "resolve": ("failure",),
+}
 # Each field with the first version that has it.
 _LATER_COMMAND_FIELDS = {"rules": 2, "strategy": 2}
 _END_FIELDS = dict.fromkeys(("type", "rounds", "reason", "blocked", "by"), 1)
@@ -81,13 +87,13 @@ class Chain:
                 return self.append(self.at, command, self._close_data(decision))
         return self.append(at, command)
 
-    def fail(self, at: int, cause: str, end: RoundsEnded) -> bytes:
+    def fail(self, at: int, command: Fail, end: RoundsEnded) -> bytes:
         """For a coordinator that cannot trust its state machine."""
-        return self.append(at, _fail_data(cause), self._fields(end, _END_FIELDS))
+        return self.append(at, _named_fields(command), self._fields(end, _END_FIELDS))
 
-    def close(self, outcome: Outcome, failure: str | None) -> bytes:
+    def close(self, outcome: Outcome, failure: ResolverFailure | None) -> bytes:
         """No later entry vouches for the last, so it holds nothing that cannot be worked out."""
-        return self.append(self.at, _resolve_data(failure), self._close_data(outcome))
+        return self.append(self.at, _named_fields(PointResolve(failure)), self._close_data(outcome))
 
     def append(self, at: int, command: object, decision: object = None) -> bytes:
         self.at = max(self.at, at)
@@ -133,27 +139,11 @@ def command_data(
             assert playbook is not None
             data = {"type": "join", "party": names[command.party], "playbook": playbook.as_data()}
             return data | built_in if command.delegates else data
-        case PointSetStrategy():
-            strategy = "built_in" if command.delegates else "manual"
-            return {"type": "set_strategy", "party": names[command.party], "strategy": strategy}
-        case PointDecline():
-            return {"type": "decline", "party": names[command.party]}
-        case PointWithdrawal():
-            return {"type": "withdraw", "party": names[command.party]}
-        case Deadline():
-            return {"type": "deadline", "round": command.round}
-        case Fail():
-            return _fail_data(command.cause)
-        case PointResolve():
-            return _resolve_data(command.failure)
+    return _named_fields(command)
 
 
-def _fail_data(cause: str) -> dict[str, Any]:
-    return {"type": "fail", "cause": cause}
-
-
-def _resolve_data(failure: str | None) -> dict[str, Any]:
-    return {"type": "resolve", "failure": failure}
+def _named_fields(command: PlainCommand | PointResolve) -> dict[str, Any]:
+    return {name: getattr(command, name) for name in ("type", *_COMMAND_FIELDS[command.type])}
 
 
 def _round_data(deal: PointDeal, round: Round) -> dict[str, Any]:

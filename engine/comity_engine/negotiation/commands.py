@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from comity_contracts.commands import Decline, Join, Propose, SetStrategy, Withdrawal
 from comity_contracts.journal import Command, Deadline, Fail, Resolve, ResolverFailure
-from comity_contracts.problems import BadInput
+from comity_contracts.problems import inside
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
 
@@ -14,12 +14,6 @@ class PointJoin:
     party: int
     playbook: PointPlaybook
     delegates: bool = False
-
-
-@dataclass(slots=True)
-class PointSetStrategy:
-    party: int
-    delegates: bool
 
 
 @dataclass(slots=True)
@@ -33,24 +27,18 @@ class PointProposal:
 
 
 @dataclass(slots=True)
-class PointDecline:
-    party: int
-
-
-@dataclass(slots=True)
-class PointWithdrawal:
-    party: int
-
-
-@dataclass(slots=True)
 class PointResolve:
     failure: ResolverFailure | None = None
     unproven: dict[str, str] | None = None
     """The terms that a journal holds, if their search stopped at its bound."""
 
+    type = "resolve"
 
-PartyCommand = PointJoin | PointSetStrategy | PointProposal | PointDecline | PointWithdrawal
-PointCommand = PartyCommand | Deadline | Fail | PointResolve
+
+PlainCommand = SetStrategy | Decline | Withdrawal | Deadline | Fail
+"""These hold no value of a clause, and so have only one form."""
+
+PointCommand = PointJoin | PointProposal | PointResolve | PlainCommand
 
 
 def point_command(deal: PointDeal, command: Command) -> PointCommand:
@@ -60,18 +48,10 @@ def point_command(deal: PointDeal, command: Command) -> PointCommand:
     if isinstance(command, Resolve):
         return PointResolve(command.failure)
     party = deal.parties.index(command.party, ("party",))
-    match command:
-        case Propose():
-            return PointProposal(party, command.round, deal.offers(command.offers))
-        case Join():
-            try:
-                playbook = point_playbook(deal, command.playbook)
-            except BadInput as error:
-                raise BadInput(error.under("playbook")) from None
-            return PointJoin(party, playbook, command.strategy == "built_in")
-        case SetStrategy():
-            return PointSetStrategy(party, command.strategy == "built_in")
-        case Decline():
-            return PointDecline(party)
-        case Withdrawal():
-            return PointWithdrawal(party)
+    if isinstance(command, Propose):
+        return PointProposal(party, command.round, deal.offers(command.offers))
+    if isinstance(command, Join):
+        with inside("playbook"):
+            playbook = point_playbook(deal, command.playbook)
+        return PointJoin(party, playbook, command.strategy == "built_in")
+    return command.model_copy(update={"party": deal.parties.names[party]})

@@ -14,19 +14,12 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from comity_contracts.commands import Decline, SetStrategy, Withdrawal
 from comity_contracts.deal import deadline_for
 from comity_contracts.journal import Deadline, Fail, ResolverFailure, RoundsEnded
 from comity_contracts.outcome import Outcome, Phase, Reason
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.negotiation.commands import (
-    PointCommand,
-    PointDecline,
-    PointJoin,
-    PointProposal,
-    PointResolve,
-    PointSetStrategy,
-    PointWithdrawal,
-)
+from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
 from comity_engine.negotiation.outcome import no_deal, resolved
 from comity_engine.negotiation.queries import ask_data, public_part
 from comity_engine.negotiation.resolution import Resolution, resolve
@@ -78,7 +71,8 @@ class StateMachine:
     @property
     def deadline(self) -> int:
         """For joining, or for answering in this round."""
-        return deadline_for(self.round.number, self._begun_at, self.deal.settings)
+        timeouts = self.deal.settings.join_timeout, self.deal.settings.round_timeout
+        return deadline_for(self.round.number, self._begun_at, *timeouts)
 
     def waiting_for(self) -> list[int]:
         """The parties that owe a join or an answer."""
@@ -130,13 +124,13 @@ class StateMachine:
                 return self._propose(command)
             case PointJoin():
                 return self._join(command)
-            case PointSetStrategy():
-                self._set_strategy(command.party, command.delegates)
-            case PointDecline():
-                self._require_not_joined(command.party)
-                return self._end_rounds("declined", by=[command.party])
-            case PointWithdrawal():
-                return self._end_rounds("withdrawn", by=[command.party])
+            case SetStrategy():
+                self._set_strategy(self._index(command.party), command.strategy == "built_in")
+            case Decline():
+                self._require_not_joined(party := self._index(command.party))
+                return self._end_rounds("declined", by=[party])
+            case Withdrawal():
+                return self._end_rounds("withdrawn", by=[self._index(command.party)])
             case Deadline():
                 return self._expire(command)
             case Fail():
@@ -261,6 +255,9 @@ class StateMachine:
                 ends = [quoted(clause.value(end[party])) for end in (offers.lows, offers.highs)]
                 cause = f"narrows the offer; it must contain {' to '.join(ends)}"
                 raise BadInput.at(("offers", clause.id), cause)
+
+    def _index(self, party: str) -> int:
+        return self.deal.parties.index(party, ("party",))
 
     def _name(self, party: int) -> str:
         return quoted(self.deal.parties.names[party])

@@ -9,7 +9,7 @@ from comity_contracts.deal import Clause, Option
 from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_STEPS
 from comity_contracts.numbers import exact_number, number_text
-from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
+from comity_contracts.problems import BadInput, Path, Problems, quoted
 from comity_engine.points.sets import half_up
 
 Thousandths = int
@@ -96,19 +96,16 @@ def point_clause(clause: Clause, parties: Ids) -> PointClause:
 
 def _choice(clause: Clause, options: list[Option], parties: Ids) -> Choice:
     ids = Ids("option", [option.id for option in options])
-    problems = ids.clashes(("options",))
+    problems = Problems(ids.clashes(("options",)))
     for field, value in ("min", clause.min), ("max", clause.max), ("step", clause.step):
         if value is not None:
-            add_problems(
-                problems, Problem((field,), "belongs to a number, but this clause has options")
-            )
+            problems.add((field,), "belongs to a number, but this clause has options")
     biases = {}
     for point, option in enumerate(options):
         if option.bias:
             by_party = parties.indexed(option.bias, ("options", point, "bias"), problems)
             biases[point] = {party: _thousandths(bias) for party, bias in by_party.items()}
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return Choice(clause.id, len(options) - 1, clause.ordered, biases, ids)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from comity_contracts.deal import Deal, Settings
 from comity_contracts.ids import Ids
-from comity_contracts.problems import BadInput, add_problems
+from comity_contracts.problems import BadInput, Problems
 from comity_engine.points.clause import PointClause, point_clause
 
 
@@ -37,14 +37,14 @@ def point_deal(deal: Deal) -> PointDeal:
     """Checks what the deal's shape cannot: ids, grids and biases. Raises `BadInput`."""
     parties = Ids("party", sorted(deal.parties))
     clause_ids = Ids("clause", [clause.id for clause in deal.clauses])
-    problems = Ids("party", deal.parties).clashes(("parties",)) + clause_ids.clashes(("clauses",))
+    problems = Problems(Ids("party", deal.parties).clashes(("parties",)))
+    problems += clause_ids.clashes(("clauses",))
     clauses = []
     for index, clause in enumerate(deal.clauses):
         try:
             clauses.append(point_clause(clause, parties))
         except BadInput as error:
-            add_problems(problems, *error.under("clauses", index))
-    if problems:
-        raise BadInput(problems)
+            problems.add_all(error.under("clauses", index))
+    problems.raise_any()
     listed = [parties.index(party, ()) for party in deal.parties]
     return PointDeal(parties, listed, clause_ids, clauses, deal.settings)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from math import lcm
 
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import BadInput, Problem, add_problems, quoted
+from comity_contracts.problems import BadInput, Problems, quoted
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.position import PointPosition, point_position
 
@@ -25,23 +25,22 @@ class PointPlaybook:
 
 def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
     """Checks a playbook against its deal. Raises `BadInput`."""
-    problems: list[Problem] = []
+    problems = Problems()
     keys = deal.clause_ids.indexed(
         {key: key for key in playbook.positions}, ("positions",), problems
     )
     positions = []
     for index, clause in enumerate(deal.clauses):
         if index not in keys:
-            add_problems(problems, Problem(("positions",), f"lacks the clause {quoted(clause.id)}"))
+            problems.add(("positions",), f"lacks the clause {quoted(clause.id)}")
             continue
         try:
             positions.append(point_position(clause, playbook.positions[keys[index]]))
         except BadInput as error:
-            add_problems(problems, *error.under("positions", keys[index]))
+            problems.add_all(error.under("positions", keys[index]))
     if playbook.positions and not any(each.priority for each in playbook.positions.values()):
-        problems.append(Problem(("positions",), "at least one priority must be above 0"))
-    if problems:
-        raise BadInput(problems)
+        problems.add(("positions",), "at least one priority must be above 0")
+    problems.raise_any()
     ratios = [position.priority.as_integer_ratio() for position in positions]
     scale = lcm(*[denominator for _, denominator in ratios])
     weights = [numerator * scale // denominator for numerator, denominator in ratios]
@@ -52,17 +51,14 @@ def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
 
 def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[PointPlaybook]:
     """Every party's playbook, by the party's index. Raises `BadInput`."""
-    problems: list[Problem] = []
+    problems = Problems()
     keys = deal.parties.indexed({key: key for key in playbooks}, ("playbooks",), problems)
     checked = []
     for party, name in enumerate(deal.parties.names):
         if party not in keys:
-            add_problems(problems, Problem(("playbooks",), f"lacks the party {quoted(name)}"))
+            problems.add(("playbooks",), f"lacks the party {quoted(name)}")
             continue
-        try:
+        with problems.caught("playbooks", keys[party]):
             checked.append(point_playbook(deal, playbooks[keys[party]]))
-        except BadInput as error:
-            add_problems(problems, *error.under("playbooks", keys[party]))
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return checked

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from comity_contracts.playbook import Position
-from comity_contracts.problems import BadInput, Problem, quoted
+from comity_contracts.problems import BadInput, Problems, quoted
 from comity_engine.points.clause import Choice, Number, PointClause
 from comity_engine.points.sets import Points, half_up
 
@@ -26,11 +26,11 @@ class PointPosition:
 
 def point_position(clause: PointClause, position: Position) -> PointPosition:
     """Raises `BadInput`, with paths that start inside the position."""
-    problems: list[Problem] = []
+    problems = Problems()
     firmness = position.firmness or (3 if position.priority else 1)
     if not position.priority and firmness != 1:
         cause = "must be 1 or left out, as a clause with priority 0 does not matter to the party"
-        problems.append(Problem(("firmness",), "does not go with the priority", cause))
+        problems.add(("firmness",), "does not go with the priority", cause)
     try:
         acceptable = _acceptable(clause, position)
     except BadInput as error:
@@ -41,8 +41,7 @@ def point_position(clause: PointClause, position: Position) -> PointPosition:
         prefer = _preference(clause, position, acceptable, scores)
     except BadInput as error:
         problems += error.problems
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     rounded = None
     if scores:
         ratios = (score.as_integer_ratio() for score in scores)
@@ -83,7 +82,7 @@ def _neighbours(clause: PointClause, value: str, field: str) -> tuple[int, int]:
 
 def _listed_options(clause: Choice, names: list[str]) -> Points:
     points = set()
-    problems: list[Problem] = []
+    problems = Problems()
     for index, name in enumerate(names):
         try:
             points.add(clause.point(name, ("acceptable", index)))
@@ -91,8 +90,7 @@ def _listed_options(clause: Choice, names: list[str]) -> Points:
             problems += error.problems
             if len(problems) == 10:
                 break
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     run = range(min(points), max(points) + 1)
     return run if len(run) == len(points) else tuple(sorted(points))
 
@@ -102,14 +100,13 @@ def _scores(clause: PointClause, position: Position) -> list[Decimal] | None:
         return None
     if isinstance(clause, Number) or clause.ordered:
         raise BadInput.at(("scores",), "only a choice with `ordered: false` takes scores")
-    problems: list[Problem] = []
+    problems = Problems()
     scores = clause.options.indexed(position.scores, ("scores",), problems)
     if len(scores) <= clause.last:
         missing = [name for point, name in enumerate(clause.options.names) if point not in scores]
         names = ", ".join(map(quoted, missing[:10]))
-        problems.append(Problem(("scores",), f"needs every option, and lacks {names}"))
-    if problems:
-        raise BadInput(problems)
+        problems.add(("scores",), f"needs every option, and lacks {names}")
+    problems.raise_any()
     return [scores[point] for point in range(clause.last + 1)]
 
 

@@ -109,9 +109,8 @@ class Reader:
             if resolution:
                 seen.term = resolution.combination.points[index]
                 for party in own:
-                    seen.stakes[party], seen.satisfaction[party] = _figures(
-                        resolution, index, party
-                    )
+                    figures = _figures(resolution, index, party)
+                    seen.stakes[party], seen.satisfaction[party] = figures
             clauses.append(seen)
         return Sight(
             reader=self.party,

@@ -7,19 +7,13 @@ the one that it really got. From the first that is not, the built-in strategy pl
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from comity_contracts.commands import SetStrategy, Withdrawal
 from comity_contracts.deal import Deal
 from comity_contracts.journal import Deadline
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_engine.journal.story import Story
-from comity_engine.negotiation.commands import (
-    PointCommand,
-    PointJoin,
-    PointProposal,
-    PointResolve,
-    PointSetStrategy,
-    PointWithdrawal,
-)
+from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
 from comity_engine.negotiation.phases import StateMachine
 from comity_engine.points.deal import point_deal
 from comity_engine.points.playbook import point_playbook
@@ -79,7 +73,7 @@ def _commands_by_wait(story: Story) -> Iterator[list[PointCommand]]:
                 commands.append(replace(step.command, delegates=False))
             case PointProposal():
                 commands.append(replace(step.command, delegated=False))
-            case command if not isinstance(command, PointSetStrategy):
+            case command if not isinstance(command, SetStrategy):
                 commands.append(command)
         if step.decision:
             yield commands
@@ -109,7 +103,7 @@ def _play_round(
         for command in commands:
             story.step(command)
         return
-    if isinstance(last, PointWithdrawal) and names[last.party] not in strayed:
+    if isinstance(last, Withdrawal) and last.party not in strayed:
         story.step(last)
         return
     answers = {each.party: each for each in commands if isinstance(each, PointProposal)}

@@ -5,10 +5,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any, Self
 
+from cachetools import LRUCache
+
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.mandate import Mandate
 from comity.agent.session import Session
-from comity.agent.tickets import Tickets
+from comity.bus.commands import Ticket
 from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
 from comity.bus.group_reader import GroupReader
 from comity.bus.namespace import ensure_inboxes, read_layout
@@ -26,6 +28,8 @@ from comity_contracts.strategy import Strategy
 log = get_logger("comity.agent")
 
 _MAX_IN_HAND = 20_000
+_MAX_TICKETS = 100_000
+"""A closing may go to another process of the same name, so the longest silent give way."""
 _DRAIN_S = 2
 
 
@@ -72,7 +76,7 @@ class Agent:
         self._handlers = Handlers(mandate, playbook, strategy, on_close)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
-        self._tickets = Tickets()
+        self._tickets: LRUCache[str, Ticket] = LRUCache(_MAX_TICKETS)
         self._session: Session | None = None
 
     async def run(self) -> None:
@@ -91,7 +95,7 @@ class Agent:
         """Leaves a negotiation, which ends with no deal unless its rounds are over already."""
         if self._session is None:
             raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
-        if (ticket := self._tickets.by_negotiation.get(negotiation)) is None:
+        if (ticket := self._tickets.get(negotiation)) is None:
             cause = f"this agent has heard of no open negotiation {quoted(negotiation)}"
             raise BadInput.at((), cause)
         await self._session.withdraw(ticket)

@@ -2,10 +2,9 @@
 
 import re
 
-from comity.errors import BadInput
 from comity_contracts.deal import Deal
 from comity_contracts.playbook import Playbook, Position
-from comity_contracts.problems import Problem
+from comity_contracts.problems import BadInput, Problem
 
 _QUOTED_TEXT = re.compile(r"(?<!\w)'(.+?)'(?!\w)")
 

@@ -1,10 +1,9 @@
 """An agent while it is connected: messages come from its inbox, and replies go to `proposals`."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, MutableMapping
 
 from comity.agent.handlers import Handlers, Reply
-from comity.agent.tickets import Tickets
 from comity.bus.commands import Ticket, command_record
 from comity.bus.group_reader import Done
 from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
@@ -26,7 +25,7 @@ class Session:
         topics: Topics,
         name: str,
         handlers: Handlers,
-        tickets: Tickets,
+        tickets: MutableMapping[str, Ticket],
         producer: RetryingProducer,
     ) -> None:
         self._topics, self._name, self._handlers, self._producer = topics, name, handlers, producer
@@ -42,10 +41,10 @@ class Session:
         if isinstance(event, Refusal):
             self._handlers.refused(event)
         elif isinstance(event, Closing):
-            self._tickets.by_negotiation.pop(event.negotiation, None)
+            self._tickets.pop(event.negotiation, None)
             work = self._handlers.closed(event)
         elif event:
-            self._tickets.keep(Ticket.of(event))
+            self._tickets[event.negotiation] = Ticket.of(event)
             handlers = self._handlers
             work = (
                 handlers.invited(event) if isinstance(event, Invitation) else handlers.asked(event)

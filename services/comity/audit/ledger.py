@@ -50,12 +50,7 @@ class Ledger:
         self._database.executemany(
             "INSERT INTO agreements (line, negotiation, hash, result) VALUES (?, ?, ?, ?)",
             (
-                (
-                    line,
-                    agreement.negotiation,
-                    agreement.journal_hash,
-                    encode(agreement.public()),
-                )
+                (line, agreement.negotiation, agreement.journal_hash, encode(agreement.public()))
                 for line, agreement in _agreements(source)
             ),
         )

@@ -6,8 +6,8 @@ import stat
 from os import PathLike
 from typing import Self
 
-from comity.files.document import refusal
-from comity_contracts.problems import ComityError, visible
+from comity.files.document import refusal, writing
+from comity_contracts.problems import visible
 from comity_engine import Story
 
 _OWNER_ONLY = 0o600
@@ -17,39 +17,27 @@ class LogWriter:
     """Creates its file at once, so that a path that will not do is refused before any work."""
 
     def __init__(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-        self._path = visible(os.fspath(path))
-        try:
-            self._file = open(path, "wb" if overwrite else "xb", opener=_open_privately)  # noqa: SIM115
-        except FileExistsError:
-            cause = "exists already; give the log another name, or replace it with --overwrite"
-            raise refusal(self._path, None, cause) from None
-        except OSError as error:
-            cause = f"cannot be written: {error.strerror}"
-            raise refusal(self._path, None, cause) from None
+        self._path = os.fspath(path)
+        with writing(self._path, is_first_try=True):
+            try:
+                self._file = open(path, "wb" if overwrite else "xb", opener=_open_privately)  # noqa: SIM115
+            except FileExistsError:
+                cause = "exists already; give the log another name, or replace it with --overwrite"
+                raise refusal(visible(self._path), None, cause) from None
 
     def write(self, story: Story) -> None:
         """A story's recorded lines as they are, or else its journal under a fresh salt."""
         lines = story.recorded_lines or story.journal(secrets.token_hex(16))
-        try:
+        with writing(self._path):
             self._file.write(b"\n".join([*lines, b""]))
             self._file.flush()  # what has been reported is in the log, even if the run is killed
-        except OSError as error:
-            raise self._failure(error) from None
-
-    def close(self) -> None:
-        try:
-            self._file.close()
-        except OSError as error:
-            raise self._failure(error) from None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _failure(self, error: OSError) -> ComityError:
-        return ComityError(f"{self._path}: cannot be written: {error.strerror}")
+        with writing(self._path):
+            self._file.close()
 
 
 def _open_privately(path: str, flags: int) -> int:

@@ -51,21 +51,13 @@ class Shift:
     """The mean of a figure, as recorded and as it would have been."""
 
     count: int = 0
-    _recorded_sum: float = 0
-    _what_if_sum: float = 0
+    recorded: float = 0
+    what_if: float = 0
 
     def add(self, recorded: float, what_if: float) -> None:
         self.count += 1
-        self._recorded_sum += recorded
-        self._what_if_sum += what_if
-
-    @property
-    def recorded(self) -> float:
-        return self._recorded_sum / self.count
-
-    @property
-    def what_if(self) -> float:
-        return self._what_if_sum / self.count
+        self.recorded += (recorded - self.recorded) / self.count
+        self.what_if += (what_if - self.what_if) / self.count
 
 
 @dataclass(slots=True)

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from comity.bus.settings import BusSettings
 from comity.bus.topics import Topics
-from comity.errors import BadInput
-from comity_contracts.problems import nearest_name, quoted
+from comity_contracts.problems import BadInput, nearest_name, quoted
 
 Resource = Literal["topic", "group", "transactional-id"]
 

@@ -83,8 +83,7 @@ class Bus:
             **self.security,
         }
 
-    @asynccontextmanager
-    async def consumer(self, **options: Any) -> AsyncIterator[AIOKafkaConsumer]:
+    def consumer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         """It sees only what is committed, and never jumps over records that are gone."""
         defaults = {
             "isolation_level": "read_committed",
@@ -93,35 +92,28 @@ class Bus:
             "max_partition_fetch_bytes": DEFAULT_MAX_RECORD_BYTES,
         }
         consumer = AIOKafkaConsumer(**self._options | defaults | options)
-        async with self._running(consumer.start, lambda: close_consumer(consumer)):
-            yield consumer
+        return self._running(consumer, consumer.start, lambda: close_consumer(consumer))
 
     def scanner(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         """A consumer that jumps about, where a fetch that waits for more holds up the next one."""
         return self.consumer(fetch_max_wait_ms=BRIEF_FETCH_MS)
 
-    @asynccontextmanager
-    async def producer(self, **options: Any) -> AsyncIterator[AIOKafkaProducer]:
+    def producer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaProducer]:
         """Leaving the block drops whatever is unsent, so await each send first."""
         producer = AIOKafkaProducer(**self._options | {"acks": "all"} | options)
-        async with self._running(producer.start, lambda: abandon_producer(producer)):
-            yield producer
+        return self._running(producer, producer.start, lambda: abandon_producer(producer))
 
-    @asynccontextmanager
-    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+    def admin(self) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
         admin = AIOKafkaAdminClient(**self._options)
-        async with self._running(admin.start, admin.close):
-            yield admin
+        return self._running(admin, admin.start, admin.close)
 
-    @asynccontextmanager
-    async def client(self) -> AsyncIterator[AIOKafkaClient]:
+    def client(self) -> AbstractAsyncContextManager[AIOKafkaClient]:
         client = AIOKafkaClient(**self._options)
         start = partial(first_contact, client, self.settings, self.security)
-        async with self._running(start, client.close):
-            yield client
+        return self._running(client, start, client.close)
 
     @asynccontextmanager
-    async def _running(self, start: Any, stop: Any) -> AsyncIterator[None]:
+    async def _running(self, client: Any, start: Any, stop: Any) -> AsyncIterator[Any]:
         try:
             try:
                 async with asyncio.timeout(CONNECT_TIMEOUT_S):
@@ -135,7 +127,7 @@ class Bus:
                     f"cannot reach Kafka at {self.settings.kafka}; check that it runs "
                     "(`comity broker` starts one), and the TLS and SASL settings"
                 ) from error
-            yield
+            yield client
         except NOT_ALLOWED as error:
             raise not_allowed(error, self.settings.kafka) from None
         finally:

@@ -10,9 +10,8 @@ from aiokafka.abc import AbstractTokenProvider
 from aiokafka.conn import collect_hosts
 
 from comity.bus.settings import BusSettings
-from comity.errors import BadInput
 from comity.runtime.network import is_loopback
-from comity_contracts.problems import Problem, nearest_name, quoted
+from comity_contracts.problems import BadInput, Problem, nearest_name, quoted
 
 _TLS_FILES = "tls_ca_file", "tls_cert_file", "tls_key_file", "tls_key_password_file"
 _PASSWORD = "sasl_username", "sasl_password", "sasl_password_file"

@@ -62,9 +62,10 @@ class BusSettings(BaseSettings):
     log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
     log_format: Literal["auto", "text", "json"] = "auto"
 
-    def start_logging(self, *, libraries: bool = True) -> None:
+    def start_logging(self, *, libraries: bool = True) -> Self:
         """For comity's own commands. A program that embeds an agent sets up its own."""
         log_to_stderr(self.log_level, self.log_format, libraries=libraries)
+        return self
 
     @classmethod
     def given(cls, **values: Any) -> Self:

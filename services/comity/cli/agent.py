@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from comity.cli.options import bus_options, log_options
-from comity.errors import BadInput
-from comity_contracts.problems import quoted
+from comity_contracts.problems import BadInput, quoted
 
 if TYPE_CHECKING:
     from comity_contracts.deal import Deal
@@ -49,8 +48,7 @@ def command(
     from comity.files.load import load_deal
     from comity.runtime.tasks import run_until_signalled
 
-    settings = BusSettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings = BusSettings.given(**options).start_logging(libraries=False)
     shared = load_deal(deal)
     agent = Agent(
         shared,

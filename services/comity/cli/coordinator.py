@@ -17,6 +17,5 @@ def command(**options: Any) -> None:
     from comity.processor.worker import run_service
     from comity.runtime.tasks import run_until_signalled
 
-    settings = ServiceSettings.given(**options)
-    settings.start_logging()
+    settings = ServiceSettings.given(**options).start_logging()
     run_until_signalled(partial(run_service, settings, coordinator(settings)))

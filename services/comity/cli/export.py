@@ -8,8 +8,7 @@ from typing import Any
 import click
 
 from comity.cli.options import bus_options
-from comity.errors import BadInput
-from comity_contracts.problems import Problem, quoted
+from comity_contracts.problems import BadInput, Problem, quoted
 
 
 def _milliseconds(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
@@ -41,8 +40,7 @@ def command(ids: tuple[str, ...], since: int | None, until: int | None, **option
     from comity.client.export import Selection, journal_lines
     from comity_contracts.names import require_negotiation_id
 
-    settings = BusSettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings = BusSettings.given(**options).start_logging(libraries=False)
     selection = Selection([require_negotiation_id(id) for id in ids], since, until)
 
     async def export() -> None:

@@ -34,6 +34,5 @@ def command(**options: Any) -> None:
     from comity.gateway.server import run_gateway
     from comity.runtime.tasks import run_until_signalled
 
-    settings = GatewaySettings.given(**options)
-    settings.start_logging()
+    settings = GatewaySettings.given(**options).start_logging()
     run_until_signalled(partial(run_gateway, settings))

@@ -8,7 +8,8 @@ from textwrap import indent
 
 import click
 
-from comity_contracts.problems import BadInput, ComityError, Problem, visible
+from comity.files.document import writing
+from comity_contracts.problems import BadInput, Problem, visible
 from comity_contracts.schemas import file_schemas
 
 _PARTIES = ("buyer", "vendor")
@@ -40,14 +41,12 @@ def command(folder: Path) -> None:
     if taken := [path for path in texts if os.path.lexists(path) and path.suffix == ".yaml"]:
         cause = "exists already, so nothing was written; name another folder"
         raise BadInput([Problem((), cause, source=visible(str(path))) for path in taken])
-    try:
+    with writing(str(folder)):
         (folder / ".schemas").mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             if not os.path.lexists(path):
                 with path.open("x", encoding="utf-8") as file:
                     file.write(text)
-    except OSError as error:
-        raise ComityError(visible(f"{folder}: cannot be written: {error.strerror}")) from None
     cd = "" if folder == Path() else f"cd {visible(shlex.quote(str(folder)))}\n  "
     click.echo(_NEXT.format(cd=cd))
 

@@ -44,8 +44,7 @@ def command(
     from comity.client.client import Client, checked_opening
     from comity.report.terminal import public_result
 
-    settings = BusSettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings = BusSettings.given(**options).start_logging(libraries=False)
     opening = checked_opening(
         deal, id, pairs("--agent", agents), pairs("--metadata", metadata, first=True)
     )

@@ -6,83 +6,63 @@ from typing import TypeVar
 
 import click
 
-from comity.errors import BadInput
-from comity_contracts.problems import quoted
+from comity_contracts.problems import BadInput, quoted
 
 F = TypeVar("F", bound=Callable[..., object])
 
-
-def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for option in reversed(options):
-            function = option(function)
-        return function
-
-    return decorate
+_kafka = click.option(
+    "--kafka",
+    metavar="HOST:PORT[,…]",
+    help="Where Kafka is.  [env: COMITY_KAFKA; default: localhost:9092]",
+)
+_namespace = click.option(
+    "--namespace",
+    metavar="NAME",
+    help="The prefix of every topic.  [env: COMITY_NAMESPACE; default: comity]",
+)
+_metrics_port = click.option(
+    "--metrics-port",
+    type=int,
+    metavar="N",
+    help="For /healthz, /readyz and /metrics.  [env: COMITY_METRICS_PORT; default: any]",
+)
+_broker_port = click.option(
+    "--port",
+    type=click.IntRange(1, 65535),
+    default=9092,
+    show_default=True,
+    metavar="N",
+    help="The broker's port on 127.0.0.1.",
+)
+_broker_data = click.option(
+    "--data",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where the broker keeps its records. Without it, they are deleted at exit.",
+)
+log_options = click.option(
+    "--log-level",
+    type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
+    help="[env: COMITY_LOG_LEVEL; default: info]",
+)
+webhooks_option = click.option(
+    "--webhooks",
+    metavar="FILE",
+    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
+)
 
 
 def bus_options(function: F) -> F:
     """Left unset, each comes from its variable, as do the TLS and SASL settings."""
-    return _together(
-        click.option(
-            "--kafka",
-            metavar="HOST:PORT[,…]",
-            help="Where Kafka is.  [env: COMITY_KAFKA; default: localhost:9092]",
-        ),
-        click.option(
-            "--namespace",
-            metavar="NAME",
-            help="The prefix of every topic.  [env: COMITY_NAMESPACE; default: comity]",
-        ),
-    )(function)
-
-
-def log_options(function: F) -> F:
-    return click.option(
-        "--log-level",
-        type=click.Choice(["debug", "info", "warning", "error"], case_sensitive=False),
-        help="[env: COMITY_LOG_LEVEL; default: info]",
-    )(function)
+    return _kafka(_namespace(function))
 
 
 def service_options(function: F) -> F:
-    return _together(
-        bus_options,
-        log_options,
-        click.option(
-            "--metrics-port",
-            type=int,
-            metavar="N",
-            help="For /healthz, /readyz and /metrics.  [env: COMITY_METRICS_PORT; default: any]",
-        ),
-    )(function)
+    return bus_options(log_options(_metrics_port(function)))
 
 
 def broker_options(function: F) -> F:
-    return _together(
-        click.option(
-            "--port",
-            type=click.IntRange(1, 65535),
-            default=9092,
-            show_default=True,
-            metavar="N",
-            help="The broker's port on 127.0.0.1.",
-        ),
-        click.option(
-            "--data",
-            type=click.Path(file_okay=False, path_type=Path),
-            metavar="DIR",
-            help="Where the broker keeps its records. Without it, they are deleted at exit.",
-        ),
-    )(function)
-
-
-def webhooks_option(function: F) -> F:
-    return click.option(
-        "--webhooks",
-        metavar="FILE",
-        help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
-    )(function)
+    return _broker_port(_broker_data(function))
 
 
 def pairs(option: str, assignments: tuple[str, ...], *, first: bool = False) -> dict[str, str]:

@@ -19,7 +19,6 @@ def command(**options: Any) -> None:
     from comity.resolver.stage import resolver
     from comity.runtime.tasks import run_until_signalled
 
-    settings = ServiceSettings.given(**options)
-    settings.start_logging()
+    settings = ServiceSettings.given(**options).start_logging()
     with closing(Pool(settings.search_processes)) as pool:
         run_until_signalled(partial(run_service, settings, resolver(settings, pool.submit)))

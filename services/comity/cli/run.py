@@ -14,13 +14,14 @@ import click
 
 from comity.cli.batch import play_here, play_remotely, read_scenario_lines
 from comity.cli.status import ExitStatus
+from comity.files.document import refusal
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.files.scenario import Scenario
 from comity.report.sentences import counted
 from comity.report.terminal import comparison, explanation, summary
 from comity_contracts.deal import Settings
-from comity_contracts.problems import BadInput, Problem, visible
+from comity_contracts.problems import BadInput, visible
 from comity_engine import Alternatives, Reader, Story
 
 _PATH = click.Path(path_type=Path)
@@ -101,10 +102,8 @@ def _require_distinct(*paths: Path | None) -> None:
     given = [path for path in paths if path is not None]
     for first, second in combinations(given, 2):
         if realpath(first) == realpath(second):
-            cause = (
-                "is named twice; the input, the log and the report each need a file of their own"
-            )
-            raise BadInput([Problem((), cause, source=visible(str(second)))])
+            cause = "the input, the log and the report each need a file of their own"
+            raise refusal(visible(str(second)), None, f"is named twice; {cause}")
 
 
 @contextmanager

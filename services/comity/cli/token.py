@@ -43,9 +43,7 @@ def command(
         raise click.UsageError("name an agent, or give --operator")
     if name is not None:
         require_agent_name(name, "NAME")
-    settings = BusSettings.given(**options)
-    settings.start_logging(libraries=False)
-    bus = Bus(settings)
+    bus = Bus(BusSettings.given(**options).start_logging(libraries=False))
     if listing or revoke is not None:
         asyncio.run(_list_or_revoke(bus, name, operator, revoke))
     else:

@@ -41,8 +41,7 @@ def command(port: int, data: Path | None, **options: Any) -> None:
     from comity.runtime.network import address
     from comity.runtime.tasks import first_to_finish, run_until_signalled
 
-    settings = GatewaySettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings = GatewaySettings.given(**options).start_logging(libraries=False)
     has_own_broker = "kafka" not in settings.model_fields_set
     if data and not has_own_broker:
         raise click.UsageError(

@@ -25,8 +25,7 @@ def command(as_json: bool, from_start: bool, no_follow: bool, **options: Any) ->
     from comity.runtime.tasks import first_to_finish, run_until_signalled
     from comity_contracts.events import Agreement
 
-    settings = BusSettings.given(**options)
-    settings.start_logging(libraries=False)
+    settings = BusSettings.given(**options).start_logging(libraries=False)
     bus = Bus(settings)
     topic = bus.topics.agreements
 

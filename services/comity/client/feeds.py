@@ -7,13 +7,7 @@ from aiokafka import TopicPartition
 from comity.bus.cluster import partition_counts
 from comity.bus.connection import Bus
 from comity.bus.namespace import wait_for_layout
-from comity.bus.reading import (
-    partitions_of,
-    polls,
-    read_all,
-    seek_all,
-    start_at_end,
-)
+from comity.bus.reading import partitions_of, polls, read_all, seek_all, start_at_end
 from comity.bus.records import Incoming
 
 

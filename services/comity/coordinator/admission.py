@@ -15,13 +15,12 @@ from comity.coordinator.budget import playbook_budget
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
-from comity.errors import BadInput
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
 from comity_contracts.commands import Open
 from comity_contracts.deal import comparable, without_wording
 from comity_contracts.events import Receipt
-from comity_contracts.problems import quoted
+from comity_contracts.problems import BadInput, quoted
 from comity_engine import Chain, Journal, StateMachine
 
 Entropy = Callable[[int], bytes]
@@ -32,11 +31,8 @@ class _CheckedOpening:
     """Raises `BadInput` unless its content is sound."""
 
     def __init__(self, opening: Open, traceparent: str | None) -> None:
-        self.id, self.metadata, self.traceparent = (
-            opening.negotiation,
-            opening.metadata,
-            traceparent,
-        )
+        self.id, self.metadata = opening.negotiation, opening.metadata
+        self.traceparent = traceparent
         self.deal, self.agents = assign_agents(opening.deal, opening.agents)
         for name in "join_timeout", "round_timeout":
             if getattr(self.deal.settings, name) * 1000 >= RETENTION_MS:

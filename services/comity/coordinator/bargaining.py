@@ -15,7 +15,7 @@ from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context, Interrupted
 from comity.runtime.logs import whereabouts
 from comity_contracts.commands import Join
-from comity_contracts.journal import Command, Deadline, RoundsEnded
+from comity_contracts.journal import Command, Deadline, Fail, RoundsEnded
 from comity_engine import Late
 
 _DELEGATED_BYTES = 2**16
@@ -64,24 +64,23 @@ class Bargaining:
         except Interrupted:
             raise
         except TooLarge as error:
-            self._fail(negotiation, "too_large", str(error), at)
+            self._fail(negotiation, Fail(cause="too_large"), str(error), at)
         except RestoreDiffers:
-            self._fail(negotiation, "diverged", "its stored steps are decided otherwise now", at)
+            self._fail(
+                negotiation, Fail(cause="diverged"), "its steps are decided otherwise now", at
+            )
         except Exception as error:
             if isinstance(error, BadInput) and hasattr(command, "party"):
                 is_late = isinstance(error, Late)
                 raise Refuse("late" if is_late else "invalid", error.sealed) from None
-            self._fail(negotiation, "error", whereabouts(error), at)
+            self._fail(negotiation, Fail(cause="error"), whereabouts(error), at)
 
     async def _step(self, negotiation: OpenNegotiation, command: Command | None, at: int) -> None:
         """With no command, it gives the next delegated answer."""
         context, journal = self._context, negotiation.journal
         written = journal.write(command, at) if command else journal.write_delegated_answer(at)
-        records, end = (
-            [announce.journal_entry(context, negotiation, written.line)],
-            journal.machine.end,
-        )
-        if end:
+        records = [announce.journal_entry(context, negotiation, written.line)]
+        if end := journal.machine.end:
             records.append(
                 announce.handover(context, negotiation, journal.chain, end, written.command)
             )
@@ -97,11 +96,11 @@ class Bargaining:
             self._open.deadlines.begin_wait(negotiation)
             self._outbox.note("round", negotiation.record.negotiation, round=negotiation.last.round)
 
-    def _fail(self, negotiation: OpenNegotiation, cause: str, detail: str, at: int) -> None:
+    def _fail(self, negotiation: OpenNegotiation, fail: Fail, detail: str, at: int) -> None:
         """Goes by what was last kept, as the state machine may be what is at fault."""
         context, chain = self._context, negotiation.stored_chain()
         end = RoundsEnded(rounds=negotiation.last.round, reason="failed")
-        entry = announce.journal_entry(context, negotiation, chain.fail(at, cause, end))
+        entry = announce.journal_entry(context, negotiation, chain.fail(at, fail, end))
         handover = announce.handover(context, negotiation, chain, end, Raw())
         self._outbox.note("failed", negotiation.record.negotiation, cause=detail)
         self._outbox.send_what_fits([entry, handover])

@@ -4,20 +4,17 @@ The contracts stop at the first faulty part of a deal or playbook. What they can
 a million unknown fields, is ruled out here first.
 """
 
-from typing import Any, TypeVar
+from typing import Any
 
 from comity.bus.records import Incoming
 from comity.coordinator.refusals import Refuse
 from comity_contracts.events import Layout
-from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
-from comity_contracts.model import Model, validate
+from comity_contracts.limits import MAX_ENTRIES
+from comity_contracts.model import M, Model, validate
 from comity_contracts.problems import BadInput
 from comity_contracts.versions import WIRE_VERSION, WireVersion
 
-M = TypeVar("M", bound=Model)
-
 _SMALL_BYTES = 2**16
-_MOST_ENTRIES = max(MAX_CLAUSES, MAX_OPTIONS)
 _DEEPEST = len(("deal", "clauses", 0, "options", 0, "bias"))
 _NESTED = dict, list
 _LEAST_OPTION_BYTES = len(b'{"id":"a"},')
@@ -37,8 +34,8 @@ def parse(model: type[M], data: dict[str, Any], record: Incoming, layout: Layout
 
 
 def _require_short_lists(entries: dict[str, Any] | list[Any], *path: str | int) -> None:
-    if (count := len(entries)) > _MOST_ENTRIES:
-        raise BadInput.at(path, f"has {count} entries; no list may have over {_MOST_ENTRIES}")
+    if (count := len(entries)) > MAX_ENTRIES:
+        raise BadInput.at(path, f"has {count} entries; no list may have over {MAX_ENTRIES}")
     if len(path) < _DEEPEST:
         for step, inner in entries.items() if isinstance(entries, dict) else enumerate(entries):
             if isinstance(inner, _NESTED) and inner:

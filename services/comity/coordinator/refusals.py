@@ -1,6 +1,7 @@
 """Telling the sender why a command changed nothing."""
 
 from collections.abc import Mapping
+from hmac import compare_digest
 
 from msgspec.json import encode
 from pydantic import TypeAdapter, ValidationError
@@ -8,10 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 from comity.bus.records import Envelope, Incoming, partition_of
 from comity.coordinator.stored import OpenNegotiation
 from comity.processor.stage import Context
+from comity_contracts.commands import TicketedCommand
 from comity_contracts.events import Receipt, Refusal, RefusalCode
 from comity_contracts.limits import MAX_METADATA_ENTRIES
 from comity_contracts.model import Model
 from comity_contracts.names import Metadata, check_negotiation_id, is_agent_name
+from comity_contracts.problems import BadInput, quoted
 
 _MAX_CAUSE_CHARACTERS = 4000
 _UNREAD = Envelope("", None, None, {})
@@ -40,6 +43,19 @@ def check_route(context: Context, record: Incoming, negotiation: str) -> None:
     else:
         return
     raise Refuse("misrouted", cause, unreadable=True)
+
+
+def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> None:
+    """Kafka does not say who wrote a record. One with no ticket cannot even learn the parties."""
+    party, tickets = command.party, negotiation.record.tickets
+    if party not in tickets and negotiation.holder_of(command.ticket):
+        parties = negotiation.journal.machine.deal.parties
+        try:
+            party = parties.names[parties.index(party, ("party",))]
+        except BadInput as error:
+            raise Refuse("invalid", error.sealed) from None
+    if party not in tickets or not compare_digest(command.ticket.encode(), tickets[party].encode()):
+        raise Refuse("forbidden", f"ticket: is not one that was issued to {quoted(party)}")
 
 
 def send_receipt(context: Context, record: Incoming, receipt: Receipt, trace: str | None) -> None:

@@ -9,20 +9,19 @@ import secrets
 
 from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
+from comity.coordinator import refusals
 from comity.coordinator.admission import Admission, Entropy
 from comity.coordinator.bargaining import Bargaining
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.parsing import parse
-from comity.coordinator.refusals import Refuse, check_route, refuse_command, refuse_opening
+from comity.coordinator.refusals import Refuse, check_route, check_ticket
 from comity.coordinator.stored import OpenNegotiation
-from comity.coordinator.tickets import check_ticket
-from comity.errors import BadInput
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Interrupted, Service, read_from_service
 from comity.runtime.logs import whereabouts
 from comity_contracts.commands import TICKETED_COMMANDS, Open, Tick
 from comity_contracts.events import Handback
-from comity_contracts.problems import quoted
+from comity_contracts.problems import BadInput, quoted
 
 _TICK = Tick().model_dump_json().encode()
 _TICK_EVERY_MS = 200
@@ -71,9 +70,9 @@ class Coordinator:
         except Exception as error:
             refuse = self._as_refusal(error)
             if is_opening:
-                refuse_opening(context, record, envelope, refuse)
+                refusals.refuse_opening(context, record, envelope, refuse)
             else:
-                await refuse_command(context, self._open.by_key, record, envelope, refuse)
+                await refusals.refuse_command(context, self._open.by_key, record, envelope, refuse)
         return True
 
     async def wake(self) -> int | None:

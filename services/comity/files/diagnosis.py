@@ -17,7 +17,7 @@ from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook, Position, ScenarioFile
-from comity_contracts.problems import BadInput, Path, Problem, add_problems
+from comity_contracts.problems import BadInput, Path, Problem, Problems
 from comity_engine import PointDeal, point_deal, point_playbook, point_playbooks
 
 M = TypeVar("M", bound=BaseModel)
@@ -53,7 +53,7 @@ def _is_mapping(part: object, limit: int) -> bool:
 
 class _Diagnosis:
     def __init__(self) -> None:
-        self.problems: list[Problem] = []
+        self.problems = Problems()
         self.set_aside: set[Path] = set()
         self.unsound_clauses: set[str] = set()
 
@@ -64,7 +64,7 @@ class _Diagnosis:
         try:
             return validate(model, data)
         except BadInput as error:
-            add_problems(self.problems, *error.under(*path))
+            self.problems.add_all(error.under(*path))
             faulty = {problem.path[0] for problem in error.problems if problem.path}
         if isinstance(data, Mapping) and not faulty & needs:
             with suppress(BadInput):
@@ -81,7 +81,7 @@ class _Diagnosis:
                 if any(path[:depth] in self.set_aside for depth in range(len(path) + 1)):
                     continue
                 if len(path) <= clause_at or fold(str(path[clause_at])) not in self.unsound_clauses:
-                    add_problems(self.problems, problem)
+                    self.problems.add_all([problem])
 
     def deal_or_scenario(self, model: type[BaseModel], data: Mapping[str, Any]) -> None:
         head = dict(data)
@@ -139,7 +139,7 @@ class _Diagnosis:
         try:
             deal = _pointed(parties, clauses)
         except BadInput as error:
-            add_problems(self.problems, *error.problems)
+            self.problems.add_all(error.problems)
             for path in (problem.path for problem in error.problems):
                 if path[0] == "clauses":
                     clause = clauses[int(path[1])]

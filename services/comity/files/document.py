@@ -1,14 +1,13 @@
 """What a reader makes of a file: its data, every scalar as typed, and where each part stands."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.problems import BadInput, Path, Problem
+from comity_contracts.limits import MAX_ENTRIES, MAX_PARTIES
+from comity_contracts.problems import BadInput, ComityError, Path, Problem, visible
 
 MAX_DEPTH = 32
-MAX_ENTRIES = max(MAX_CLAUSES, MAX_OPTIONS)
-"""No list or mapping of a valid file is longer, so a reader can give up there."""
 
 TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
@@ -21,6 +20,16 @@ def too_many(path: Path) -> str:
 def refusal(name: str, line: int | None, cause: str, path: Path = ()) -> BadInput:
     """For a fault that leaves the rest of the file unreadable."""
     return BadInput([Problem(path, cause, source=f"{name}:{line}" if line else name)])
+
+
+@contextmanager
+def writing(name: str, *, is_first_try: bool = False) -> Iterator[None]:
+    """A path that fails at the first try is bad input. Later, it is the disk that fails."""
+    try:
+        yield
+    except OSError as error:
+        refused = refusal(visible(name), None, f"cannot be written: {error.strerror}")
+        raise refused if is_first_try else ComityError(str(refused)) from None
 
 
 @dataclass(slots=True, repr=False)

@@ -5,7 +5,8 @@ import re
 from functools import cache, partial
 from typing import Any
 
-from comity.files.document import MAX_DEPTH, MAX_ENTRIES, TOO_DEEP, Document, refusal, too_many
+from comity.files.document import MAX_DEPTH, TOO_DEEP, Document, refusal, too_many
+from comity_contracts.limits import MAX_ENTRIES
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem
 
 _Decoder = partial(json.JSONDecoder, parse_int=str, parse_float=str, parse_constant=str)

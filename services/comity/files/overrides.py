@@ -5,7 +5,7 @@ from typing import TypeVar, cast
 
 from comity_contracts.deal import Deal, Settings
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Problem, quoted
+from comity_contracts.problems import BadInput, Problems, quoted
 
 T = TypeVar("T", bound=Deal | Settings)
 
@@ -18,19 +18,15 @@ def with_settings(original: T, assignments: Sequence[str]) -> T:
         settings = with_settings(original.settings, assignments)
         return cast(T, original.model_copy(update={"settings": settings}))
     values: dict[str, object] = dict(original)
-    problems = []
+    problems = Problems()
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if equals:
             values[key.strip().lower().removeprefix("settings.").replace("-", "_")] = value
         else:
-            problems.append(
-                Problem((), f"{quoted(assignment)} is not KEY=VALUE, as in max_rounds=9")
-            )
-    try:
+            problems.add((), f"{quoted(assignment)} is not KEY=VALUE, as in max_rounds=9")
+    with problems.caught():
         settings = validate(Settings, values)
-    except BadInput as error:
-        problems += error.problems
     if problems:
         raise BadInput([problem._replace(source="--set") for problem in problems])
     return cast(T, settings)

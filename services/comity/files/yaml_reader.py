@@ -12,8 +12,8 @@ from typing import Any
 
 import yaml
 
-from comity.files.document import MAX_DEPTH, MAX_ENTRIES, TOO_DEEP, Document, refusal, too_many
-from comity_contracts.limits import MAX_FILE_BYTES
+from comity.files.document import MAX_DEPTH, TOO_DEEP, Document, refusal, too_many
+from comity_contracts.limits import MAX_ENTRIES, MAX_FILE_BYTES
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, quoted
 
 NULL_WORDS = frozenset({"null", "Null", "NULL", "~"})

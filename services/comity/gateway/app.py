@@ -18,7 +18,7 @@ from comity.gateway.core.service import Gateway
 from comity.gateway.http import routes
 from comity.gateway.http.access import SignedInCaller, caller_session, grant_of, require_ready
 from comity.gateway.http.guard import Guard
-from comity.gateway.http.metrics import CountedResponses, exposition
+from comity.gateway.http.metrics import exposition
 from comity.gateway.http.openapi import complete_openapi
 from comity.gateway.http.problems import answer_with_problems
 
@@ -41,7 +41,6 @@ def gateway_app(gateway: Gateway) -> FastAPI:
 
     app.add_middleware(_EscapedPaths)
     app.add_middleware(Guard, settings.gateway_max_body_bytes, settings.gateway_rate, identify)
-    app.add_middleware(CountedResponses)
     document = cache(lambda: encode(complete_openapi(app)))
 
     @app.get("/openapi.json", include_in_schema=False)

@@ -5,7 +5,7 @@ import resource
 from contextlib import suppress
 
 from comity.gateway.app import gateway_app
-from comity.gateway.core.service import connected
+from comity.gateway.core.service import Gateway, run_connected
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.http.serving import serve
 from comity.runtime.logs import get_logger
@@ -19,15 +19,13 @@ _SPARE_FILES = 4096
 
 async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
     _allow_open_files(settings.gateway_max_streams + _SPARE_FILES)
-    await first_to_finish(_serve(settings), stop.wait())
 
+    async def serve_http(gateway: Gateway) -> None:
+        log.info("started", service="gateway", metrics=address(*listener.getsockname()[:2]))
+        await serve(gateway_app(gateway), listener)
 
-async def _serve(settings: GatewaySettings) -> None:
     with settings.listen() as listener:
-        async with connected(settings) as gateway:
-            app = gateway_app(gateway)
-            log.info("started", service="gateway", metrics=address(*listener.getsockname()[:2]))
-            await first_to_finish(serve(app, listener), gateway.run())
+        await first_to_finish(run_connected(settings, serve_http), stop.wait())
 
 
 def _allow_open_files(count: int) -> None:

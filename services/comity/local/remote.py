@@ -5,7 +5,7 @@ import secrets
 import sys
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Awaitable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
 from itertools import count
@@ -22,6 +22,7 @@ from comity.errors import BadInput, BusError, Refused
 from comity.files.scenario import Scenario
 from comity.runtime.logs import log_to_stderr
 from comity.runtime.side_loop import start_aside
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Invitation
 from comity_contracts.playbook import Playbook
 from comity_engine import Story
@@ -73,7 +74,7 @@ class TemporaryAgents:
         listening = asyncio.Event()
         self._running.append(asyncio.create_task(self._read_journal(listening)))
         self._running.append(asyncio.create_task(self._require_progress()))
-        await self._unless_broken(asyncio.ensure_future(listening.wait()))
+        await self._unless_broken(listening.wait())
 
     async def play(self, scenario: Scenario) -> Story | BadInput:
         id, points = f"{self._prefix}{next(self._numbers)}", scenario.in_points()
@@ -89,7 +90,7 @@ class TemporaryAgents:
             agents = dict(zip(scenario.parties, self._agents, strict=False))
             for agent in agents.values():
                 if not agent.ready.is_set():
-                    await self._unless_broken(asyncio.ensure_future(agent.ready.wait()))
+                    await self._unless_broken(agent.ready.wait())
             names = {party: agent.name for party, agent in agents.items()}
             self._moved_at = time.monotonic()
             await self._client.open(scenario.deal, id=id, agents=names)
@@ -136,12 +137,6 @@ class TemporaryAgents:
                 has_spoken = True
                 print(f"Nothing has moved for {_QUIET_S} s {doubt}.", file=sys.stderr)
 
-    async def _unless_broken(self, awaited: asyncio.Future[Any]) -> None:
+    async def _unless_broken(self, awaited: Awaitable[Any]) -> Any:
         """Raises if an agent or the journal's reader fails first, or if nothing moves for long."""
-        try:
-            watched = [awaited, *self._running]
-            done, _ = await asyncio.wait(watched, return_when=asyncio.FIRST_COMPLETED)
-            for each in done:
-                each.result()
-        finally:
-            awaited.cancel()
+        return await first_to_finish(awaited, *map(asyncio.shield, self._running))

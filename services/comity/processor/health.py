@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 
-from comity.errors import ComityError
+from comity.runtime.network import listen
 
 
 @asynccontextmanager
@@ -19,11 +19,8 @@ async def serve_health(
         return web.Response(text="ok\n")
 
     async def readiness(request: web.Request) -> web.Response:
-        return (
-            web.Response(text="ready\n")
-            if is_ready()
-            else web.Response(text="not ready\n", status=503)
-        )
+        text, status = ("ready\n", 200) if is_ready() else ("not ready\n", 503)
+        return web.Response(text=text, status=status)
 
     async def metrics(request: web.Request) -> web.Response:
         return web.Response(
@@ -37,10 +34,7 @@ async def serve_health(
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
-        try:
-            await web.TCPSite(runner, host, port).start()
-        except OSError as error:
-            raise ComityError(f"cannot serve metrics on {host}:{port}: {error.strerror}") from None
+        await web.SockSite(runner, listen(host, port, "--metrics-port")).start()
         yield runner.addresses[0][1]
     finally:
         await runner.cleanup()

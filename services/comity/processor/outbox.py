@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from msgspec.json import encode
@@ -28,43 +28,35 @@ class Note:
     fields: dict[str, Any]
 
 
+@dataclass(slots=True)
 class Outbox:
-    def __init__(
-        self,
-        source: str,
-        topics: Topics,
-        partition: int,
-        layout_partitions: int,
-        partitions: Mapping[str, int],
-        limits: Mapping[str, int],
-    ) -> None:
-        """`partitions` and `limits` are live views of the topics that exist."""
-        self._source, self._topics, self._partition = source, topics, partition
-        self._layout_partitions, self._partitions, self.limits = (
-            layout_partitions,
-            partitions,
-            limits,
-        )
-        self.records: list[Outgoing] = []
-        self.notes: list[Note] = []
-        self.size = 0
+    source: str
+    topics: Topics
+    partition: int
+    layout_partitions: int
+    partitions: Mapping[str, int]
+    limits: Mapping[str, int]
+    """This and `partitions` are live views of the topics that exist."""
+    records: list[Outgoing] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    size: int = 0
 
     def event(
         self, topic: str, key: bytes | None, type: str, id: str, value: bytes, trace: str | None
     ) -> Outgoing:
         """A record for this partition of one of the namespace's own topics."""
-        headers = event_headers(self._source, type, id, trace)
-        return Outgoing(topic, self._partition, key, value, headers)
+        headers = event_headers(self.source, type, id, trace)
+        return Outgoing(topic, self.partition, key, value, headers)
 
     def for_agent(
         self, agent: str, key: bytes, type: str, id: str, value: bytes, trace: str | None
     ) -> Outgoing:
         """A record for an inbox, or a dead letter if that has gone. Look the inbox up first."""
-        record = self.event(self._topics.inbox(agent), key, type, id, value, trace)
-        count = self._partitions.get(record.topic)
+        record = self.event(self.topics.inbox(agent), key, type, id, value, trace)
+        count = self.partitions.get(record.topic)
         if count is None:
             return self._undelivered(record, "the inbox does not exist")
-        if count != self._layout_partitions:
+        if count != self.layout_partitions:
             record.partition = partition_of(key, count)
         return record
 
@@ -115,7 +107,7 @@ class Outbox:
     def _dead_letter(
         self, record: Incoming | Outgoing, offset: int | None, id: str, cause: str
     ) -> Outgoing:
-        topic = self._topics.dead_letters
+        topic = self.topics.dead_letters
         room = max(0, self.limits.get(topic, 0) - 60_000) * 3 // 4
         letter = DeadLetter(
             topic=record.topic,

@@ -86,14 +86,8 @@ class OwnedPartition:
         restored = await restore(state_reader, topics, service, number, self._state_end)
         self._store, self._next = restored.store, restored.next_offsets
         source, directory = f"/{topics.namespace}/{service.name}", partition.directory
-        self._outbox = Outbox(
-            source,
-            topics,
-            number,
-            partition.layout.partitions,
-            directory.partitions,
-            directory.limits,
-        )
+        known = directory.partitions, directory.limits
+        self._outbox = Outbox(source, topics, number, partition.layout.partitions, *known)
         self.stage = service.stage(
             Context(
                 *(topics, partition.layout, number, self._store, restored.archive, self._outbox),

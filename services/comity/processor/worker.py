@@ -23,6 +23,7 @@ from comity.processor.partition import Partition
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Service
 from comity.runtime.logs import get_logger
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Layout
 
 log = get_logger(__name__)
@@ -81,13 +82,9 @@ class _Worker:
 
         self._spawn(stay_in_group())
         self._spawn(self._directory.keep_fresh())
-        stopped = self._spawn(_wait(stop))
         try:
-            await asyncio.wait([stopped, self._failure], return_when=asyncio.FIRST_COMPLETED)
-            if self._failure.done():
-                self._failure.result()
+            await first_to_finish(self._failure, stop.wait())
         finally:
-            self._failure.cancel()
             self._settled.clear()
             await _let_go(list(self._owned.values()))
             for task in list(self._tasks):
@@ -108,10 +105,8 @@ class _Worker:
             partition = Partition(
                 self._bus.topics, self._service, self._layout, number, self._directory, self.metrics
             )
-            self._owned[number] = (
-                partition,
-                self._spawn(keep_owning(self._bus, partition, self._settled)),
-            )
+            task = self._spawn(keep_owning(self._bus, partition, self._settled))
+            self._owned[number] = partition, task
         self._settled.set()
         log.info("assigned", partitions=sorted(ours))
 
@@ -125,10 +120,6 @@ class _Worker:
         self._tasks.discard(task)
         if not task.cancelled() and (error := task.exception()) and not self._failure.done():
             self._failure.set_exception(error)
-
-
-async def _wait(event: asyncio.Event) -> None:
-    await event.wait()
 
 
 async def _let_go(owned: list[tuple[Partition, asyncio.Task[None]]]) -> None:

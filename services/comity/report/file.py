@@ -5,12 +5,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Self
 
-from comity.errors import BadInput, ComityError
+from comity.files.document import refusal, writing
 from comity.report.pages import page
 from comity.report.readers import view_of
 from comity.report.summary import MAX_NAMES, Tally
 from comity.report.views import NegotiationView
-from comity_contracts.problems import Problem, nearest_name, quoted
+from comity_contracts.problems import BadInput, nearest_name, quoted, visible
 from comity_engine import Reader, Story
 
 MAX_IN_FULL = 5
@@ -33,7 +33,7 @@ class Report:
 
     def __enter__(self) -> Self:
         """Finds out now, not after a long log, whether the page can be written."""
-        try:
+        with writing(str(self.path), is_first_try=True):
             self._refuse_to_replace_other_files()
             self._target = self.path.resolve()
             self._draft = NamedTemporaryFile(
@@ -45,8 +45,6 @@ class Report:
                 prefix=".comity-",
                 delete=False,
             )
-        except OSError as error:
-            raise self._refusal(f"cannot be written: {error.strerror}") from None
         return self
 
     def add(self, story: Story) -> None:
@@ -78,7 +76,7 @@ class Report:
         if self.party is not None and not count:
             hint = nearest_name(self.party, sorted(self._other_parties))
             raise BadInput.at(("party",), f"{quoted(self.party)} is not a known party; {hint}")
-        try:
+        with writing(str(self.path)):
             with self._draft as draft:
                 summary = None if count == 1 else self._tally.view()
                 draft.writelines(page(self._views, summary, self.note))
@@ -86,18 +84,14 @@ class Report:
                 os.fsync(draft.fileno())
             self._refuse_to_replace_other_files()  # the same run may have written one since
             Path(draft.name).replace(self._target)
-        except OSError as error:
-            raise ComityError(f"{self.path}: cannot be written: {error.strerror}") from None
 
     def _refuse_to_replace_other_files(self) -> None:
         """A slip of the hand must not put the report in the place of a log or a deal."""
-        path = self.path
+        path, name = self.path, visible(str(self.path))
         if not path.exists():
             return
         if not path.is_file():
-            raise self._refusal("is not a regular file; name the page, such as report.html")
+            raise refusal(name, None, "is not a regular file; name the page, such as report.html")
         if path.suffix.lower() not in {".html", ".htm"} and path.stat().st_size:
-            raise self._refusal("exists, and is not an .html file; give the report another name")
-
-    def _refusal(self, cause: str) -> BadInput:
-        return BadInput([Problem((), cause, source=str(self.path))])
+            cause = "exists, and is not an .html file; give the report another name"
+            raise refusal(name, None, cause)

@@ -59,17 +59,9 @@ def page(
 ) -> Iterator[str]:
     """A whole document, piece by piece. Its own policy lets it load nothing and run nothing."""
     style = stylesheet() + _css("page.css")
-    return (
-        environment()
-        .get_template("page.html")
-        .generate(
-            views=views,
-            summary=summary,
-            note=note,
-            style=Markup(style),
-            style_hash=b64encode(sha256(style.encode()).digest()).decode(),
-        )
-    )
+    style_hash = b64encode(sha256(style.encode()).digest()).decode()
+    values = {"views": views, "summary": summary, "note": note, "style_hash": style_hash}
+    return environment().get_template("page.html").generate(values, style=Markup(style))
 
 
 def _short(text: str, most: int = 120) -> str:

@@ -28,14 +28,14 @@ def start_aside(work: Coroutine[object, object, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, loop)
 
 
-def run_aside(awaitable: Awaitable[object], timeout: float, late: object) -> object:
-    """The awaitable's result, or `late` if there is none in time."""
+def run_aside(awaitable: Awaitable[object], timeout: float) -> object:
+    """The awaitable's result, or None if there is none in time."""
 
     async def result() -> object:
         return await awaitable
 
     future = start_aside(result())
     try:
-        return future.result() if wait([future], timeout).done else late
+        return future.result() if wait([future], timeout).done else None
     finally:
         future.cancel()

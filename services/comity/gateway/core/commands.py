@@ -11,7 +11,7 @@ from msgspec.json import encode
 from comity.bus.commands import command_record
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
-from comity.errors import BadInput, BusError, Refused
+from comity.errors import BusError, Refused
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.replica import Replica
@@ -21,7 +21,7 @@ from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import aside_if_large
 from comity_contracts.events import Refusal
-from comity_contracts.problems import quoted
+from comity_contracts.problems import inside, quoted
 from comity_engine import point_playbook
 
 log = get_logger("comity.gateway")
@@ -45,12 +45,10 @@ class Commands:
     async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
         _, points = await self._stories.deal(row)
         data, strategy = joining.playbook.as_data(), joining.strategy
-        try:
+        with inside("playbook"):
             await aside_if_large(
                 len(encode(data)), lambda: point_playbook(points, joining.playbook)
             )
-        except BadInput as error:
-            raise BadInput(error.under("playbook")) from None
         digest = playbook_digest(data)
         if row.playbook not in (None, digest):
             raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")

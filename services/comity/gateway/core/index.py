@@ -139,18 +139,16 @@ class Index:
         return found and self.seen(row, found[0]).command.offers
 
     def events_of(self, row: SeatRow, after: int) -> list[EventRow]:
-        query = "SELECT * FROM events WHERE serial = ? AND reader = ? AND number > ?"
-        values = row.serial, row.reader, after, _BATCH
-        return [
-            EventRow(*row) for row in self.db.execute(f"{query} ORDER BY number LIMIT ?", values)
-        ]
+        where = "serial = ? AND reader = ? AND number > ? ORDER BY number"
+        return self._events(where, row.serial, row.reader, after)
 
     def events_on(self, reader: str, partition: int, after: int) -> list[EventRow]:
-        query = "SELECT * FROM events WHERE reader = ? AND part = ? AND position > ?"
-        values = reader, partition, after, _BATCH
-        return [
-            EventRow(*row) for row in self.db.execute(f"{query} ORDER BY position LIMIT ?", values)
-        ]
+        where = "reader = ? AND part = ? AND position > ? ORDER BY position"
+        return self._events(where, reader, partition, after)
+
+    def _events(self, where: str, *values: object) -> list[EventRow]:
+        rows = self.db.execute(f"SELECT * FROM events WHERE {where} LIMIT {_BATCH}", values)
+        return [EventRow(*row) for row in rows]
 
     def event_count(self, reader: str, partition: int) -> int:
         query = "SELECT max(position) FROM events WHERE reader = ? AND part = ?"

@@ -6,6 +6,7 @@ It runs no rule, and its result follows from the journal alone, so every instanc
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from hashlib import sha256
 
 from msgspec.json import encode
@@ -13,7 +14,7 @@ from msgspec.json import encode
 from comity.bus.records import Incoming, passed_over_if_unreadable
 from comity.errors import BadInput
 from comity.gateway.core.index import OPERATOR, Index
-from comity_contracts.deal import Timeouts, deadline_for
+from comity_contracts.deal import deadline_for
 from comity_engine import Outline, Reader
 
 _TITLE_CHARACTERS = 200
@@ -31,7 +32,7 @@ class _Unfinished:
     partition: int
     readers: dict[str, Reader]
     """By agent."""
-    timeouts: Timeouts
+    timeouts: tuple[Decimal, Decimal]
     round: int = 0
     deadline: int | None = None
     told: Counter[str] = field(default_factory=Counter)
@@ -81,7 +82,8 @@ class Indexer:
         deal, agents, metadata = entry.command.deal, entry.command.agents, entry.command.metadata
         if deal is None:
             return None
-        opening, deadline = entry.opening, deadline_for(0, entry.at, deal.settings)
+        timeouts = deal.settings.join_timeout, deal.settings.round_timeout
+        opening, deadline = entry.opening, deadline_for(0, entry.at, *timeouts)
         title = deal.title and deal.title[:_TITLE_CHARACTERS]
         serial = self._run(
             """INSERT INTO negotiations (id, opening, title, agents, metadata, deadline)
@@ -99,7 +101,7 @@ class Indexer:
                 values = reader, *note, entry.at, opening, serial
                 self._run("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?)", values)
         readers = {agent: Reader(party) for party, agent in agents.items()}
-        held = _Unfinished(serial, opening, partition, readers, deal.settings, 0, deadline)
+        held = _Unfinished(serial, opening, partition, readers, timeouts, 0, deadline)
         self._unfinished[entry.negotiation] = held
         return held
 
@@ -109,7 +111,7 @@ class Indexer:
         decision, outcome, held.deadline = entry.decision, entry.decision.outcome, None
         self._run("UPDATE seats SET owes = NULL WHERE serial = ? AND owes NOTNULL", (held.serial,))
         if decision.type == "round":
-            held.deadline = deadline_for(decision.round, entry.at, held.timeouts)
+            held.deadline = deadline_for(decision.round, entry.at, *held.timeouts)
         elif outcome:
             self._run(
                 "UPDATE seats SET status = ? WHERE serial = ?", (outcome["status"], held.serial)

@@ -1,9 +1,7 @@
 """One gateway's parts, connected to Kafka."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-
-from aiokafka import AIOKafkaClient
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from comity.bus.connection import Bus
 from comity.bus.namespace import ensure_gateway_topics
@@ -19,46 +17,35 @@ from comity.gateway.core.streams import Streams
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
 from comity.runtime.tasks import first_to_finish
-from comity_contracts.events import Layout
 
 
+@dataclass(slots=True)
 class Gateway:
-    def __init__(
-        self,
-        settings: GatewaySettings,
-        bus: Bus,
-        layout: Layout,
-        cluster: AIOKafkaClient,
-        producer: RetryingProducer,
-        opener: Client,
-        webhooks: Webhooks,
-    ) -> None:
-        self.settings, self.opener = settings, opener
-        self.replica = replica = Replica(bus, layout.partitions)
-        self.stories = stories = Stories(replica.index)
-        self.responses = Responses(replica, stories)
-        self.streams = Streams(settings, replica, self.responses)
-        self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
-        self._cluster, self._producer, self._webhooks = cluster, producer, webhooks
-
-    async def run(self) -> None:
-        await first_to_finish(
-            self.replica.run(self._cluster),
-            self._producer.run(),
-            self.commands.keep_seats(),
-            self._webhooks.run(),
-        )
+    settings: GatewaySettings
+    opener: Client
+    replica: Replica
+    stories: Stories
+    responses: Responses
+    streams: Streams
+    commands: Commands
 
 
-@asynccontextmanager
-async def connected(settings: GatewaySettings) -> AsyncIterator[Gateway]:
+async def run_connected(
+    settings: GatewaySettings, serve: Callable[[Gateway], Awaitable[None]]
+) -> None:
+    """Keeps the parts at work for as long as `serve` runs."""
     endpoints = load_endpoints(settings.webhooks) if settings.webhooks else []
     bus = Bus(settings)
     connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
     async with bus.client() as cluster:
         layout = await ensure_gateway_topics(bus, cluster)
         webhooks = await Webhooks.enrolled(bus, layout, endpoints)
-        async with bus.producer() as producer, Client(**connection) as opener:
-            yield Gateway(
-                settings, bus, layout, cluster, RetryingProducer(producer), opener, webhooks
-            )
+        async with bus.producer() as plain_producer, Client(**connection) as opener:
+            producer, replica = RetryingProducer(plain_producer), Replica(bus, layout.partitions)
+            stories = Stories(replica.index)
+            responses = Responses(replica, stories)
+            streams = Streams(settings, replica, responses)
+            commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
+            gateway = Gateway(settings, opener, replica, stories, responses, streams, commands)
+            upkeep = replica.run(cluster), producer.run(), commands.keep_seats(), webhooks.run()
+            await first_to_finish(serve(gateway), *upkeep)

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from comity_contracts.commands import StrategyKind
+from comity_contracts.commands import ProposedOffers, StrategyKind
 from comity_contracts.deal import Deal
 from comity_contracts.events import Milliseconds
-from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES, MAX_ROUNDS
+from comity_contracts.limits import MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import Model
 from comity_contracts.names import AgentName, Metadata
 from comity_contracts.numbers import Exact
@@ -34,10 +34,7 @@ class Joining(Model):
 
 class Proposal(Model):
     round: Annotated[int, Exact(1, MAX_ROUNDS, whole=True)]
-    offers: dict[str, tuple[str, str]] = Field(
-        max_length=MAX_CLAUSES,
-        description="By clause: the lowest and highest point. One left out becomes final.",
-    )
+    offers: ProposedOffers
 
 
 class Caller(BaseModel):

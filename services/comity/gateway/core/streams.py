@@ -66,7 +66,7 @@ class Streams:
         else:
             counts = [0 for _ in partitions] if last_id == "0" else [*map(int, last_id.split("."))]
         if len(counts) != len(partitions):
-            raise BadInput.at(("Last-EventRow-ID",), "is not an id of this stream")
+            raise BadInput.at(("Last-Event-ID",), "is not an id of this stream")
         return self._of_all(grant, reader, counts)
 
     async def _of_all(self, grant: Grant, reader: str, counts: list[int]) -> AsyncIterator[bytes]:

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from cachetools import LRUCache
+from prometheus_client import Counter
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -11,6 +13,8 @@ from comity.gateway.http.problems import problem_response
 from comity.runtime.logs import get_logger, whereabouts
 
 log = get_logger("comity.gateway")
+
+RESPONSES = Counter("comity_gateway_responses", "Responses begun", ["status"], registry=None)
 
 _PROBES = ("/healthz", "/readyz")
 _BURST_S = 2
@@ -35,7 +39,7 @@ class Guard:
     ) -> None:
         self._app, self._max_body_bytes, self._rate = app, max_body_bytes, rate
         self._identify = identify
-        self._spent_until: dict[str, float] = {}
+        self._spent_until: LRUCache[str, float] = LRUCache(_REMEMBERED_CALLERS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -46,6 +50,7 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             nonlocal has_begun
             if message["type"] == "http.response.start":
+                RESPONSES.labels(message["status"]).inc()
                 has_begun, headers = True, MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
@@ -79,11 +84,9 @@ class Guard:
     def _spend(self, caller: str) -> None:
         """Each request uses up 1/rate of a second, and a caller may run a little ahead."""
         now = time.monotonic()
-        spent_until = max(now, self._spent_until.pop(caller, now))
+        spent_until = max(now, self._spent_until.get(caller, now))
         is_allowed = spent_until < now + _BURST_S
         self._spent_until[caller] = spent_until + is_allowed / self._rate
-        if len(self._spent_until) > _REMEMBERED_CALLERS:
-            del self._spent_until[next(iter(self._spent_until))]
         if not is_allowed:
             raise Refused("too_many", f"the limit is {self._rate:g} requests a second")
 

@@ -15,7 +15,7 @@ from comity.runtime.network import is_loopback
 from comity_contracts.model import Model, validate
 from comity_contracts.names import is_agent_name
 from comity_contracts.numbers import Exact
-from comity_contracts.problems import BadInput, Problem
+from comity_contracts.problems import BadInput, Problems
 
 _MAX_ENDPOINTS = 100
 _LEAST_KEY_BYTES = 24
@@ -53,17 +53,13 @@ class Endpoint:
 def load_endpoints(path: Path) -> list[Endpoint]:
     """Raises `BadInput` with the faults of every endpoint, each with its line."""
     document = read_document(path)
-    endpoints, problems = [], list[Problem]()
-    try:
+    endpoints, problems = [], Problems()
+    with problems.caught():
         validate(_File, document.data)
-    except BadInput as error:
-        problems += error.problems
     listed = document.data.get("endpoints") if isinstance(document.data, dict) else None
     for name, given in listed.items() if isinstance(listed, dict) else ():
-        try:
+        with problems.caught("endpoints", name):
             endpoints.append(_endpoint(name, validate(EndpointSettings, given), path.parent))
-        except BadInput as error:
-            problems += error.under("endpoints", name)
     if problems or document.slips:
         placed = document.refusal(problems).problems
         raise BadInput([problem._replace(private_cause="") for problem in placed])
@@ -71,20 +67,15 @@ def load_endpoints(path: Path) -> list[Endpoint]:
 
 
 def _endpoint(name: str, settings: EndpointSettings, folder: Path) -> Endpoint:
-    problems = []
+    problems = Problems()
     if not is_agent_name(name):
         cause = "is not an endpoint's name: use a-z, 0-9, _ and -, starting with a letter or digit"
-        problems.append(Problem((), cause))
-    try:
+        problems.add((), cause)
+    with problems.caught():
         url = _url(settings)
-    except BadInput as error:
-        problems += error.problems
-    try:
+    with problems.caught():
         keys = _keys(settings, folder)
-    except BadInput as error:
-        problems += error.problems
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return Endpoint(name, settings, url, keys)
 
 

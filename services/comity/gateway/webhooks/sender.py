@@ -13,14 +13,20 @@ from aiohttp import (
     ClientTimeout,
     DummyCookieJar,
 )
+from prometheus_client import Counter
 
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity.gateway.webhooks.message import Message
-from comity.gateway.webhooks.metrics import DELIVERIES
 from comity.runtime.logs import get_logger
 
 log = get_logger("comity.webhooks")
 
+DELIVERIES = Counter(
+    "comity_webhook_deliveries",
+    "Attempts accepted or failed, and agreements given up",
+    ["endpoint", "result"],
+    registry=None,
+)
 LONGEST_WAIT_S = 300
 MAX_STRIKES = 10
 """A strike is a failure that the agreement seems to be the cause of, as others were accepted."""

@@ -13,8 +13,7 @@ from comity.bus.retrying_producer import RetryingProducer
 from comity.errors import BadInput, BusError
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity.gateway.webhooks.message import Message
-from comity.gateway.webhooks.metrics import DELIVERIES, start_counting
-from comity.gateway.webhooks.sender import LONGEST_WAIT_S, Sender
+from comity.gateway.webhooks.sender import DELIVERIES, LONGEST_WAIT_S, Sender
 from comity.gateway.webhooks.starts import Start, fix_starts
 from comity.processor.outbox import Outbox
 from comity.runtime.logs import get_logger
@@ -44,7 +43,8 @@ class Webhooks:
         await first_to_finish(asyncio.Event().wait(), *map(self._serve, self._endpoints))
 
     async def _serve(self, endpoint: Endpoint) -> None:
-        start_counting(endpoint.name)
+        for result in "accepted", "failed", "given_up":  # Prometheus misses a series born at 1
+            DELIVERIES.labels(endpoint.name, result)
         await reconnecting(partial(self._deliver_all, endpoint), endpoint=endpoint.name)
 
     async def _deliver_all(self, endpoint: Endpoint) -> None:

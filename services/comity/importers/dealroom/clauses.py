@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from comity.importers.dealroom.shapes import Biases, Clause, Option, Template
-from comity.importers.dealroom.wording import Wording
+from comity.importers.dealroom.shapes import Biases, Template, TemplateClause, TemplateOption
+from comity.importers.dealroom.wording import Texts
 from comity.importers.notes import OnNote
 from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_TEMPLATE_OPTIONS
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
+from comity_contracts.problems import BadInput, Path, Problem, Problems, quoted
 
-P = TypeVar("P", Clause, Option)
+P = TypeVar("P", TemplateClause, TemplateOption)
 
 
 @dataclass(slots=True)
-class Choice:
-    clause: Clause
-    options: dict[str, Option]
+class OrderedClause:
+    clause: TemplateClause
+    options: dict[str, TemplateOption]
     """By their ids in the deal, in order, without those that the governing law rules out."""
     names: Ids
     """The ids of all options, in the file's order."""
@@ -35,7 +35,7 @@ class Choice:
         index = self.long_names.find(name) if self.names.find(name) is None else None
         return self.names.names[self.names.index(name, path) if index is None else index]
 
-    def as_clause(self, parties: Sequence[str], wording: Wording) -> dict[str, Any]:
+    def as_clause(self, parties: Sequence[str], wording: Texts) -> dict[str, Any]:
         options = []
         for name, option in self.options.items():
             texts = wording.of(
@@ -48,20 +48,20 @@ class Choice:
         return {"id": self.id, **texts, "options": options}
 
 
-def biases(option: Option) -> list[Decimal | None]:
+def biases(option: TemplateOption) -> list[Decimal | None]:
     """Party A's and party B's."""
     return [nested if flat is None else flat for flat, nested in _both_spellings(option)]
 
 
-def _both_spellings(option: Option) -> list[tuple[Decimal | None, Decimal | None]]:
+def _both_spellings(option: TemplateOption) -> list[tuple[Decimal | None, Decimal | None]]:
     nested = option.bias or Biases()
     return [(option.biasPartyA, nested.partyA), (option.biasPartyB, nested.partyB)]
 
 
-def read_choices(template: Template, note: OnNote) -> list[Choice]:
+def read_choices(template: Template, note: OnNote) -> list[OrderedClause]:
     """Raises `BadInput`."""
-    problems: list[Problem] = []
-    clauses = _parts(Clause, template.clauses, ("clauses",), problems)
+    problems = Problems()
+    clauses = _parts(TemplateClause, template.clauses, ("clauses",), problems)
     total = sum(len(clause.options) for clause in clauses.values())
     if total > MAX_TEMPLATE_OPTIONS:
         cause = f"has {total:,} options in all, and the limit is {MAX_TEMPLATE_OPTIONS:,}"
@@ -69,52 +69,55 @@ def read_choices(template: Template, note: OnNote) -> list[Choice]:
     choices = {}
     for index, clause in clauses.items():
         path = "clauses", index, "options"
-        options = _parts(Option, clause.options, path, problems)
+        options = _parts(TemplateOption, clause.options, path, problems)
         if len(options) == len(clause.options):
             choices[index] = _choice(clause, list(options.values()), path, problems, note)
     if len(clauses) < len(template.clauses):
         raise BadInput(problems)
     problems += Ids("clause", [clause.id for clause in clauses.values()]).clashes(("clauses",))
     order = _order(list(clauses.values()), ("clauses",), problems)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return [choices[index] for index in order]
 
 
-def _parts(model: type[P], given: list[Any], path: Path, problems: list[Problem]) -> dict[int, P]:
+def _parts(model: type[P], given: list[Any], path: Path, problems: Problems) -> dict[int, P]:
     """Those of the right shape, by index."""
     parts = {}
     for index, fields in enumerate(given):
-        try:
+        with problems.caught(*path, index):
             parts[index] = validate(model, fields)
-        except BadInput as error:
-            add_problems(problems, *error.under(*path, index))
     return parts
 
 
 def _choice(
-    clause: Clause, options: list[Option], path: Path, problems: list[Problem], note: OnNote
-) -> Choice:
+    clause: TemplateClause,
+    options: list[TemplateOption],
+    path: Path,
+    problems: Problems,
+    note: OnNote,
+) -> OrderedClause:
     long_names = Ids("option", [(each.id or each.code or "").strip() for each in options])
     names = Ids("option", [(each.code or each.id or "").strip() for each in options])
     if names.clashes(path):
         names = long_names
-        add_problems(problems, *names.clashes(path))
+        problems.add_all(names.clashes(path))
         note(f"codes repeat in {quoted(clause.id)}, so its options go by their `id`")
     for index, option in enumerate(options):
         if any(len(set(pair) - {None}) > 1 for pair in _both_spellings(option)):
             cause = "contradicts `biasPartyA` or `biasPartyB`"
-            add_problems(problems, Problem((*path, index, "bias"), cause))
+            problems.add((*path, index, "bias"), cause)
     orders = [option.order for option in options if option.order is not None]
     if len(set(orders)) < len(orders):
         note(f"options of {quoted(clause.id)} share an `order`, and keep the file's among them")
     ordered = {names.names[index]: options[index] for index in _order(options, path, problems)}
-    return Choice(clause, ordered, names, long_names)
+    return OrderedClause(clause, ordered, names, long_names)
 
 
-def _order(parts: Sequence[Clause | Option], path: Path, problems: list[Problem]) -> list[int]:
+def _order(
+    parts: Sequence[TemplateClause | TemplateOption], path: Path, problems: Problems
+) -> list[int]:
     lacking = [index for index, part in enumerate(parts) if part.order is None]
     if len(lacking) < len(parts):
         cause = "lacks the `order` that the others have"
-        add_problems(problems, *(Problem((*path, index), cause) for index in lacking))
+        problems.add_all(Problem((*path, index), cause) for index in lacking)
     return sorted(range(len(parts)), key=lambda index: parts[index].order or 0)

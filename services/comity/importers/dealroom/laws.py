@@ -1,12 +1,14 @@
 """Options that a governing law rules out."""
 
-from comity.importers.dealroom.clauses import Choice
+from comity.importers.dealroom.clauses import OrderedClause
 from comity.importers.notes import OnNote, quoted_names
 from comity_contracts.ids import Ids, fold
 from comity_contracts.problems import BadInput, quoted
 
 
-def governing_law(choices: list[Choice], asked: str | None, named: list[str | None]) -> str | None:
+def governing_law(
+    choices: list[OrderedClause], asked: str | None, named: list[str | None]
+) -> str | None:
     """The law that was asked for, or else the one that the playbooks name. Raises `BadInput`."""
     if asked is not None:
         options = (option for choice in choices for option in choice.options.values())
@@ -21,7 +23,7 @@ def governing_law(choices: list[Choice], asked: str | None, named: list[str | No
     return laws[0] if laws else None
 
 
-def apply_law(choices: list[Choice], law: str | None, note: OnNote) -> None:
+def apply_law(choices: list[OrderedClause], law: str | None, note: OnNote) -> None:
     """Removes the options that the law rules out. Raises `BadInput`."""
     unavailable = _ruled_out(choices, law)
     if not unavailable:
@@ -37,7 +39,7 @@ def apply_law(choices: list[Choice], law: str | None, note: OnNote) -> None:
     note(f"left out, as not available under {quoted(law)}: {names}")
 
 
-def _ruled_out(choices: list[Choice], law: str | None) -> list[tuple[int, str]]:
+def _ruled_out(choices: list[OrderedClause], law: str | None) -> list[tuple[int, str]]:
     """By clause index and option id. With no law, those that any law rules out."""
     return [
         (index, name)

@@ -3,59 +3,53 @@
 from decimal import Decimal
 from typing import Any
 
-from comity.importers.dealroom.clauses import Choice, biases
-from comity.importers.dealroom.shapes import AgentPlaybook, Entry
+from comity.importers.dealroom.clauses import OrderedClause, biases
+from comity.importers.dealroom.shapes import AgentPlaybook, PlaybookEntry
 from comity_contracts.ids import Ids, fold
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Path, Problem, add_problems, quoted
+from comity_contracts.problems import BadInput, Path, Problems, quoted
 
 Positions = dict[str, dict[str, Any]]
 
 
 def read_positions(
-    playbook: AgentPlaybook, choices: list[Choice], contract_type: str | None
+    playbook: AgentPlaybook, choices: list[OrderedClause], contract_type: str | None
 ) -> Positions:
     """By clause, for those that the playbook has an entry for. Raises `BadInput`."""
     own_type = playbook.contractType
     if own_type and contract_type and fold(own_type) != fold(contract_type):
         cause = f"is {quoted(own_type)}, but the clauses are those of {quoted(contract_type)}"
         raise BadInput.at(("contractType",), cause)
-    problems: list[Problem] = []
+    problems = Problems()
     clause_ids = Ids("clause", [choice.id for choice in choices])
     positions: Positions = {}
     named: set[int | None] = set()
     for index, fields in enumerate(playbook.entries):
-        try:
-            entry = validate(Entry, fields)
+        with problems.caught("entries", index):
+            entry = validate(PlaybookEntry, fields)
             clause = clause_ids.index(entry.clauseId, ("clauseId",))
             if clause in named:
                 raise BadInput.at(("clauseId",), f"names {quoted(entry.clauseId)} a second time")
             positions[choices[clause].id] = _position(entry, choices[clause])
-        except BadInput as error:
-            add_problems(problems, *error.under("entries", index))
         named.add(clause_ids.find(str(fields.get("clauseId"))))
     for index, choice in enumerate(choices):
         if index not in named and choice.clause.isRequired and len(choice.options) > 1:
             cause = f"lacks the required clause {quoted(choice.id)}"
-            add_problems(problems, Problem(("entries",), cause))
-    if problems:
-        raise BadInput(problems)
+            problems.add(("entries",), cause)
+    problems.raise_any()
     return positions
 
 
-def _position(entry: Entry, choice: Choice) -> dict[str, Any]:
-    problems: list[Problem] = []
+def _position(entry: PlaybookEntry, choice: OrderedClause) -> dict[str, Any]:
+    problems = Problems()
     names: dict[Path, str] = {("preferredOptionId",): entry.preferredOptionId}
     for index, name in enumerate(entry.acceptableOptions or []):
         names["acceptableOptions", index] = name
     options = []
     for path, name in names.items():
-        try:
+        with problems.caught():
             options.append(choice.option(name, path))
-        except BadInput as error:
-            add_problems(problems, *error.problems)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     prefer, acceptable = options[0], set(options[1:])
     if prefer not in choice.options:
         cause = "is not available under the governing law; prefer another option"
@@ -70,7 +64,7 @@ def _position(entry: Entry, choice: Choice) -> dict[str, Any]:
     return position
 
 
-def indifferent_position(choice: Choice, other: dict[str, Any] | None) -> dict[str, Any]:
+def indifferent_position(choice: OrderedClause, other: dict[str, Any] | None) -> dict[str, Any]:
     """With no entry, a party goes along with the other, or else with the most even option."""
     evenest = min(
         choice.options,
@@ -79,7 +73,7 @@ def indifferent_position(choice: Choice, other: dict[str, Any] | None) -> dict[s
     return {"prefer": other["prefer"] if other else evenest, "priority": 0}
 
 
-def blank_position(choice: Choice) -> dict[str, Any]:
+def blank_position(choice: OrderedClause) -> dict[str, Any]:
     """It has no preference, so it is refused until its owner gives one."""
     options = list(choice.options)
     if len(options) == 1:

@@ -7,7 +7,7 @@ from typing import Any
 from comity.files.document import Document
 from comity.files.load import load, load_deal
 from comity.files.read import FilePath, read_document
-from comity.importers.dealroom.clauses import Choice, read_choices
+from comity.importers.dealroom.clauses import OrderedClause, read_choices
 from comity.importers.dealroom.laws import apply_law, governing_law
 from comity.importers.dealroom.parties import Sides, sides_of
 from comity.importers.dealroom.positions import (
@@ -17,10 +17,10 @@ from comity.importers.dealroom.positions import (
     read_positions,
 )
 from comity.importers.dealroom.shapes import AgentPlaybook, Part, Template
-from comity.importers.dealroom.wording import Wording
+from comity.importers.dealroom.wording import Texts
 from comity.importers.notes import OnNote, quoted_names, warn
 from comity_contracts.model import validate
-from comity_contracts.problems import BadInput, Problem, quoted
+from comity_contracts.problems import BadInput, Problems, quoted
 
 
 def read_dealroom(
@@ -53,7 +53,7 @@ def read_dealroom(
     positions = _read_positions(given, choices, template)
     choices = _negotiated(choices, positions, notes.append)
     with _located(document):
-        wording = Wording(language)
+        wording = Texts(language)
         deal: dict[str, Any] = {
             **wording.of(title=template.displayName, description=template.description),
             "parties": list(sides),
@@ -85,40 +85,36 @@ _Given = dict[str, tuple[Document, AgentPlaybook]]
 
 
 def _read_playbooks(sides: Sides) -> _Given:
-    problems: list[Problem] = []
+    problems = Problems()
     given = {}
     for party, path in sides.items():
         if path is None:
             continue
-        try:
+        with problems.caught():
             document = read_document(path)
             with _located(document):
                 given[party] = document, validate(AgentPlaybook, document.data)
-        except BadInput as error:
-            problems += error.problems
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return given
 
 
 def _read_positions(
-    given: _Given, choices: list[Choice], template: Template
+    given: _Given, choices: list[OrderedClause], template: Template
 ) -> dict[str, Positions]:
-    problems: list[Problem] = []
+    problems = Problems()
     positions = {}
     for party, (document, playbook) in given.items():
         try:
             positions[party] = read_positions(playbook, choices, template.contractType)
         except BadInput as error:
             problems += document.refusal(error.problems).problems
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return positions
 
 
 def _negotiated(
-    choices: list[Choice], positions: dict[str, Positions], note: OnNote
-) -> list[Choice]:
+    choices: list[OrderedClause], positions: dict[str, Positions], note: OnNote
+) -> list[OrderedClause]:
     """As in Dealroom, an optional clause that neither party asks for is no part of the deal."""
     unasked = [
         choice.id
@@ -132,7 +128,7 @@ def _negotiated(
 
 
 def _playbooks(
-    sides: Sides, choices: list[Choice], positions: dict[str, Positions], note: OnNote
+    sides: Sides, choices: list[OrderedClause], positions: dict[str, Positions], note: OnNote
 ) -> dict[str, Any]:
     playbooks = {}
     for party, other in zip(sides, reversed(sides), strict=True):
@@ -153,7 +149,7 @@ def _playbooks(
 
 
 def _left_out(
-    document: Document, template: Template, choices: list[Choice], given: _Given
+    document: Document, template: Template, choices: list[OrderedClause], given: _Given
 ) -> list[str]:
     options = [option for choice in choices for option in choice.options.values()]
     clauses = [choice.clause for choice in choices]

@@ -62,7 +62,7 @@ class Jurisdiction(Part):
     available: bool = True
 
 
-class Option(Part):
+class TemplateOption(Part):
     id: str | None = None
     code: str | None = None
     order: Order = None
@@ -75,7 +75,7 @@ class Option(Part):
     jurisdictionConfig: dict[str, Jurisdiction] | None = None
 
 
-class Clause(Part):
+class TemplateClause(Part):
     id: str
     order: Order = None
     title: Text = None
@@ -93,7 +93,7 @@ class Template(Part):
     clauses: list[Any] = Field(min_length=1, max_length=MAX_CLAUSES)
 
 
-class Entry(Model):
+class PlaybookEntry(Model):
     """Takes no unknown field, which could be a misspelt red line."""
 
     clauseId: str

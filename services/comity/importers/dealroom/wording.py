@@ -13,7 +13,7 @@ def _code(language: str) -> str:
     return language.strip().lower().replace("_", "-")
 
 
-class Wording:
+class Texts:
     """Picks each text's translation, and keeps count of those that had none."""
 
     def __init__(self, language: str | None) -> None:

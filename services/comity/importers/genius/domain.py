@@ -11,7 +11,7 @@ from comity.importers.yaml_text import check_size
 from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
 from comity_contracts.numbers import number_text
-from comity_contracts.problems import BadInput, Problem, add_problems, quoted
+from comity_contracts.problems import Problems, quoted
 
 REAL_POINTS = 101
 
@@ -44,23 +44,20 @@ def read_issues(domain: Element, parties: int, note: OnNote) -> list[Issue]:
         raise domain.fault("the domain has no <issue>")
     if len(elements) > MAX_CLAUSES:
         raise domain.fault(f"has {len(elements):,} issues, and the limit is {MAX_CLAUSES:,}")
-    problems: list[Problem] = []
+    problems = Problems()
     issues = []
     least_bytes = 0
     for element, name in zip(elements, _distinct_ids(elements, "name", note), strict=True):
-        try:
+        options = []
+        with problems.caught():
             kind = kind_of(element, name)
             options = _options(element, name, kind, note)
-        except BadInput as error:
-            add_problems(problems, *error.problems)
-            continue
-        issues.append(Issue(element, name, kind, options))
+            issues.append(Issue(element, name, kind, options))
         # A few lines of ranges can stand for millions of scores.
         listed_bytes = sum(len(option) + len(", ") for option in options)
         least_bytes += listed_bytes + parties * (listed_bytes + len(options) * len(": 0"))
         check_size(least_bytes)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return issues
 
 

@@ -9,7 +9,7 @@ from comity.importers.genius.elements import Element
 from comity.importers.genius.scores import read_scores
 from comity.importers.notes import OnNote
 from comity_contracts.ids import fold
-from comity_contracts.problems import BadInput, Problem, add_problems, quoted
+from comity_contracts.problems import Problems, quoted
 
 
 def check_linear(profile: Element) -> None:
@@ -26,46 +26,36 @@ def read_playbook(profile: Element, issues: list[Issue], note: OnNote) -> dict[s
     members = defaultdict(list)
     for member in profile.members():
         members[member.tag].append(member)
-    problems: list[Problem] = []
+    problems = Problems()
     weights = _by_index(members["weight"], problems)
     indexes = _by_index(members["issue"], problems)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     for index, weight in weights.items():
         if index not in indexes:
             note(f"{weight.source}: the weight with index {index} belongs to no issue")
     positions = {}
     for issue, valued in _pair(issues, indexes, profile, problems, note):
         position: dict[str, Any] = {}
-        try:
+        with problems.caught():
             position["priority"] = _priority(issue, valued, weights)
-        except BadInput as error:
-            add_problems(problems, *error.problems)
-        try:
+        with problems.caught():
             position["scores"] = read_scores(issue, valued, note)
-        except BadInput as error:
-            add_problems(problems, *error.problems)
         positions[issue.id] = position
     if not problems and not any(position["priority"] for position in positions.values()):
-        add_problems(problems, *profile.fault("at least one weight must be above 0").problems)
-    try:
-        floor = _walk_away(members["reservation"])
-    except BadInput as error:
-        add_problems(problems, *error.problems)
-    if problems:
-        raise BadInput(problems)
-    return {**floor, "positions": positions}
+        problems.add_all(profile.fault("at least one weight must be above 0").problems)
+    with problems.caught():
+        walk_away = _walk_away(members["reservation"])
+    problems.raise_any()
+    return {**walk_away, "positions": positions}
 
 
-def _by_index(elements: list[Element], problems: list[Problem]) -> dict[Decimal, Element]:
+def _by_index(elements: list[Element], problems: Problems) -> dict[Decimal, Element]:
     by_index: dict[Decimal, Element] = {}
     for element in elements:
-        try:
+        with problems.caught():
             index = element.number("index")
             if by_index.setdefault(index, element) is not element:
                 raise element.fault(f"a second <{element.tag}> has the index {index}")
-        except BadInput as error:
-            add_problems(problems, *error.problems)
     return by_index
 
 
@@ -73,7 +63,7 @@ def _pair(
     issues: list[Issue],
     indexes: dict[Decimal, Element],
     profile: Element,
-    problems: list[Problem],
+    problems: Problems,
     note: OnNote,
 ) -> list[tuple[Issue, Element]]:
     """Each issue of the domain with the profile's: the one of its name, or else of its index."""
@@ -88,7 +78,7 @@ def _pair(
         valued = namesakes[0] if len(namesakes) == 1 else indexes.get(issue.element.number("index"))
         if valued is None or valued not in unpaired or (valued in claimed and not namesakes):
             cause = f"lacks the domain's issue {quoted(issue.id)}"
-            add_problems(problems, *profile.fault(cause).problems)
+            problems.add_all(profile.fault(cause).problems)
             continue
         if valued not in namesakes:
             note(
@@ -99,7 +89,7 @@ def _pair(
         pairs.append((issue, valued))
     for element in unpaired:
         cause = f"the issue {quoted(_name(element))} is not in the domain"
-        add_problems(problems, *element.fault(cause).problems)
+        problems.add_all(element.fault(cause).problems)
     return pairs
 
 

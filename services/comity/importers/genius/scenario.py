@@ -13,7 +13,7 @@ from comity.importers.genius.profile import check_linear, read_playbook
 from comity.importers.notes import OnNote, quoted_names, warn
 from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_PARTIES
-from comity_contracts.problems import BadInput, Problem, add_problems, quoted, visible
+from comity_contracts.problems import BadInput, Problem, Problems, quoted, visible
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -31,18 +31,15 @@ def read_genius(paths: Paths, *, note: OnNote = warn) -> dict[str, Any]:
     `note` is told of everything that has no exact counterpart. Raises `BadInput`.
     """
     notes: list[str] = []
-    problems: list[Problem] = []
+    problems = Problems()
     roots = _read_roots(_files(paths), notes.append)
     domain, profiles = _domain_and_profiles(roots)
     issues = read_issues(roots[domain], len(profiles), notes.append)
     playbooks = {}
     for party, profile in profiles.items():
-        try:
+        with problems.caught():
             playbooks[party] = read_playbook(profile, issues, notes.append)
-        except BadInput as error:
-            add_problems(problems, *error.problems)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     scenario = {
         "title": domain.stem,
         "parties": list(playbooks),
@@ -72,13 +69,13 @@ def _files(paths: Paths) -> dict[Path, bool]:
 
 
 def _read_roots(files: dict[Path, bool], note: OnNote) -> dict[Path, Element]:
-    problems: list[Problem] = []
+    problems = Problems()
     roots = {}
     for path, named in files.items():
         if path.name == _FRONTIER_FILE:
             note(f"{visible(str(path))}: passed over, as it holds results")
             continue
-        try:
+        with problems.caught():
             root = read_elements(path)
             if root.tag == _PROFILE:
                 check_linear(root)
@@ -89,36 +86,32 @@ def _read_roots(files: dict[Path, bool], note: OnNote) -> dict[Path, Element]:
                 note(f"{root.file}: passed over, as it {cause}")
                 continue
             roots[path] = root
-        except BadInput as error:
-            add_problems(problems, *error.problems)
         if len(roots) > MAX_PARTIES + 1:
             raise BadInput.at(
                 (), f"too many files: the limit is one domain and {MAX_PARTIES} profiles"
             )
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return roots
 
 
 def _domain_and_profiles(roots: dict[Path, Element]) -> tuple[Path, dict[str, Element]]:
     domains = [path for path, root in roots.items() if root.tag == _DOMAIN]
     profiles = [path for path, root in roots.items() if root.tag == _PROFILE]
-    problems = []
+    problems = Problems()
     if len(domains) != 1:
         cause = f"one domain file (<{_DOMAIN}>) is needed, but {_found(domains)}"
         cause += "; name one of them and its profiles" if domains else ""
-        problems.append(Problem((), cause))
+        problems.add((), cause)
     if len(profiles) < 2:
         cause = f"two or more profile files (<{_PROFILE}>) are needed, but {_found(profiles)}"
-        problems.append(Problem((), cause))
+        problems.add((), cause)
     first_use: dict[str, Path] = {}
     for path in profiles:
         first = first_use.setdefault(fold(path.stem), path)
         if first != path:
             cause = f"would give its party the same name as {roots[first].file}; rename one"
             problems.append(Problem((), cause, source=roots[path].file))
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     return domains[0], {path.stem.strip(): roots[path] for path in profiles}
 
 

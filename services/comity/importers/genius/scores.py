@@ -8,7 +8,7 @@ from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
 from comity.importers.notes import OnNote, quoted_names
 from comity_contracts.ids import fold
-from comity_contracts.problems import BadInput, Problem, add_problems, quoted
+from comity_contracts.problems import Problems, quoted
 
 _NEGLIGIBLE = Decimal("1e-5")
 _HUNDREDTH = Decimal("0.01")
@@ -33,15 +33,12 @@ def read_scores(issue: Issue, valued: Element, note: OnNote) -> dict[str, Decima
 
 
 def _item_utilities(issue: Issue, valued: Element, note: OnNote) -> list[Decimal]:
-    problems: list[Problem] = []
+    problems = Problems()
     items = []
     for item in valued.all("item"):
-        try:
+        with problems.caught():
             items.append((item.text("value"), _evaluation(item)))
-        except BadInput as error:
-            add_problems(problems, *error.problems)
-    if problems:
-        raise BadInput(problems)
+    problems.raise_any()
     values = [item.text("value") for item in items_of(issue.element)]
     matches = _match(values, [value for value, _ in items])
     if lacking := [value for point, value in enumerate(values) if point not in matches]:
