@@ -13,7 +13,6 @@ from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
 import comity
-from comity.bus.connection import Bus
 from comity.gateway.app import gateway_app
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.service import Gateway
@@ -115,7 +114,7 @@ def app():
 
 def gateway_with(lines, agent):
     layout = Layout(partitions=1, max_record_bytes=2**20)
-    gateway = Gateway(SETTINGS, Bus(SETTINGS), layout, None, None, None, None)
+    gateway = Gateway(SETTINGS, layout, None, None)
     replica = gateway.replica
     Indexer(replica.index).take(SimpleNamespace(value=line, partition=0) for line in lines)
     replica.is_ready = True

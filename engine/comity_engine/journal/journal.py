@@ -57,7 +57,7 @@ class Journal:
     def _write(self, command: PointCommand, at: int, playbook: Playbook | None = None) -> Written:
         data = command_data(self.machine.deal, command, playbook)
         decision, written = self.machine.step(command, at), Raw(encode(data))
-        self.chain.make_room_for(data)
+        self.chain.make_room_for(data["type"], data)
         line = self.chain.step(at, written, self.machine.deal, decision)
         return Written(line, written, decision is not None)
 
@@ -77,7 +77,7 @@ class Journal:
         elif isinstance(command, Deadline) and entry.at < machine.deadline:
             raise BadInput.at(("at",), f"the deadline is not due until {machine.deadline}")
         decision = machine.step(command, entry.at)
-        self.chain.make_room_for(recorded.model_fields_set)
+        self.chain.make_room_for(recorded.type, recorded.model_fields_set)
         line = self.chain.step(entry.at, written, machine.deal, decision)
         if self.chain.head != entry.hash:
             raise Diverged(line)

@@ -62,7 +62,7 @@ class Story:
         story = cls(deal, StateMachine(id, points, entry.at, opened.rules))
         story.agents, story.metadata = opened.agents, opened.metadata
         story.chain.version = entry.version
-        story.chain.make_room_for(data)
+        story.chain.make_room_for("open", data)
         line = story.chain.append(entry.at, entry.command)
         if story.chain.head != entry.hash:
             raise Diverged(line)

@@ -33,8 +33,8 @@ _COMMAND_FIELDS = {
     "fail": ("cause",),
     "resolve": ("failure",),
 }
-# Each field with the first version that has it.
-_LATER_COMMAND_FIELDS = {"rules": 2, "strategy": 2}
+# Each type or field with the first version that has it.
+_LATER_IN_COMMANDS = {"set_strategy": 2, "rules": 2, "strategy": 2}
 _END_FIELDS = dict.fromkeys(("type", "rounds", "reason", "blocked", "by"), 1)
 _OUTCOME_FIELDS = dict.fromkeys(
     ("negotiation", "status", "reason", "blocked", "by", "rounds", "terms", "proven"), 1
@@ -74,8 +74,9 @@ class Chain:
         opened = {"type": "open", "salt": salt, "rules": rules}
         return self.append(at, opened | {"deal": deal, "agents": agents, "metadata": metadata})
 
-    def make_room_for(self, command_fields: Iterable[str]) -> None:
-        self.version = max(self.version, *[_LATER_COMMAND_FIELDS.get(f, 1) for f in command_fields])
+    def make_room_for(self, command_type: str, fields: Iterable[str]) -> None:
+        later = [_LATER_IN_COMMANDS.get(word, 1) for word in (command_type, *fields)]
+        self.version = max(self.version, *later)
 
     def step(self, at: int, command: object, deal: PointDeal, decision: Decision | None) -> bytes:
         match decision:

@@ -26,6 +26,9 @@ from comity.errors import BusError
 from comity_contracts.events import Layout
 from comity_contracts.model import validate
 
+Configs = Mapping[str, dict[str, str]]
+"""By topic."""
+
 _PATIENCE_S = 10
 
 
@@ -59,10 +62,10 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
         partitions=partitions or min(counts.values(), default=DEFAULT_PARTITIONS),
         max_record_bytes=max_record_bytes or DEFAULT_MAX_RECORD_BYTES,
     )
-    if missing := {name: config for name, config in configs.items() if name not in counts}:
+    if missing := configs.keys() - counts:
         if stored:
             _require_no_memory_among(bus, missing)
-        await create_topics(bus, client, missing, layout)
+        await ensure_topics(bus, client, configs, layout)
         counts = await partition_counts(client, configs)
     faults = [
         f"{name} has {count} partitions, and needs {layout.partitions}"
@@ -93,12 +96,7 @@ def _require_no_memory_among(bus: Bus, missing: Collection[str]) -> None:
         )
 
 
-def _config_faults(
-    bus: Bus,
-    actual: Mapping[str, Mapping[str, str]],
-    wanted: Mapping[str, Mapping[str, str]],
-    remember_ms: int,
-) -> list[str]:
+def _config_faults(bus: Bus, actual: Configs, wanted: Configs, remember_ms: int) -> list[str]:
     faults = [
         f"{name} has {key}={config[key]}, and needs {wanted[name][key]}"
         for name, config in actual.items()
@@ -114,7 +112,7 @@ def _config_faults(
 async def _write_layout(bus: Bus, client: AIOKafkaClient, layout: Layout) -> Layout:
     """If several write at once, the first record stands for them all."""
     topic = bus.topics.layout
-    await ensure_single_partition(bus, client, {topic: KEPT_FOREVER}, layout)
+    await ensure_topics(bus, client, {topic: KEPT_FOREVER}, layout, single=True)
     headers = event_headers(f"/{bus.settings.namespace}", "layout", "layout")
     async with bus.producer() as producer:
         await send_all(
@@ -123,18 +121,9 @@ async def _write_layout(bus: Bus, client: AIOKafkaClient, layout: Layout) -> Lay
     return await wait_for_layout(bus, client)
 
 
-async def ensure_single_partition(
-    bus: Bus, client: AIOKafkaClient, configs: Mapping[str, Mapping[str, str]], layout: Layout
-) -> None:
-    """Makes those of the topics that are missing."""
-    counts = await partition_counts(client, configs)
-    if missing := {name: config for name, config in configs.items() if name not in counts}:
-        await create_topics(bus, client, missing, layout.model_copy(update={"partitions": 1}))
-
-
 async def ensure_gateway_topics(bus: Bus, client: AIOKafkaClient) -> Layout:
     layout, names = await wait_for_layout(bus, client), (bus.topics.tokens, bus.topics.seats)
-    await ensure_single_partition(bus, client, dict.fromkeys(names, COMPACTED), layout)
+    await ensure_topics(bus, client, dict.fromkeys(names, COMPACTED), layout, single=True)
     for name, config in (await topic_configs(client, names)).items():
         if (policy := config["cleanup.policy"]) != "compact":
             raise BusError(f"{name} has cleanup.policy={policy}, and needs compact")
@@ -145,10 +134,9 @@ async def ensure_inboxes(
     bus: Bus, client: AIOKafkaClient, agents: Iterable[str], layout: Layout | None
 ) -> None:
     """Raises one of `NOT_ALLOWED` where this user may not look for them or make them."""
-    inboxes = {bus.topics.inbox(agent) for agent in agents}
-    if missing := inboxes.difference(await partition_counts(client, inboxes)):
-        default = Layout(partitions=DEFAULT_PARTITIONS, max_record_bytes=DEFAULT_MAX_RECORD_BYTES)
-        await create_topics(bus, client, dict.fromkeys(missing, INBOX_CONFIG), layout or default)
+    configs = {bus.topics.inbox(agent): INBOX_CONFIG for agent in agents}
+    default = Layout(partitions=DEFAULT_PARTITIONS, max_record_bytes=DEFAULT_MAX_RECORD_BYTES)
+    await ensure_topics(bus, client, configs, layout or default)
 
 
 async def remove_inboxes(bus: Bus, agents: Iterable[str]) -> None:
@@ -156,19 +144,18 @@ async def remove_inboxes(bus: Bus, agents: Iterable[str]) -> None:
         await admin.delete_topics([bus.topics.inbox(agent) for agent in agents])
 
 
-async def create_topics(
-    bus: Bus, client: AIOKafkaClient, configs: Mapping[str, Mapping[str, str]], layout: Layout
+async def ensure_topics(
+    bus: Bus, client: AIOKafkaClient, configs: Configs, layout: Layout, *, single: bool = False
 ) -> None:
     """Three copies where there are three brokers. Returns once every broker knows the topics."""
-    copies = min(3, len(client.cluster.brokers()))
+    if not (missing := configs.keys() - await partition_counts(client, configs)):
+        return
+    copies, count = min(3, len(client.cluster.brokers())), 1 if single else layout.partitions
     common = {
         "max.message.bytes": str(layout.max_record_bytes),
         "min.insync.replicas": str(max(1, copies - 1)),
     }
-    topics = [
-        NewTopic(name, layout.partitions, copies, topic_configs={**common, **config})
-        for name, config in configs.items()
-    ]
+    topics = [NewTopic(t, count, copies, topic_configs=common | configs[t]) for t in missing]
     async with bus.admin() as admin:
         response = await admin.create_topics(topics)
     for name, code, message, *_ in response.topic_errors:
@@ -177,7 +164,7 @@ async def create_topics(
         if code not in (0, TopicAlreadyExistsError.errno):
             raise BusError(f"Kafka does not create the topic {name}: {message}")
     await asyncio.gather(
-        *[_until_known(client, configs, b.nodeId) for b in client.cluster.brokers()]
+        *[_until_known(client, missing, b.nodeId) for b in client.cluster.brokers()]
     )
 
 

@@ -8,19 +8,17 @@ errors.
 
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel
 
 from comity_contracts.deal import Clause, Deal, Option, Settings
 from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.model import validate
+from comity_contracts.model import M, validate
 from comity_contracts.playbook import Playbook, Position, ScenarioFile
 from comity_contracts.problems import BadInput, Path, Problem, Problems
 from comity_engine import PointDeal, point_deal, point_playbook, point_playbooks
-
-M = TypeVar("M", bound=BaseModel)
 
 _NAMELESS = Option(id="?")
 _PLACEHOLDER = Clause(id="?", options=[_NAMELESS])

@@ -39,9 +39,8 @@ def read_json(text: str, name: str, line: int | None = None) -> Document:
     try:
         data = _Decoder(object_pairs_hook=mapping).decode(text)
     except json.JSONDecodeError as error:
-        raise NotJson(
-            refusal(name, line or error.lineno, _cause(error, in_batch=bool(line))).problems
-        ) from None
+        cause = _cause(error, in_batch=bool(line))
+        raise NotJson(refusal(name, line or error.lineno, cause).problems) from None
     except RecursionError:
         raise refusal(name, line or 1, TOO_DEEP) from None
     document = Document(data, name, (lambda _: line) if line else _Lines(text).line_of)

@@ -30,11 +30,7 @@ def start_aside(work: Coroutine[object, object, T]) -> Future[T]:
 
 def run_aside(awaitable: Awaitable[object], timeout: float) -> object:
     """The awaitable's result, or None if there is none in time."""
-
-    async def result() -> object:
-        return await awaitable
-
-    future = start_aside(result())
+    future = start_aside(asyncio.wait_for(awaitable, None))  # which makes a coroutine of it
     try:
         return future.result() if wait([future], timeout).done else None
     finally:

@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from msgspec.json import encode
@@ -30,20 +31,16 @@ _MARKER_LAG_S = 0.5
 """A transaction shows on one partition a moment before it does on another."""
 
 
+@dataclass(slots=True)
 class Commands:
-    def __init__(
-        self,
-        topics: Topics,
-        replica: Replica,
-        stories: Stories,
-        producer: RetryingProducer,
-        max_bytes: int,
-    ) -> None:
-        self._topics, self._replica, self._stories = topics, replica, stories
-        self._producer, self._max_bytes = producer, max_bytes
+    topics: Topics
+    replica: Replica
+    stories: Stories
+    producer: RetryingProducer
+    max_bytes: int
 
     async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
-        _, points = await self._stories.deal(row)
+        _, points = await self.stories.deal(row)
         data, strategy = joining.playbook.as_data(), joining.strategy
         with inside("playbook"):
             await aside_if_large(
@@ -54,9 +51,9 @@ class Commands:
             raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")
         self._require_joined_here(row)
         seat = JoinedSeat(row.id, row.opening, row.reader, digest)
-        if _is_bargaining(row) and self._replica.seats.of(row, digest) != seat:
-            await self._producer.send(seat.record(self._topics))
-            await self._replica.catch_up_on(row.id)
+        if _is_bargaining(row) and self.replica.seats.of(row, digest) != seat:
+            await self.producer.send(seat.record(self.topics))
+            await self.replica.catch_up_on(row.id)
 
         def has_strategy(now: SeatRow) -> bool:
             return (now.strategy or "manual") == strategy or not _is_bargaining(now)
@@ -66,11 +63,11 @@ class Commands:
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
     async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
-        _, points = await self._stories.deal(row)
+        _, points = await self.stories.deal(row)
         offers = points.offers(proposal.offers)
 
         def is_done(now: SeatRow) -> bool:
-            given = self._replica.index.offers(now, proposal.round)
+            given = self.replica.index.offers(now, proposal.round)
             return given is not None and points.offers(given) == offers
 
         self._require_joined_here(row)
@@ -78,7 +75,7 @@ class Commands:
 
     async def keep_seats(self) -> None:
         """Drops those of closed negotiations, and delegates the built-in ones of version 1."""
-        replica, seats = self._replica, self._replica.seats
+        replica, seats = self.replica, self.replica.seats
         while await replica.notifier.until(
             seats, lambda: replica.is_ready and replica.changed_seats
         ):
@@ -87,11 +84,11 @@ class Commands:
                 row = replica.index.find(seat.agent, seat.negotiation, seat.opening)
                 ticket = replica.inboxes.ticket(seat.opening, seat.agent)
                 if row and row.phase == "closed":
-                    self._producer.post(seat.record(self._topics, ended=True), _log_failure)
+                    self.producer.post(seat.record(self.topics, ended=True), _log_failure)
                 elif row and ticket and _has_yet_to_delegate(seat, row):
                     command = "set_strategy", {"strategy": "built_in"}
-                    record = command_record(self._topics, seat.agent, ticket, *command)
-                    self._producer.post(record, _log_failure)
+                    record = command_record(self.topics, seat.agent, ticket, *command)
+                    self.producer.post(record, _log_failure)
 
     async def leave(
         self, row: SeatRow, type: Literal["decline", "withdraw"], trace: str | None
@@ -100,7 +97,7 @@ class Commands:
         await self._send(row, type, {}, trace, lambda now: now.left_by == type)
 
     def _require_joined_here(self, row: SeatRow) -> None:
-        if row.playbook and _is_bargaining(row) and not self._replica.seats.of(row):
+        if row.playbook and _is_bargaining(row) and not self.replica.seats.of(row):
             cause = "joined over Kafka, and a gateway answers only for those who joined through one"
             raise Refused("conflict", f"{quoted(row.party)} {cause}")
 
@@ -112,31 +109,31 @@ class Commands:
         trace: str | None,
         is_done: Callable[[SeatRow], bool],
     ) -> None:
-        inboxes, until = self._replica.inboxes, self._replica.notifier.until
+        inboxes, until = self.replica.inboxes, self.replica.notifier.until
         opening, agent = row.opening, row.reader
         command = secrets.token_hex(12)
         refusals: list[Refusal] = []
 
         def now() -> SeatRow:
-            return self._replica.index.row(agent, row.serial)
+            return self.replica.index.row(agent, row.serial)
 
         def is_settled() -> bool:
             return is_done(latest := now()) or not _is_bargaining(latest)
 
         await until(opening, lambda: is_settled() or inboxes.ticket(opening, agent))
         if not is_settled() and (ticket := inboxes.ticket(opening, agent)):
-            record = command_record(self._topics, agent, ticket, type, content, trace, command)
-            if record.size > self._max_bytes:
-                cause = f"takes {record.size:,} bytes, and the bus carries {self._max_bytes:,}"
+            record = command_record(self.topics, agent, ticket, type, content, trace, command)
+            if record.size > self.max_bytes:
+                cause = f"takes {record.size:,} bytes, and the bus carries {self.max_bytes:,}"
                 raise Refused("too_large", f"the command {cause}")
             inboxes.awaited[command] = opening, refusals
             try:
-                await self._producer.send(record)
+                await self.producer.send(record)
                 await until(opening, lambda: bool(refusals) or is_settled())
             finally:
                 del inboxes.awaited[command]
         if refusals and refusals[0].code == "late":  # perhaps a repeat, whose first try went in
-            await self._replica.catch_up_on(row.id)
+            await self.replica.catch_up_on(row.id)
             with suppress(TimeoutError):
                 await asyncio.wait_for(until(opening, is_settled), _MARKER_LAG_S)
         if is_done(now()):

@@ -1,7 +1,6 @@
 """One gateway's parts, connected to Kafka."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
 
 from comity.bus.connection import Bus
 from comity.bus.namespace import ensure_gateway_topics
@@ -17,17 +16,19 @@ from comity.gateway.core.streams import Streams
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
 from comity.runtime.tasks import first_to_finish
+from comity_contracts.events import Layout
 
 
-@dataclass(slots=True)
 class Gateway:
-    settings: GatewaySettings
-    opener: Client
-    replica: Replica
-    stories: Stories
-    responses: Responses
-    streams: Streams
-    commands: Commands
+    def __init__(
+        self, settings: GatewaySettings, layout: Layout, producer: RetryingProducer, opener: Client
+    ) -> None:
+        self.settings, self.opener, bus = settings, opener, Bus(settings)
+        self.replica = replica = Replica(bus, layout.partitions)
+        self.stories = stories = Stories(replica.index)
+        self.responses = Responses(replica, stories)
+        self.streams = Streams(settings, replica, self.responses)
+        self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
 
 
 async def run_connected(
@@ -41,11 +42,7 @@ async def run_connected(
         layout = await ensure_gateway_topics(bus, cluster)
         webhooks = await Webhooks.enrolled(bus, layout, endpoints)
         async with bus.producer() as plain_producer, Client(**connection) as opener:
-            producer, replica = RetryingProducer(plain_producer), Replica(bus, layout.partitions)
-            stories = Stories(replica.index)
-            responses = Responses(replica, stories)
-            streams = Streams(settings, replica, responses)
-            commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
-            gateway = Gateway(settings, opener, replica, stories, responses, streams, commands)
-            upkeep = replica.run(cluster), producer.run(), commands.keep_seats(), webhooks.run()
-            await first_to_finish(serve(gateway), *upkeep)
+            producer = RetryingProducer(plain_producer)
+            gateway = Gateway(settings, layout, producer, opener)
+            upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats(), webhooks.run()
+            await first_to_finish(serve(gateway), producer.run(), *upkeep)

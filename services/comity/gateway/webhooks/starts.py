@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import msgspec
 
 from comity.bus.connection import Bus
-from comity.bus.namespace import ensure_single_partition
+from comity.bus.namespace import ensure_topics
 from comity.bus.reading import partitions_of, records_of
 from comity.bus.records import Outgoing
 from comity.bus.sending import send_all
@@ -25,7 +25,7 @@ async def fix_starts(bus: Bus, layout: Layout, endpoints: Sequence[Endpoint]) ->
     """A name that has no start yet gets the present end, or the beginning if it wants history."""
     topic = bus.topics.webhook_starts
     async with bus.client() as client:
-        await ensure_single_partition(bus, client, {topic: KEPT_FOREVER}, layout)
+        await ensure_topics(bus, client, {topic: KEPT_FOREVER}, layout, single=True)
     starts = await _read_starts(bus)
     if new := [each for each in endpoints if each.name not in starts]:
         async with bus.consumer() as consumer, bus.producer() as producer:
