@@ -2,7 +2,8 @@
 
 The process is paused while the backlog is written, and timed from when it is woken until a
 `read_committed` consumer has its last output. That happens twice: for the openings, and then for
-every join and proposal, which need the tickets from the invitations.
+every join and proposal, which need the tickets from the invitations. comity's coordinator keeps a
+negotiation until the resolver hands it back, so it alone is timed a third time, for the handbacks.
 """
 
 import gc
@@ -11,8 +12,9 @@ import signal
 import time
 from contextlib import closing
 from itertools import zip_longest
+from typing import NamedTuple
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from msgspec.json import encode
 
 import comity
@@ -22,9 +24,9 @@ from benchmarks.ratios import Ratio
 from comity.bus.records import event_headers
 from comity.embedded import play
 from comity.runtime.tasks import collect_garbage_rarely
-from comity_engine.negotiation.commands import command_data
+from comity_contracts.events import Handback
 from tests.rig.deals import reference_scenario
-from tests.rig.outsider import read_topic
+from tests.rig.outsider import read_topic, read_values
 
 PARTIES = "buyer", "vendor"
 _WARM_UP = 50
@@ -32,16 +34,17 @@ _PARTITIONS = 4
 
 
 class Script:
-    """What one negotiation's opener and agents will say."""
+    """What one negotiation's opener and agents will say. The agents answer every round."""
 
     def __init__(self, seed):
         scenario = comity.load(reference_scenario(seed))
-        story = play(scenario)
+        story = play(scenario, dict.fromkeys(PARTIES, comity.concede))
         self.id = f"order-{seed}"
         head = {"type": "open", "version": 1, "negotiation": self.id}
         agents = {party: party for party in PARTIES}
         self.opening = encode(head | {"deal": scenario.deal.as_data(), "agents": agents})
-        self._commands = [command_data(story.machine.deal, s.command) for s in story.steps]
+        journalled = [json.loads(line)["command"] for line in story.journal(salt="")]
+        self._commands = [each for each in journalled if each["type"] in ("join", "propose")]
 
     def commands(self, tickets):
         for command in self._commands:
@@ -77,29 +80,59 @@ def bare_rate(scripts):
 
 
 class _Drain:
-    def __init__(self, deployment, process, openings_topic):
-        self._deployment, self._process, self._openings_topic = deployment, process, openings_topic
-        common = {"bootstrap.servers": deployment.kafka}
-        self._producer = Producer(common | {"partitioner": "murmur2_random", "linger.ms": 20})
-        self._consumer = Consumer(
-            common | {"group.id": "unused", "enable.auto.commit": False, "fetch.wait.max.ms": 20}
+    def __init__(self, deployment, process, contender):
+        self._deployment, self._process, self._contender = deployment, process, contender
+        self._producer = Producer(
+            {"bootstrap.servers": deployment.kafka}
+            | {"partitioner": "murmur2_random", "linger.ms": 20}
         )
-        self._consumer.assign(
-            [
-                TopicPartition(deployment.topic(name), partition, OFFSET_BEGINNING)
-                for name in ("receipts", "resolutions")
-                for partition in range(_PARTITIONS)
-            ]
-        )
+        self._consumer = self._reader("receipts", "resolutions")
 
     def seconds(self, scripts, *, paused):
         openings = [(script.id, "open", script.opening) for script in scripts]
-        seconds = self._phase(self._openings_topic, openings, len(scripts), paused)
+        topic = self._contender.openings_topic
+        seconds = self._phase(topic, openings, len(scripts), paused, self._outputs)
         commands = _interleaved(scripts, self._tickets(scripts))
-        return seconds + self._phase("proposals", commands, len(scripts), paused)
+        seconds += self._phase("proposals", commands, len(scripts), paused, self._outputs)
+        return seconds + (self._hand_back(scripts, paused) if self._contender.handbacks else 0)
 
     def close(self):
         self._consumer.close()
+
+    def _reader(self, *names):
+        """Of what is written to those topics from now on."""
+        consumer = Consumer(
+            {"bootstrap.servers": self._deployment.kafka, "group.id": "unused"}
+            | {"enable.auto.commit": False, "fetch.wait.max.ms": 20}
+        )
+        places = [
+            TopicPartition(self._deployment.topic(name), partition)
+            for name in names
+            for partition in range(_PARTITIONS)
+        ]
+        for place in places:
+            _, place.offset = consumer.get_watermark_offsets(place, timeout=30)
+        consumer.assign(places)
+        return consumer
+
+    def _outputs(self, most):
+        return len(self._consumer.consume(most, timeout=0.01))
+
+    def _hand_back(self, scripts, paused):
+        """A handback has no output but the deletion of the negotiation's stored steps."""
+        receipts = read_values(self._deployment.kafka, self._deployment.topic("receipts"))
+        openings = {receipt["negotiation"]: receipt["opening"] for receipt in receipts}
+        handbacks = [
+            (id, "handback", Handback(negotiation=id, opening=openings[id]).model_dump_json())
+            for id in (script.id for script in scripts)
+        ]
+
+        def deleted(_):
+            records = state.consume(5000, timeout=0.002)
+            return sum(each.value() is None and each.key().startswith(b"0:") for each in records)
+
+        with closing(self._reader("coordinator-state")) as state:
+            return self._phase("handbacks", handbacks, len(scripts), paused, deleted)
 
     def _tickets(self, scripts):
         """An at-least-once baseline may send a receipt before the invitations, so look again."""
@@ -113,7 +146,7 @@ class _Drain:
                         tickets[id][party] = json.loads(record.value())["ticket"]
         return tickets
 
-    def _phase(self, topic, records, outputs, paused):
+    def _phase(self, topic, records, outputs, paused, count_new):
         if paused:
             self._process.send_signal(signal.SIGSTOP)
         for number, (id, type, value) in enumerate(records):
@@ -125,24 +158,29 @@ class _Drain:
         while outputs:
             assert self._process.poll() is None, "the contender exited"
             assert time.perf_counter() < started + 120, "the contender is stuck"
-            outputs -= len(self._consumer.consume(outputs, timeout=0.01))
+            outputs -= count_new(outputs)
         return time.perf_counter() - started
 
 
+class _Contender(NamedTuple):
+    command: list[str]
+    openings_topic: str
+    handbacks: bool = False
+
+
 CONTENDERS = {
-    "comity": (["comity", "coordinator"], "openings"),
-    "faust": (["benchmarks.peers.faust_app"], "openings"),
-    "quix": (["benchmarks.peers.quix_app"], "proposals"),
-    "quix, cached": (["benchmarks.peers.quix_app", "--cached"], "proposals"),
+    "comity": _Contender(["comity", "coordinator"], "openings", handbacks=True),
+    "faust": _Contender(["benchmarks.peers.faust_app"], "openings"),
+    "quix": _Contender(["benchmarks.peers.quix_app"], "proposals"),
+    "quix, cached": _Contender(["benchmarks.peers.quix_app", "--cached"], "proposals"),
 }
 
 
-def rate(kafka, contender, scripts):
-    command, openings_topic = CONTENDERS[contender]
+def rate(kafka, name, scripts):
     with (
         namespace(kafka, *PARTIES) as deployment,
-        running(deployment, *command) as process,
-        closing(_Drain(deployment, process, openings_topic)) as drain,
+        running(deployment, *CONTENDERS[name].command) as process,
+        closing(_Drain(deployment, process, CONTENDERS[name])) as drain,
     ):
         drain.seconds(scripts[:_WARM_UP], paused=False)
         return (len(scripts) - _WARM_UP) / drain.seconds(scripts[_WARM_UP:], paused=True)

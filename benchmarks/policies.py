@@ -7,15 +7,16 @@ import argparse
 import random
 import time
 from statistics import mean, median
+from typing import get_args
 
 import comity
 from comity.embedded import play
+from comity_contracts.deal import Policy
 from comity_engine.negotiation.resolution import under_policy
 from comity_engine.rules.fairness import Combination
 from comity_engine.search.optimum import optimum
 from comity_engine.search.table import tabulate
 from comity_engine.search.work import Work
-from comity_engine.views.alternatives import by_policy
 from tests.rig.deals import reference_scenario
 
 
@@ -62,7 +63,9 @@ KINDS = [
 
 
 def standings(scenario):
-    return {name: each.combination for name, each in by_policy(play(comity.load(scenario))).items()}
+    """An `Outcome` would not do, as the test of optimality needs the unrounded totals."""
+    by_stake = play(comity.load(scenario)).resolution
+    return {policy: under_policy(by_stake, policy).combination for policy in get_args(Policy)}
 
 
 def is_pareto_optimal(combination):

@@ -48,7 +48,8 @@ class Market:
         deal.write_text(json.dumps(_deal_of(scenario)))
         playbook.write_text(json.dumps(scenario["playbooks"][party]))
         options = "--party", party, "--playbook", playbook, "--name", name, "--with", "*"
-        return self.deployment.start("agent", deal, *options).wait_ready()
+        answering = "--strategy", "comity:concede"  # so that a kill catches rounds under way
+        return self.deployment.start("agent", deal, *options, *answering).wait_ready()
 
     def send(self, number, scenario, **agents):
         for _ in range(number):
@@ -131,9 +132,14 @@ def measure_restarts(market, services, options):
         time.sleep(1)
         return len(read_topic(deployment.kafka, deployment.topic("journal"))) == 2 * options.open
 
+    def handed_back():
+        """An agreement can be read before the coordinator has let its negotiation go."""
+        return _metric(coordinator, "comity_open_negotiations") == options.open
+
     wait_until(joined, "one party to join each negotiation", PATIENCE_S)
     for history, more in (1, 1), (10, 9):
         market.close(more * options.history)
+        wait_until(handed_back, "the last handbacks")
         assert coordinator.stop() == 0
         started = time.monotonic()
         coordinator = deployment.start("coordinator").wait_ready()
@@ -158,7 +164,8 @@ def measure_memory(market, services, options):
 
 def _metric(process, name):
     families = text_string_to_metric_families(process.get("/metrics"))
-    return next(family.samples[0].value for family in families if family.name == name)
+    [family] = [family for family in families if family.name == name]
+    return sum(sample.value for sample in family.samples)
 
 
 def _deal_of(scenario):

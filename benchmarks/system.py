@@ -3,7 +3,8 @@
     uv run python -m benchmarks.system [--negotiations N] [--seed N]
 
 It prints negotiations a second in process and through Kafka, the CPU that each part takes, and
-latency under load. It needs none of the peers.
+latency under load: first with agents that answer every round, and then with delegated rounds. It
+needs none of the peers.
 """
 
 import argparse
@@ -80,13 +81,14 @@ class System:
 
 
 @asynccontextmanager
-async def system(kafka, broker_pid, seed, *other_inboxes):
+async def system(kafka, broker_pid, seed, *other_inboxes, delegated=False):
     """Running and warm."""
     with ExitStack() as stack:
         deployment = stack.enter_context(namespace(kafka, "buyer", "vendor", *other_inboxes))
         pids = {"opener": os.getpid()} | ({"broker": broker_pid} if broker_pid else {})
+        flags = ["--delegate"] if delegated else []
         for party in "buyer", "vendor":
-            agent = running(deployment, "benchmarks.agent", party, seed, DEALS)
+            agent = running(deployment, "benchmarks.agent", party, seed, DEALS, *flags)
             pids[party] = stack.enter_context(agent).pid
         pids |= {each.arguments[0]: each.popen.pid for each in deployment.start_services()}
         async with comity.Client(**deployment.connection) as client:
@@ -108,14 +110,20 @@ async def main(negotiations, seed, seconds):
     with broker() as (kafka, pid):
         async with system(kafka, pid, seed) as whole:
             print(f"in process     {in_process_rate(whole.scenarios):7,.0f} negotiations a second")
-            rate, cpu = await whole.top_rate(negotiations)
-            print(f"through Kafka  {rate:7,.0f} negotiations a second, {AT_ONCE:,} at once")
-            print("CPU ms for each: " + ", ".join(f"{name} {ms:.2f}" for name, ms in cpu.items()))
-            alone = [(await whole.negotiate())[0] for _ in range(100)]
-            loads = {"idle": alone}
-            for share in 0.1, 0.5, 0.8:
-                name = f"{share:.0%} of the top rate"
-                loads[name] = await whole.latencies(share * rate, seconds)
+            print("\nRound by round")
+            await measure(whole, negotiations, seconds)
+        async with system(kafka, pid, seed, delegated=True) as whole:
+            print("\nDelegated rounds")
+            await measure(whole, negotiations, seconds)
+
+
+async def measure(whole, negotiations, seconds):
+    rate, cpu = await whole.top_rate(negotiations)
+    print(f"through Kafka  {rate:7,.0f} negotiations a second, {AT_ONCE:,} at once")
+    print("CPU ms for each: " + ", ".join(f"{name} {ms:.2f}" for name, ms in cpu.items()))
+    loads = {"idle": [(await whole.negotiate())[0] for _ in range(100)]}
+    for share in 0.1, 0.5, 0.8:
+        loads[f"{share:.0%} of the top rate"] = await whole.latencies(share * rate, seconds)
     for name, times in loads.items():
         middle, slow = 1000 * median(times), 1000 * quantiles(times, n=100)[98]
         print(f"{name:20} median {middle:6,.0f} ms, 99th percentile {slow:6,.0f} ms")

@@ -3,8 +3,6 @@
 uv run python -m benchmarks.wide [--only python|command|kafka] [--seed N]
 """
 
-from comity_engine import Reader
-from tests.rig.concessions import concessions
 import argparse
 import asyncio
 import json
@@ -27,8 +25,11 @@ from comity.importers.dealroom import read_dealroom
 from comity.importers.genius import read_genius
 from comity.report import Report
 from comity.report.terminal import explanation
+from comity_engine import Reader
 from comity_engine.rules.concession import asks_on
 from comity_engine.rules.offers import Offers
+from comity_engine.rules.versions import rules_of
+from tests.rig.concessions import concessions
 from tests.rig.deals import dealroom_template, genius_files, reference_scenario
 
 SHAPES = {
@@ -38,6 +39,7 @@ SHAPES = {
     "100 clauses": {"clauses": 100},
     "45 options": {"options": (30, 60)},
 }
+COUNTS = 100, 1000, 10_000
 _DEALS = 5
 
 
@@ -111,7 +113,7 @@ def through_python(seed, folder):
                 times.setdefault(name, []).append(milliseconds(work))
         for name, each in times.items():
             figures.setdefault(name, []).append(median(each))
-        asks.append(f"{median(len(play(comity.load(d)).concessions()) for d in deals):13,}")
+        asks.append(f"{median(len(concessions(play(comity.load(d)))) for d in deals):13,}")
     heading("Python, CPU ms", SHAPES)
     for name, each in figures.items():
         row(name, each)
@@ -126,7 +128,8 @@ def through_python(seed, folder):
 def _peer_info_ms(seed, parties):
     books = comity.load(reference_scenario(seed, parties=parties)).in_points().playbooks
     clauses = [Offers(positions) for positions in zip(*[b.positions for b in books], strict=True)]
-    return milliseconds(lambda: [asks_on(0, offers) for offers in clauses]) / len(clauses)
+    rules = rules_of(None)
+    return milliseconds(lambda: [asks_on(0, offers, rules) for offers in clauses]) / len(clauses)
 
 
 def _number_ms(points):
@@ -174,28 +177,30 @@ def through_the_command(seed, folder):
     for name, each in figures.items():
         row(name, each)
 
-    counts = 100, 1000, 10_000
-    heading("Wall ms, by scenarios", counts)
+    heading("Wall ms, by scenarios", COUNTS)
     row(
         "run BATCH --json",
-        [wall_ms("run", batch_file(folder, seed, n), "--json", repeats=1) for n in counts],
+        [wall_ms("run", batch_file(folder, seed, n), "--json", repeats=1) for n in COUNTS],
     )
     heading("Start-up", ["wall ms"])
     for arguments in ["--version"], ["--help"]:
         row(" ".join(arguments), [wall_ms(*arguments)])
 
 
-async def _at_once_ms(deployment, scenarios):
+async def _at_once_ms(deployment, scenarios, strategy, prefix=""):
     """Every negotiation is open before either agent starts."""
 
     def agent(party):
         async def playbook_for(invitation):
-            return scenarios[int(invitation.negotiation)].playbooks[party]
+            return scenarios[int(invitation.negotiation.removeprefix(prefix))].playbooks[party]
 
-        return comity.Agent(name=party, playbook=playbook_for, **deployment.connection)
+        options = {"playbook": playbook_for, "strategy": strategy}
+        return comity.Agent(name=party, **options, **deployment.connection)
 
     async with comity.Client(**deployment.connection) as client:
-        opening = (client.open(s.deal, id=str(n), timeout=120) for n, s in enumerate(scenarios))
+        opening = (
+            client.open(s.deal, id=f"{prefix}{n}", timeout=120) for n, s in enumerate(scenarios)
+        )
         opened, started = await asyncio.gather(*opening), time.perf_counter()
         async with agent("buyer"), agent("vendor"):
             await asyncio.gather(*[negotiation.result() for negotiation in opened])
@@ -203,7 +208,7 @@ async def _at_once_ms(deployment, scenarios):
 
 
 def through_kafka(seed, folder):
-    counts, figures, deal = (100, 1000, 10_000), {}, folder / "deal.json"
+    figures, deal = {}, folder / "deal.json"
     with broker() as (kafka, _):
         with namespace(kafka) as deployment:
             deployment.start_services()
@@ -216,7 +221,7 @@ def through_kafka(seed, folder):
                 runs.append(timed("run", deal, "--json", "--kafka", kafka))
             row("run --kafka", runs)
             starts = {"topics": timed("topics"), "open": timed("open", deal)}
-        for count in counts:
+        for count in COUNTS:
             with namespace(kafka) as deployment:
                 started = time.perf_counter()
                 deployment.start_services()
@@ -225,14 +230,17 @@ def through_kafka(seed, folder):
                 )
                 scenarios = [comity.load(reference_scenario(seed + n)) for n in range(count)]
                 timed = partial(wall_ms, environment=deployment.environment(), repeats=1)
+                at_once = partial(_at_once_ms, deployment, scenarios)
                 for name, figure in {
-                    "two agents, all open at once": asyncio.run(_at_once_ms(deployment, scenarios)),
+                    "two agents, all open at once": asyncio.run(at_once(comity.concede)),
                     "export": timed("export"),
                     "export ID": timed("export", "7"),
                     "watch --no-follow": timed("watch", "--json", "--no-follow"),
+                    # Last, so that the commands above read only `count` negotiations.
+                    "two agents, delegated rounds": asyncio.run(at_once(None, "delegated-")),
                 }.items():
                     figures.setdefault(name, []).append(figure)
-    heading("Wall ms, by negotiations", counts)
+    heading("Wall ms, by negotiations", COUNTS)
     for name, each in figures.items():
         row(name, each)
     heading("Start-up on Kafka", ["wall ms"])

@@ -34,9 +34,11 @@ def coordinate_cached(value, key, timestamp, headers, state):
     negotiation, records = step(before, value)
     if negotiation:
         live[key] = negotiation
-        state.set_bytes(negotiation.chain.length, value if before else negotiation.bare_deal)
+        state.set_bytes(
+            negotiation.journal.chain.length, value if before else negotiation.bare_deal
+        )
     else:
-        for number in range(1, before.chain.length):
+        for number in range(1, before.journal.chain.length):
             state.delete(number)
     return records
 

@@ -2,7 +2,7 @@
 
 The bare loop, the Faust app and the Quix Streams app all call this, and write the records that
 comity's coordinator writes. They are spared its deadlines, size budget, refusals, memory of closed
-ids, logs and metrics.
+ids, handbacks, logs and metrics.
 """
 
 import secrets
@@ -16,19 +16,21 @@ from msgspec.json import encode
 from comity.bus.records import event_headers
 from comity_contracts.commands import TICKETED_COMMANDS, Open
 from comity_contracts.deal import without_wording
-from comity_engine.journal.chain import Chain, decision_data
-from comity_engine.negotiation.commands import command_data, point_command
-from comity_engine.negotiation.phases import End, Negotiation, PointJoin, Round
-from comity_engine.negotiation.queries import asks_data
-from comity_engine import point_deal
+from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION
+from comity_engine import Chain, Journal, StateMachine, point_deal
+
+
+class _Join(msgspec.Struct):
+    playbook: msgspec.Raw
+
 
 _decode = msgspec.json.Decoder(float_hook=str).decode
+_decode_join = msgspec.json.Decoder(_Join).decode
 
 
 @dataclass
 class State:
-    negotiation: Negotiation
-    chain: Chain
+    journal: Journal
     opening: str
     fingerprint: str
     bare_deal: bytes
@@ -38,39 +40,36 @@ class State:
 
 
 def step(state, value):
-    """The new state, or `None` at the end, and the records to write: (topic, value, headers)."""
+    """The new state, or `None` at the end, and the records to write: (topic, value, headers).
+
+    Every party must answer its own rounds.
+    """
     data = _decode(value)
     now = time.time_ns() // 1_000_000
     if data["type"] == "open":
         return _open(Open.model_validate(data), now)
     command = TICKETED_COMMANDS[data["type"]].model_validate(data)
     assert secrets.compare_digest(command.ticket, state.tickets[command.party])
-    negotiation, chain = state.negotiation, state.chain
-    in_points = point_command(negotiation.deal, command)
-    written = command_data(negotiation.deal, in_points)
-    if isinstance(in_points, PointJoin):
-        state.playbooks[command.party] = encode(written["playbook"])
-    decision = negotiation.step(in_points)
-    line = chain.append(now, written, decision_data(negotiation.deal, decision))
-    records = [_record("journal", "entry", state, line)]
-    if isinstance(decision, End):
-        return None, [*records, _handover(state, decision)]
-    if isinstance(decision, Round):
-        for party, asks in asks_data(negotiation, decision).items():
-            name = negotiation.deal.parties.names[party]
-            records.append(_to_party(state, "query", name, round=decision.number, asks=asks))
+    machine, written = state.journal.machine, state.journal.write(command, now)
+    if command.type == "join":
+        state.playbooks[command.party] = bytes(_decode_join(written.command).playbook)
+    records = [_record("journal", "entry", state, written.line)]
+    if machine.end:
+        return None, [*records, _handover(state)]
+    if written.decided:
+        records += [_to_party(state, "query", *each) for each in machine.queries().items()]
     return state, records
 
 
 def _open(opening, now):
-    data = opening.deal.as_data()
+    id, data = opening.negotiation, opening.deal.as_data()
     deal_json = encode(data, order="sorted")
-    deal, chain = msgspec.Raw(deal_json), Chain(opening.negotiation)
-    line = chain.open(now, secrets.token_hex(16), deal, opening.agents, opening.metadata)
+    deal, chain = msgspec.Raw(deal_json), Chain(id)
+    machine, salt = StateMachine(id, point_deal(opening.deal), now), secrets.token_hex(16)
+    line = chain.open(now, salt, machine.rules.version, deal, opening.agents, opening.metadata)
     state = State(
-        Negotiation(point_deal(opening.deal)),
-        chain,
-        chain.head[:16],
+        Journal(machine, chain),
+        chain.opening,
         sha256(deal_json).hexdigest(),
         encode(without_wording(data)),
         opening.agents,
@@ -80,38 +79,44 @@ def _open(opening, now):
     content = {"deal": deal, "agents": state.agents, "playbook_budget_bytes": 2**20}
     return state, [
         _record("journal", "entry", state, line),
-        *[_to_party(state, "invitation", party, **content) for party in state.agents],
+        *[_to_party(state, "invitation", party, content) for party in state.agents],
         _record("receipts", "receipt", state, receipt),
     ]
 
 
-def _to_party(state, type, party, **content):
+def _to_party(state, type, party, content):
     seat = {"ticket": state.tickets[party], "partition": 0, "deadline": 0, "timeout_ms": 0}
-    value = _event(state, type, party=party, **seat, **content)
+    value = _event(state, type, **{"party": party, **seat, **content})
     return _record(f"inbox.{state.agents[party]}", type, state, value)
 
 
-def _handover(state, end):
+def _handover(state):
+    machine, chain = state.journal.machine, state.journal.chain
     value = _event(
         state,
         "handover",
+        version=HANDOVER_VERSION,
         opening=state.opening,
+        rules=machine.rules.version,
         agents=state.agents,
-        at=state.chain.at,
-        journal_length=state.chain.length,
-        journal_hash=state.chain.head,
-        rounds=end.rounds,
+        at=chain.at,
+        journal_version=chain.version,
+        journal_length=chain.length,
+        journal_hash=chain.head,
+        rounds=machine.end.rounds,
         deal=msgspec.Raw(state.bare_deal),
         playbooks={party: msgspec.Raw(book) for party, book in state.playbooks.items()},
-        common_offers=[offers.common for offers in state.negotiation.offers],
+        common_offers=[offers.common for offers in machine.offers],
     )
     return _record("resolutions", "handover", state, value)
 
 
 def _event(state, type, /, **content):
-    common = {"type": type, "version": 1, "negotiation": state.chain.negotiation, "metadata": {}}
+    id = state.journal.chain.negotiation
+    common = {"type": type, "version": WIRE_VERSION, "negotiation": id, "metadata": {}}
     return encode(common | content)
 
 
 def _record(topic, type, state, value):
-    return topic, value, event_headers("/baseline", type, f"{state.opening}-{state.chain.length}")
+    id = f"{state.opening}-{state.journal.chain.length}"
+    return topic, value, event_headers("/baseline", type, id)
