@@ -14,7 +14,7 @@ from pathlib import Path
 from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from comity.bus.topics import DEFAULT_PARTITIONS
+from comity.bus.topics import DEFAULT_LAYOUT
 from comity.local.broker import LocalBroker
 from tests.rig.deals import reference_scenario
 from tests.rig.outsider import read_topic
@@ -86,7 +86,7 @@ def open_market(kafka, namespace):
         closing(Consumer({"bootstrap.servers": kafka, "group.id": namespace})) as agreements,
     ):
         services = dict(zip(("coordinator", "resolver"), deployment.start_services(), strict=True))
-        topic, numbers = deployment.topic("agreements"), range(DEFAULT_PARTITIONS)
+        topic, numbers = deployment.topic("agreements"), range(DEFAULT_LAYOUT.partitions)
         agreements.assign([TopicPartition(topic, n, OFFSET_BEGINNING) for n in numbers])
         market = Market(deployment, agreements)
         for party in SMALL["parties"]:

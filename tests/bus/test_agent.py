@@ -168,6 +168,29 @@ async def test_a_party_withdraws_from_its_strategy_or_at_any_time(table):
     assert (while_joining.reason, while_joining.by) == ("withdrawn", ["buyer"])
 
 
+async def test_an_agent_that_delegated_and_restarted_can_still_withdraw(table):
+    asked = asyncio.Event()
+
+    async def stall(query):
+        asked.set()
+        await asyncio.Future()
+
+    async with table.agent("vendor", strategy=stall):
+        async with table.agent("buyer"):
+            negotiation = await table.open()
+            await asyncio.wait_for(asked.wait(), 60)
+        closings = []
+        async with table.agent("buyer", on_close=closings.append) as restarted:
+            await restarted.withdraw(negotiation.id)
+            agreement = await negotiation.result(30)
+            await until(lambda: closings, "the closing")
+            for id in negotiation.id, "never-opened":
+                with pytest.raises(comity.BadInput, match="no open negotiation"):
+                    await restarted.withdraw(id)
+
+    assert (agreement.reason, agreement.by) == ("withdrawn", ["buyer"])
+
+
 async def test_withdrawing_through_an_agent_that_has_stopped_is_an_error_and_no_hang(table):
     invited = []
     buyer = table.agent("buyer", playbook=lambda each: invited.append(each) or PLAYBOOKS["buyer"])

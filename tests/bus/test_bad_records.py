@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 
 from comity.bus.records import partition_of
-from comity.bus.topics import DEFAULT_PARTITIONS
+from comity.bus.topics import DEFAULT_LAYOUT
 from tests.rig.outsider import read_topic, read_values, write
 from tests.rig.parties import DEAL, PLAYBOOKS, in_process
 from tests.rig.processes import wait_until
@@ -94,7 +94,7 @@ def test_a_record_without_its_negotiations_key_is_refused_to_its_sender(outsider
 
 
 def test_librdkafkas_default_partitioner_is_refused_by_name_and_splits_nothing(services, outsider):
-    count, default = DEFAULT_PARTITIONS, {"partitioner": "consistent_random"}
+    count, default = DEFAULT_LAYOUT.partitions, {"partitioner": "consistent_random"}
     while crc32(key := outsider.id.encode()) % count == partition_of(key, count):
         outsider.id += "+"
 
@@ -151,7 +151,7 @@ async def test_a_header_name_that_is_not_utf8_loses_nothing_of_its_batch(service
         for name in "before", Latin1("größe"), "after":
             value = json.dumps(outsider.opening()).encode()
             batch.append(timestamp=None, key=key, value=value, headers=[(name, b"")])
-        topic, partition = services.topic("openings"), partition_of(key, DEFAULT_PARTITIONS)
+        topic, partition = services.topic("openings"), partition_of(key, DEFAULT_LAYOUT.partitions)
         await (await producer.send_batch(batch, topic, partition=partition))
 
     outsider.finish()

@@ -26,6 +26,7 @@ async def main(kafka, namespace):
             logging.getLogger("aiokafka").error("the same again")
         await own.close()
 
+logging._srcfile = None  # as the logging HOWTO advises for speed, so a line does not name its file
 logging.basicConfig(level=sys.argv[1])
 asyncio.run(main(*sys.argv[2:]))
 """

@@ -19,9 +19,7 @@ def searching():
     return mediator
 
 
-def test_one_that_waits_for_a_search_keeps_its_place_through_a_restart_and_has_no_deadline(
-    searching,
-):
+def test_one_that_waits_for_a_search_keeps_its_place_through_a_restart(searching):
     searching.restart()
     searching.wait(3_600_000)
 
@@ -34,6 +32,25 @@ def test_one_that_waits_for_a_search_keeps_its_place_through_a_restart_and_has_n
     assert [each["status"] for each in searching.events("agreement")] == ["agreed"]
     assert searching.coordinators[0].stored.keys() == {b"closed"}
     assert (searching.open()["state"], searching.open("another")["state"]) == ("ended", "new")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_after_a_day_without_a_handback_its_place_is_free_and_it_still_ends(searching, restarts):
+    if restarts:
+        searching.restart()
+    searching.wait(86_400_000 + 1)
+
+    assert (searching.open()["state"], searching.open("another")["state"]) == ("ended", "new")
+    searching.finish_searches()
+    assert [each["status"] for each in searching.events("agreement")] == ["agreed"]
+
+
+def test_a_handback_before_the_handover_lets_nothing_go(mediator):
+    handback = {"type": "handback", "negotiation": "n", "opening": mediator.open()["opening"]}
+    mediator.write(mediator.topics.handbacks, b"n", encode(handback))
+    mediator.settle()
+
+    assert mediator.coordinators[0].stage.open_count == 1
 
 
 def test_one_with_nothing_to_decide_is_let_go_at_once(mediator):

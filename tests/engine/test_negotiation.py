@@ -48,6 +48,7 @@ def after(*commands):
 
 
 JOINED = join(A), join(B), join(C)
+TO_AND_FRO = [SetStrategy(party="a", strategy=each) for each in ("built_in", "manual")]
 A_DELEGATES = join(A, delegates=True), join(B), join(C)
 A_CONCEDES = PointProposal(A, 1, {PRICE: (0, 10)})
 B_CONCEDES = PointProposal(B, 1, {PRICE: (30, 40)})
@@ -133,6 +134,7 @@ def test_at_a_rounds_deadline_an_answer_stands_and_silence_is_final():
         (JOINED, PointResolve(), BadInput, "before the rounds have ended"),
         ([join(A)], SetStrategy(party="b", strategy="built_in"), BadInput, "has not joined"),
         (JOINED, SetStrategy(party="a", strategy="manual"), Late, "has that one already"),
+        ([*JOINED, *50 * TO_AND_FRO], TO_AND_FRO[0], BadInput, "100 times, which is the limit"),
         (A_DELEGATES, A_CONCEDES, Late, "owes no answer"),
         (A_DELEGATES, Deadline(round=1), BadInput, "before the coordinator has answered"),
         (JOINED, PointProposal(A, 1, {}, delegated=True), Late, "owes no answer"),

@@ -10,7 +10,7 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from confluent_kafka.admin import AclOperation, AdminClient, NewTopic
 
 import comity
-from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES
+from comity.bus.topics import DEFAULT_LAYOUT
 from comity.cli.main import main
 from comity.local.broker import run_tool
 from tests.rig.outsider import read_values
@@ -152,7 +152,7 @@ async def test_an_opener_cannot_act_for_a_party_or_seat_an_agent_of_its_choice(s
 def test_a_record_cannot_slip_under_the_size_limit_by_being_compressed(secured, services):
     options = {"compression.type": "zstd", "message.max.bytes": 2**25}
     producer, errors = Producer(secured.librdkafka("agent.buyer") | options), []
-    value = " " * 2 * DEFAULT_MAX_RECORD_BYTES
+    value = " " * 2 * DEFAULT_LAYOUT.max_record_bytes
 
     producer.produce(TOPICS.proposals, value, on_delivery=lambda error, _: errors.append(error))
     producer.flush(30)

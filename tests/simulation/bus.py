@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from types import SimpleNamespace
 
-from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
+from comity.bus.topics import DEFAULT_LAYOUT, Topics
 from comity.processor.partition import OwnedPartition, Partition
 from comity.processor.stage import Interrupted
 from comity_contracts.events import Layout
@@ -30,7 +30,9 @@ class Record:
 
 
 class MemoryBus:
-    def __init__(self, partitions=1, max_record_bytes=DEFAULT_MAX_RECORD_BYTES, namespace="sim"):
+    def __init__(
+        self, partitions=1, max_record_bytes=DEFAULT_LAYOUT.max_record_bytes, namespace="sim"
+    ):
         self.topics = Topics(namespace)
         self.layout = Layout(partitions=partitions, max_record_bytes=max_record_bytes)
         self.now = 1_800_000_000_000

@@ -17,6 +17,7 @@ from typing import Any
 from comity_contracts.commands import Decline, SetStrategy, Withdrawal
 from comity_contracts.deal import deadline_for
 from comity_contracts.journal import Deadline, Fail, ResolverFailure, RoundsEnded
+from comity_contracts.limits import MAX_STRATEGY_CHANGES
 from comity_contracts.outcome import Outcome, Phase, Reason
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
@@ -66,6 +67,7 @@ class StateMachine:
         self.failure: ResolverFailure | None = None
         self.outcome: Outcome | None = None
         self._delegators: set[int] = set()
+        self._strategy_changes: dict[int, int] = {}
         self._moving: list[int] = []
 
     @property
@@ -161,6 +163,9 @@ class StateMachine:
             raise BadInput.at(("party",), f"{self._name(party)} has not joined")
         if delegates == (party in self._delegators):
             raise Late.at(("strategy",), f"{self._name(party)} has that one already")
+        if (changes := self._strategy_changes.get(party, 0)) == MAX_STRATEGY_CHANGES:
+            raise BadInput.at(("strategy",), f"has changed {changes} times, which is the limit")
+        self._strategy_changes[party] = changes + 1
         self._delegators ^= {party}
         if delegates and party in self.waiting_for() and party not in self.delegated:
             self.delegated.append(party)

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.mandate import Mandate
 from comity.agent.session import Session
-from comity.bus.commands import Ticket
+from comity.bus.commands import Ticket, ticket_in_inbox
 from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
 from comity.bus.group_reader import GroupReader
 from comity.bus.namespace import ensure_inboxes, read_layout
@@ -93,12 +93,13 @@ class Agent:
 
     async def withdraw(self, negotiation: str) -> None:
         """Leaves a negotiation, which ends with no deal unless its rounds are over already."""
-        if self._session is None:
+        if (session := self._session) is None:
             raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
-        if (ticket := self._tickets.get(negotiation)) is None:
+        ticket = self._tickets.get(negotiation)
+        if not (ticket := ticket or await ticket_in_inbox(self._bus, self.name, negotiation)):
             cause = f"this agent has heard of no open negotiation {quoted(negotiation)}"
             raise BadInput.at((), cause)
-        await self._session.withdraw(ticket)
+        await session.withdraw(ticket)
 
     async def __aenter__(self) -> Self:
         self._stopping.clear()

@@ -60,7 +60,7 @@ class _OwnClientsFilter(logging.Filter):
         self._quiet_until: dict[tuple[str, int], float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if record.levelno == logging.INFO or not _is_from_own_client(record):
+        if record.levelno == logging.INFO or not _is_from_own_client():
             return True
         place, now = (record.pathname, record.lineno), time.monotonic()
         if record.levelno < logging.INFO or now < self._quiet_until.get(place, 0):
@@ -69,11 +69,11 @@ class _OwnClientsFilter(logging.Filter):
         return True
 
 
-def _is_from_own_client(record: logging.LogRecord) -> bool:
+def _is_from_own_client() -> bool:
     """All clients share their loggers, and a line does not say whose it is. Its caller does."""
     frames = (frame for frame, _ in traceback.walk_stack(None))
-    caller = next((frame for frame in frames if frame.f_code.co_filename == record.pathname), None)
-    owner = caller and caller.f_locals.get("self")
+    callers = (f for f in frames if f.f_globals.get("__name__", "").startswith("aiokafka."))
+    owner = next((frame.f_locals.get("self") for frame in callers), None)
     for step in "_coordinator", "_sender", "client", "_client":
         owner = getattr(owner, step, owner)
     return getattr(owner, "_client_id", None) == CLIENT_ID

@@ -3,11 +3,16 @@
 import secrets
 from typing import Any, NamedTuple, Self
 
+from aiokafka import TopicPartition
 from msgspec.json import encode
 
-from comity.bus.records import Outgoing, event_headers
+from comity.bus.cluster import partition_counts
+from comity.bus.connection import Bus
+from comity.bus.reading import read_backward
+from comity.bus.records import Outgoing, event_headers, partition_of, read_event
 from comity.bus.topics import Topics
 from comity_contracts.events import Seat
+from comity_contracts.model import validate
 from comity_contracts.versions import WIRE_VERSION
 
 
@@ -25,6 +30,18 @@ class Ticket(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Ticket({self.negotiation!r}, {self.party!r})"
+
+
+async def ticket_in_inbox(bus: Bus, agent: str, negotiation: str) -> Ticket | None:
+    """For an agent that has restarted since it joined. One that delegates is sent no other."""
+    inbox, key = bus.topics.inbox(agent), negotiation.encode()
+    async with bus.client() as client, bus.scanner() as consumer:
+        number = partition_of(key, (await partition_counts(client, [inbox])).get(inbox, 1))
+        async for records in read_backward(consumer, TopicPartition(inbox, number)):
+            for event in (read_event(record) for record in records if record.key == key):
+                if event.type in ("invitation", "closing"):
+                    return Ticket.of(validate(Seat, event.data)) if "ticket" in event.data else None
+    return None
 
 
 def command_record(

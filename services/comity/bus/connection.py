@@ -16,16 +16,11 @@ from aiokafka.errors import (
     TransactionalIdAuthorizationFailed,
 )
 
-from comity.bus.aiokafka_patches import (
-    CLIENT_ID,
-    abandon_producer,
-    close_consumer,
-    filter_own_log_lines,
-)
+from comity.bus import aiokafka_patches as patches
 from comity.bus.handshake import NoService, first_contact
 from comity.bus.security import security_options
 from comity.bus.settings import BusSettings
-from comity.bus.topics import DEFAULT_MAX_RECORD_BYTES, Topics
+from comity.bus.topics import DEFAULT_LAYOUT, Topics
 from comity.errors import BusError
 from comity.runtime.logs import get_logger
 
@@ -72,13 +67,13 @@ class Bus:
     """One namespace on one cluster."""
 
     def __init__(self, settings: BusSettings) -> None:
-        filter_own_log_lines()
+        patches.filter_own_log_lines()
         self.settings = settings
         self.topics = Topics(settings.namespace)
         self.security = security_options(settings)
         self._options = {
             "bootstrap_servers": settings.kafka,
-            "client_id": CLIENT_ID,
+            "client_id": patches.CLIENT_ID,
             "request_timeout_ms": REQUEST_TIMEOUT_MS,
             **self.security,
         }
@@ -89,10 +84,10 @@ class Bus:
             "isolation_level": "read_committed",
             "enable_auto_commit": False,
             "auto_offset_reset": "none",
-            "max_partition_fetch_bytes": DEFAULT_MAX_RECORD_BYTES,
+            "max_partition_fetch_bytes": DEFAULT_LAYOUT.max_record_bytes,
         }
         consumer = AIOKafkaConsumer(**self._options | defaults | options)
-        return self._running(consumer, consumer.start, lambda: close_consumer(consumer))
+        return self._running(consumer, consumer.start, lambda: patches.close_consumer(consumer))
 
     def scanner(self) -> AbstractAsyncContextManager[AIOKafkaConsumer]:
         """A consumer that jumps about, where a fetch that waits for more holds up the next one."""
@@ -101,7 +96,7 @@ class Bus:
     def producer(self, **options: Any) -> AbstractAsyncContextManager[AIOKafkaProducer]:
         """Leaving the block drops whatever is unsent, so await each send first."""
         producer = AIOKafkaProducer(**self._options | {"acks": "all"} | options)
-        return self._running(producer, producer.start, lambda: abandon_producer(producer))
+        return self._running(producer, producer.start, lambda: patches.abandon_producer(producer))
 
     def admin(self) -> AbstractAsyncContextManager[AIOKafkaAdminClient]:
         admin = AIOKafkaAdminClient(**self._options)

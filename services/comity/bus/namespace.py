@@ -15,13 +15,7 @@ from comity.bus.reading import records_of
 from comity.bus.records import Outgoing, event_headers, read_event
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
-from comity.bus.topics import (
-    COMPACTED,
-    DEFAULT_MAX_RECORD_BYTES,
-    DEFAULT_PARTITIONS,
-    INBOX_CONFIG,
-    KEPT_FOREVER,
-)
+from comity.bus.topics import COMPACTED, DEFAULT_LAYOUT, INBOX_CONFIG, KEPT_FOREVER
 from comity.errors import BusError
 from comity_contracts.events import Layout
 from comity_contracts.model import validate
@@ -59,8 +53,8 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
     stored = await read_layout(bus, client)
     counts = await partition_counts(client, configs)
     layout = stored or Layout(
-        partitions=partitions or min(counts.values(), default=DEFAULT_PARTITIONS),
-        max_record_bytes=max_record_bytes or DEFAULT_MAX_RECORD_BYTES,
+        partitions=partitions or min(counts.values(), default=DEFAULT_LAYOUT.partitions),
+        max_record_bytes=max_record_bytes or DEFAULT_LAYOUT.max_record_bytes,
     )
     if missing := configs.keys() - counts:
         if stored:
@@ -135,8 +129,7 @@ async def ensure_inboxes(
 ) -> None:
     """Raises one of `NOT_ALLOWED` where this user may not look for them or make them."""
     configs = {bus.topics.inbox(agent): INBOX_CONFIG for agent in agents}
-    default = Layout(partitions=DEFAULT_PARTITIONS, max_record_bytes=DEFAULT_MAX_RECORD_BYTES)
-    await ensure_topics(bus, client, configs, layout or default)
+    await ensure_topics(bus, client, configs, layout or DEFAULT_LAYOUT)
 
 
 async def remove_inboxes(bus: Bus, agents: Iterable[str]) -> None:

@@ -71,10 +71,11 @@ async def read_all(
 
 
 async def read_backward(
-    consumer: AIOKafkaConsumer, partition: TopicPartition, start: int, end: int
+    consumer: AIOKafkaConsumer, partition: TopicPartition, end: int | None = None
 ) -> AsyncIterator[list[Incoming]]:
     """The same records, newest first, so that finding a recent one does not read history."""
-    window = 64
+    start, settled = await bounds(consumer, partition)
+    end, window = settled if end is None else end, 64
     while end > start:
         begin = max(start, end - window)
         batches = [batch async for batch in read_between(consumer, partition, begin, end)]

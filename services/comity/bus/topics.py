@@ -1,11 +1,12 @@
 """A namespace's topics, groups and transactional ids, and how each topic is set up."""
 
+from comity_contracts.events import Layout
+
 DAY_MS = 86_400_000
 RETENTION_MS = 7 * DAY_MS
 """How long a message waits to be read, and so the longest timeout that a deal may have."""
 
-DEFAULT_PARTITIONS = 4
-DEFAULT_MAX_RECORD_BYTES = 4 * 2**20
+DEFAULT_LAYOUT = Layout(partitions=4, max_record_bytes=4 * 2**20)
 
 _PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
 KEPT_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from aiokafka import TopicPartition
 
 from comity.bus.connection import PASSING_FAULTS, Bus
-from comity.bus.reading import bounds, read_backward
+from comity.bus.reading import read_backward
 from comity.bus.records import Incoming, partition_of
 
 
@@ -39,8 +39,7 @@ class History:
         partition = TopicPartition(self._bus.topics.agreements, number)
         try:
             async with self._bus.scanner() as consumer:
-                first, end = await bounds(consumer, partition)
-                async for records in read_backward(consumer, partition, first, end):
+                async for records in read_backward(consumer, partition):
                     for record in records:
                         if record.key in keys:
                             self._found(record)

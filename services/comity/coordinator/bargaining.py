@@ -53,6 +53,8 @@ class Bargaining:
         if (last := negotiation.last).waits_for == "parties":
             self._outbox.note("deadline", negotiation.record.negotiation, round=last.round)
             await self._step_or_fail(negotiation, Deadline(round=last.round), at)
+        elif negotiation.is_handed_over:
+            self._open.close(negotiation)
         await self.answer_delegated(negotiation)
 
     async def _step_or_fail(
@@ -108,6 +110,5 @@ class Bargaining:
 
     def _handed_over(self, negotiation: OpenNegotiation, end: RoundsEnded) -> None:
         """One that has terms to decide stays open until the resolver hands it back."""
-        if end.reason:
-            self._open.close(negotiation)
+        (self._open.close if end.reason else self._open.deadlines.begin_wait)(negotiation)
         self._outbox.note("handed over", negotiation.record.negotiation, rounds=end.rounds)

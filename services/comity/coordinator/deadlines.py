@@ -21,7 +21,7 @@ class Deadlines:
     def start_waits(self, now: int) -> None:
         """A party's time starts when its query is on the bus, however long the commit took."""
         for key, wait_ms in self._unsent_waits_ms.items():
-            if (each := self._by_key.get(key)) and not each.is_handed_over:
+            if each := self._by_key.get(key):
                 each.deadline = max(each.last.deadline, now + wait_ms)
                 heappush(self._heap, (each.deadline, key))
         self._unsent_waits_ms.clear()

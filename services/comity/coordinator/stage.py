@@ -103,9 +103,9 @@ class Coordinator:
 
     def _take_back(self, record: Incoming) -> None:
         if handback := read_from_service(self._context, Handback, record):
-            negotiation = self._open.by_key.get(handback.negotiation.encode())
-            if negotiation and negotiation.record.opening == handback.opening:
-                self._open.close(negotiation)
+            held = self._open.by_key.get(handback.negotiation.encode())
+            if held and held.is_handed_over and held.record.opening == handback.opening:
+                self._open.close(held)
 
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type != "open":

@@ -24,6 +24,9 @@ from comity_engine import (
     require_known_rules,
 )
 
+_HANDBACK_MS = 86_400_000
+"""How long a negotiation keeps its place for a handback, so that a lost one blocks no other."""
+
 
 class OpeningRecord(Struct):
     """What is fixed at the opening."""
@@ -81,7 +84,7 @@ class OpenNegotiation:
         self.length = 0
         self.last: StoredStep
         self.deadline: int | None = None
-        """Unset while no party's time is running."""
+        """Unset until what it waits for is on the bus."""
 
     @classmethod
     def all_in(cls, store: Store) -> Iterator["OpenNegotiation"]:
@@ -94,7 +97,7 @@ class OpenNegotiation:
                     value = later
                     each.length += 1
                 each.last = _read_step(value)
-                each.deadline = None if each.is_handed_over else each.last.deadline
+                each.deadline = each.last.deadline
                 yield each
 
     @property
@@ -119,14 +122,15 @@ class OpenNegotiation:
     def keep(self, command: Raw) -> None:
         """Stores the step that the journal has just taken."""
         machine, chain = self.journal.machine, self.journal.chain
+        deadline = chain.at + _HANDBACK_MS if machine.end else machine.deadline
         self.last = StoredStep(
-            *(command, chain.head, chain.at, machine.round.number, machine.deadline, chain.version),
+            *(command, chain.head, chain.at, machine.round.number, deadline, chain.version),
             "resolver" if machine.end else "coordinator" if machine.delegated else "parties",
         )
         self._store.put(self._key(self.length), encode(self.last))
         self.length += 1
         if machine.end:
-            self._journal = self.deadline = None
+            self._journal = None
 
     def playbooks(self, latest: Raw) -> dict[str, Raw]:
         """As they were written at the joins, of which the `latest` command may be one."""

@@ -57,8 +57,7 @@ async def restore(
 async def _last_checkpoint(
     consumer: AIOKafkaConsumer, state: TopicPartition, end: int
 ) -> Checkpoint | None:
-    first, _ = await bounds(consumer, state)
-    async for records in read_backward(consumer, state, first, end):
+    async for records in read_backward(consumer, state, end):
         for record in records:
             if record.key == CHECKPOINT_KEY and record.value:
                 checkpoint = msgspec.json.decode(record.value, type=Checkpoint)

@@ -31,6 +31,15 @@ def test_a_secret_comes_from_the_file_a_variable_or_a_file_beside_it(tmp_path, m
     assert URL not in repr(a)
 
 
+def test_faults_past_the_most_that_are_listed_still_have_their_lines(tmp_path):
+    path = endpoints_file(tmp_path, **{f"e{n}": {"url": "ftp://x"} for n in range(150)})
+
+    *faults, last = refusal(path).splitlines()
+
+    assert all(fault.startswith(f"{path.name}:") for fault in faults)
+    assert last == "checking stopped after 200 problems"
+
+
 def test_every_endpoints_faults_are_shown_with_their_lines_and_without_values(tmp_path):
     path = tmp_path / "webhooks.yaml"
     path.write_text(

@@ -11,7 +11,8 @@ from fastapi.responses import HTMLResponse
 
 from comity.gateway.console.drawing import draw
 from comity.gateway.console.forms import empty_form
-from comity.gateway.core.shapes import Detail, Joining, ListedStatus
+from comity.gateway.core.index import ListedStatus
+from comity.gateway.core.shapes import Detail, Joining
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
 from comity_engine import point_deal

@@ -2,11 +2,12 @@
 
 import sqlite3
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from comity.gateway.core.shapes import ListedStatus
 from comity_contracts.outcome import Phase, Reason
 from comity_engine import Outline, Reader
+
+ListedStatus = Literal["open", "agreed", "no_deal"]
 
 OPERATOR = ""
 """The operator as a reader. No agent has this name."""

@@ -9,18 +9,10 @@ from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
 from comity.errors import BusError, Refused
-from comity.gateway.core.index import OPERATOR, SeatRow
+from comity.gateway.core.index import OPERATOR, ListedStatus, SeatRow
 from comity.gateway.core.responses import summary
 from comity.gateway.core.service import Gateway
-from comity.gateway.core.shapes import (
-    Caller,
-    Detail,
-    Joining,
-    ListedStatus,
-    Opening,
-    Page,
-    Proposal,
-)
+from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal
 from comity.gateway.core.tokens import Grant
 from comity.report.views import NegotiationView
 from comity.runtime.logs import get_logger

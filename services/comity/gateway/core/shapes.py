@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
+from comity.gateway.core.index import ListedStatus
 from comity_contracts.commands import ProposedOffers, StrategyKind
 from comity_contracts.deal import Deal
 from comity_contracts.events import Milliseconds
@@ -15,7 +16,6 @@ from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Query
 
-ListedStatus = Literal["open", "agreed", "no_deal"]
 EventType = Literal["opened", "joined", "round", "query", "proposed", "closed"]
 
 

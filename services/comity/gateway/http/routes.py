@@ -7,15 +7,8 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from sse_starlette import EventSourceResponse
 
-from comity.gateway.core.shapes import (
-    Caller,
-    Detail,
-    Joining,
-    ListedStatus,
-    Opening,
-    Page,
-    Proposal,
-)
+from comity.gateway.core.index import ListedStatus
+from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
 from comity.gateway.http.openapi import EVENTS, PROBLEMS, takes

@@ -2,6 +2,7 @@
 
 import os
 from base64 import b64decode
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -54,12 +55,13 @@ def load_endpoints(path: Path) -> list[Endpoint]:
     """Raises `BadInput` with the faults of every endpoint, each with its line."""
     document = read_document(path)
     endpoints, problems = [], Problems()
-    with problems.caught():
-        validate(_File, document.data)
     listed = document.data.get("endpoints") if isinstance(document.data, dict) else None
-    for name, given in listed.items() if isinstance(listed, dict) else ():
-        with problems.caught("endpoints", name):
-            endpoints.append(_endpoint(name, validate(EndpointSettings, given), path.parent))
+    with suppress(BadInput):  # raised once there are too many problems to go on
+        with problems.caught():
+            validate(_File, document.data)
+        for name, given in listed.items() if isinstance(listed, dict) else ():
+            with problems.caught("endpoints", name):
+                endpoints.append(_endpoint(name, validate(EndpointSettings, given), path.parent))
     if problems or document.slips:
         placed = document.refusal(problems).problems
         raise BadInput([problem._replace(private_cause="") for problem in placed])
