@@ -75,8 +75,9 @@ class Chain:
         return self.append(at, opened | {"deal": deal, "agents": agents, "metadata": metadata})
 
     def make_room_for(self, command_type: str, fields: Iterable[str]) -> None:
-        later = [_LATER_IN_COMMANDS.get(word, 1) for word in (command_type, *fields)]
-        self.version = max(self.version, *later)
+        if self.version < JOURNAL_VERSION:
+            for word in _LATER_IN_COMMANDS.keys() & (command_type, *fields):
+                self.version = max(self.version, _LATER_IN_COMMANDS[word])
 
     def step(self, at: int, command: object, deal: PointDeal, decision: Decision | None) -> bytes:
         match decision:
