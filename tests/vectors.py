@@ -3,9 +3,15 @@
 import json
 from pathlib import Path
 
-VECTORS = [
-    json.loads(line) for line in Path(__file__).with_name("vectors.jsonl").read_text().splitlines()
-]
+
+def _read(name):
+    return [json.loads(line) for line in (Path(__file__).parent / name).read_text().splitlines()]
+
+
+VECTORS = _read("vectors.jsonl")
+SEARCH_VECTORS = _read("vectors-search.jsonl")
+"""Where optima are equal, the terms are one of `any_of`."""
+VECTORS_OF_VERSION_1 = _read("fixtures/vectors-v1.jsonl")
 
 
 def stated_part(outcome, expected):

@@ -1,21 +1,26 @@
 """The public part of a negotiation: who takes part, what is at issue, and how it is decided."""
 
 from collections.abc import Mapping, Set
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from comity_contracts.dates import ExactOrDate
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
 from comity_contracts.numbers import Exact
+from comity_contracts.requirement import Requirements
 from comity_contracts.versions import FILE_VERSION, FileVersion
 
 Policy = Literal["stake", "pareto", "maxmin"]
 Seconds = Annotated[Decimal, Exact(most=10**9, positive=True)]
 Label = Annotated[str | None, Field(description="A name for people, shown in place of the id.")]
-Text = Annotated[str | None, Field(description="The wording that goes into the contract.")]
+Text = Annotated[
+    str | None, Field(description="The contract's wording. `{id}` stands for that clause's term.")
+]
 Description = Annotated[str | None, Field(description="A note for people. The rules ignore it.")]
 
 
@@ -64,7 +69,7 @@ Options = Annotated[
 
 
 class Clause(Model):
-    """A choice, which has `options`, or a number, which has `min` and `max`."""
+    """A choice, which has `options`, or a number or a date, which has `min` and `max`."""
 
     id: str = Field(description="How playbooks and results name the clause.")
     label: Label = None
@@ -73,17 +78,22 @@ class Clause(Model):
     unit: str | None = Field(None, description="What a number counts, such as EUR per seat.")
     options: Options | None = Field(None, description="A choice's options, or their ids, in order.")
     ordered: bool = Field(True, description="False if no option lies between any two others.")
-    min: Annotated[Decimal, Exact()] | None = Field(None, description="A number's lowest value.")
-    max: Annotated[Decimal, Exact()] | None = Field(
-        None, description="A number's highest value: a whole number of steps above `min`."
+    min: Annotated[Decimal | date, ExactOrDate()] | None = Field(
+        None, description="A number's lowest value, or a date's first day."
+    )
+    max: Annotated[Decimal | date, ExactOrDate()] | None = Field(
+        None, description="The highest value or last day: a whole number of steps above `min`."
     )
     step: Annotated[Decimal, Exact(positive=True)] | None = Field(
-        None, description="The distance between a number's points. By default 1."
+        None, description="The distance between points, in days for a date. By default 1."
     )
 
 
 def _lower_case(word: object) -> object:
     return word.strip().lower() if isinstance(word, str) else word
+
+
+_RIGIDITY_COST = Decimal(15)
 
 
 class Settings(Model):
@@ -102,7 +112,12 @@ class Settings(Model):
         Decimal("0.25"), description="A clause with a margin below this plus rigidity may flip."
     )
     fairness_gap: Annotated[Decimal, Exact(0)] = Field(
-        Decimal(15), description="The gap in satisfaction above which the fairness pass acts."
+        Decimal(15), description="The gap in standing above which the fairness pass acts."
+    )
+    rigidity_cost: Annotated[Decimal, Exact(0)] = Field(
+        _RIGIDITY_COST,
+        description="What the fairness pass charges for each point of mean firmness above 3.",
+        exclude_if=_RIGIDITY_COST.__eq__,  # agents of 0.1.0 refuse a deal that names it
     )
     join_timeout: Seconds = Field(Decimal(300), description="Seconds for all parties to join.")
     round_timeout: Seconds = Field(Decimal(60), description="Seconds to answer in a round.")
@@ -129,6 +144,7 @@ class Deal(Model):
     clauses: Annotated[list[Clause], STOP_AT_FIRST_FAULT] = Field(
         min_length=1, max_length=MAX_CLAUSES, description="What is at issue: choices and numbers."
     )
+    require: Requirements = Field(None, description="What any agreement must meet, across clauses.")
     settings: Annotated[
         Settings, BeforeValidator(_empty_as_defaults, json_schema_input_type=Settings | None)
     ] = Field(default_factory=Settings, description="How the deal is decided.")

@@ -5,6 +5,12 @@ MAX_CLAUSES = 1_000
 MAX_OPTIONS = 1_000
 MAX_STEPS = 10**15
 MAX_ROUNDS = 10_000
+MAX_REQUIREMENTS = 200
+MAX_REQUIREMENT_CHARACTERS = 20_000
+"""Like their number, for a deal's requirements together, and again for each playbook's."""
+MAX_REQUIREMENT_DEPTH = 32
+MAX_PRODUCT = 10**17
+"""What clauses that a requirement multiplies may come to, each counted in its own steps."""
 MAX_STRATEGY_CHANGES = 100
 MAX_FILE_BYTES = 8 * 2**20
 MAX_NEGOTIATION_ID_CHARACTERS = 200

@@ -53,7 +53,11 @@ class _AsItTravels(GenerateJsonSchema):
             model["required"] = [*tags, *model.get("required", ())]
         if schema["cls"] is Position:
             for name in "prefer", "min", "max":
-                fields[name]["anyOf"].insert(1, {"type": "number"})
+                forms = fields[name]["anyOf"]
+                for form in forms:
+                    if "prefixItems" in form:
+                        form["prefixItems"] = [{"anyOf": [forms[0], {"type": "number"}]}] * 2
+                forms.insert(1, {"type": "number"})
         return model
 
 

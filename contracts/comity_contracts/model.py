@@ -38,6 +38,13 @@ OPEN_ENDED = GetPydanticSchema(
 )
 """For a word in an event. A later release may add to the words, and its events must still read."""
 
+
+def one_cause(cause: str) -> GetPydanticSchema:
+    """For a field with several forms. Pydantic would tell how the value misses each of them."""
+    error = {"custom_error_type": "form", "custom_error_message": cause}
+    return GetPydanticSchema(lambda source, handler: cast(CoreSchema, {**handler(source), **error}))
+
+
 M = TypeVar("M", bound=BaseModel)
 
 

@@ -8,8 +8,10 @@ from comity_contracts.model import OPEN_ENDED, Model, Tolerant
 
 Phase = Literal["joining", "rounds", "resolving", "closed"]
 Status = Literal["agreed", "no_deal"]
-Reason = Literal["limits", "walk_away", "declined", "withdrawn", "timeout", "failed"]
-Rule = Literal["unanimous", "overlap", "balanced", "winner", "compromise", "search"]
+Reason = Literal[
+    "limits", "requirements", "walk_away", "declined", "withdrawn", "timeout", "failed"
+]
+Rule = Literal["unanimous", "limits", "overlap", "balanced", "winner", "compromise", "search"]
 
 
 class Result(Tolerant):
@@ -21,7 +23,7 @@ class Result(Tolerant):
     blocked: list[str] = Field([], description="The clauses on which limits leave no point.")
     by: list[str] = Field([], description="Who declined, withdrew or never joined.")
     rounds: int
-    terms: dict[str, str] = Field({}, description="By clause: an option's id, or a decimal.")
+    terms: dict[str, str] = Field({}, description="By clause: an option's id, a decimal or a date.")
     proven: bool = Field(
         True, description="False if a search stopped at its bound, so better terms may exist."
     )

@@ -6,19 +6,36 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from comity_contracts.dates import date_as_text
 from comity_contracts.deal import Deal, Description
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
+from comity_contracts.model import STOP_AT_FIRST_FAULT, Model, one_cause
 from comity_contracts.numbers import Exact
+from comity_contracts.requirement import Requirements
 from comity_contracts.versions import FILE_VERSION, FileVersion
 
+
+def _in_order(ends: object) -> object:
+    if not isinstance(ends, list | tuple):
+        raise ValueError("has no order")
+    return ends
+
+
 Percent = Annotated[Decimal, Exact(0, 100)]
+Value = Annotated[str, BeforeValidator(date_as_text)]
+"""An option's id, a number or a date."""
+Preference = Annotated[
+    Value | Annotated[tuple[Value, Value], BeforeValidator(_in_order)],
+    one_cause("must be one value, or a range of two such as [150, 175]"),
+]
 
 
 class Position(Model):
-    """A party's stand on one clause. `prefer`, `min` and `max` name an option or a number."""
+    """A party's stand on one clause. `prefer`, `min` and `max` name options, numbers or dates."""
 
-    prefer: str | None = Field(None, description="The party's first choice. Optional with scores.")
+    prefer: Preference | None = Field(
+        None, description="The first choice, or a number's range [low, high]. Optional with scores."
+    )
     firmness: Annotated[int, Exact(1, 5, whole=True)] | None = Field(
         None, description="From 1 (goes all the way) to 5 (never moves). By default 3."
     )
@@ -28,10 +45,10 @@ class Position(Model):
     acceptable: Annotated[list[str], Field(min_length=1, max_length=MAX_OPTIONS)] | None = Field(
         None, description="The only options that the party will sign."
     )
-    min: str | None = Field(None, description="The lowest number or option that it will sign.")
-    max: str | None = Field(None, description="The highest number or option that it will sign.")
+    min: Value | None = Field(None, description="The lowest number or option that it will sign.")
+    max: Value | None = Field(None, description="The highest number or option that it will sign.")
     scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = Field(
-        None, description="For an unordered choice: its satisfaction with every option, 0 to 100."
+        None, description="For a choice: its satisfaction with every option, 0 to 100."
     )
 
 
@@ -57,13 +74,14 @@ class Playbook(Model):
     walk_away: Percent | None = Field(
         None, description="The least overall satisfaction, 0 to 100, that the party signs for."
     )
+    require: Requirements = Field(None, description="What any agreement must meet. It is sealed.")
     positions: Annotated[
         dict[str, Position],
         STOP_AT_FIRST_FAULT,
         BeforeValidator(
-            _spell_out_positions, json_schema_input_type=dict[str, Position | str | float]
+            _spell_out_positions, json_schema_input_type=dict[str, Position | Preference | float]
         ),
-    ] = Field(description="By clause: a position, or just the preferred number or option.")
+    ] = Field(description="By clause: a position, or just what the party prefers.")
 
     def as_data(self) -> dict[str, Any]:
         """What the rules read, ready for JSON."""

@@ -1,5 +1,6 @@
-"""What a strategy is asked, in the deal's own values: `Decimal` for numbers, ids for options."""
+"""What a strategy is asked, in the deal's own values: a `Decimal`, a `date` or an option's id."""
 
+from datetime import date
 from decimal import Decimal
 from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
 
@@ -9,7 +10,7 @@ from comity_contracts.model import OPEN_ENDED, Tolerant
 
 AskReason = Literal["overlap", "flexibility", "distance", "concessions"]
 
-PointValue = TypeVar("PointValue", Decimal, str)
+PointValue = TypeVar("PointValue", Decimal, date, str)
 
 
 class Range(NamedTuple, Generic[PointValue]):
@@ -22,7 +23,10 @@ class Range(NamedTuple, Generic[PointValue]):
 class OwnPosition(Tolerant, Generic[PointValue]):
     """The asked party's position, with its defaults filled in."""
 
-    prefer: PointValue
+    prefer: PointValue = Field(description="The one point that the party aims at.")
+    preference: Range[PointValue] | None = Field(
+        None, description="Set if more points than that suit the party fully."
+    )
     firmness: int
     priority: Decimal
     min: PointValue = Field(description="The lowest acceptable point.")
@@ -51,6 +55,15 @@ class NumberAsk(_Ask[Decimal]):
     step: Decimal
 
 
+class DateAsk(_Ask[date]):
+    """A concession asked for on a date."""
+
+    kind: Literal["date"] = "date"
+    min: date
+    max: date
+    step: int = Field(description="In days.")
+
+
 class ChoiceAsk(_Ask[str]):
     """A concession asked for on an ordered choice."""
 
@@ -58,14 +71,14 @@ class ChoiceAsk(_Ask[str]):
     options: list[str]
 
 
-Ask = NumberAsk | ChoiceAsk
+Ask = NumberAsk | DateAsk | ChoiceAsk
 
 
 def _known(asks: object) -> object:
     """A later release may add kinds of clause. An offer that is left out becomes final."""
     if not isinstance(asks, list):
         return asks
-    kinds = None, "number", "choice"
+    kinds = None, "number", "date", "choice"
     return [ask for ask in asks if not isinstance(ask, dict) or ask.get("kind") in kinds]
 
 

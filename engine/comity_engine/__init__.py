@@ -1,4 +1,4 @@
-"""What is decided. Pure and exact: no I/O, clock, randomness or floats.
+"""What is decided. Pure and exact: no I/O, clock or randomness, and no float decides anything.
 
 Other packages take the names below from here, and import none of the engine's own modules.
 """
@@ -13,6 +13,7 @@ from comity_engine.journal.story import read_deal as read_deal
 from comity_engine.journal.writing import Chain as Chain
 from comity_engine.negotiation.phases import Late as Late
 from comity_engine.negotiation.phases import StateMachine as StateMachine
+from comity_engine.points.clause import Date as Date
 from comity_engine.points.clause import Number as Number
 from comity_engine.points.clause import PointClause as PointClause
 from comity_engine.points.deal import PointDeal as PointDeal
@@ -20,12 +21,16 @@ from comity_engine.points.deal import point_deal as point_deal
 from comity_engine.points.playbook import PointPlaybook as PointPlaybook
 from comity_engine.points.playbook import point_playbook as point_playbook
 from comity_engine.points.playbook import point_playbooks as point_playbooks
+from comity_engine.points.position import PointPosition as PointPosition
 from comity_engine.rules.versions import require_known_rules as require_known_rules
 from comity_engine.search.work import NeedsTime as NeedsTime
 from comity_engine.views.alternatives import Alternatives as Alternatives
 from comity_engine.views.conclusion import Conclusion as Conclusion
+from comity_engine.views.conflict import Conflict as Conflict
+from comity_engine.views.conflict import conflict_among as conflict_among
 from comity_engine.views.reader import ClauseSight as ClauseSight
 from comity_engine.views.reader import Reader as Reader
+from comity_engine.views.reader import RequirementSight as RequirementSight
 from comity_engine.views.reader import Sight as Sight
 from comity_engine.views.what_if import WhatIf as WhatIf
 from comity_engine.views.what_if import decide_again as decide_again

@@ -13,7 +13,7 @@ import comity
 from comity.audit.api import replay
 from comity.embedded import play
 from tests.audit.logs import SCENARIO, generous
-from tests.vectors import VECTORS, stated_part
+from tests.vectors import VECTORS_OF_VERSION_1, stated_part
 
 ROOT = Path(__file__).parents[2]
 V1, V2 = (ROOT / "tests/fixtures/logs" / version for version in ("v1", "v2"))
@@ -54,7 +54,7 @@ def test_a_log_of_version_1_still_verifies(name):
 def test_the_logs_of_the_vectors_still_verify():
     seen = []
     assert replay(log("vectors"), each=seen.append).verdicts == {"verified": 300}
-    for replayed, vector in zip(seen, VECTORS, strict=True):
+    for replayed, vector in zip(seen, VECTORS_OF_VERSION_1, strict=True):
         assert stated_part(replayed.outcome, vector["expected"]) == vector["expected"]
 
 

@@ -14,7 +14,7 @@ from comity_contracts.commands import Join
 from comity_contracts.journal import Command, Deadline, Proposed
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, ComityError
-from comity_engine.journal.reading import RawEntry, read_command, read_unproven_terms
+from comity_engine.journal.reading import RawEntry, read_command, read_result
 from comity_engine.journal.writing import Chain, command_data
 from comity_engine.negotiation.commands import PointCommand, PointResolve, point_command
 from comity_engine.negotiation.phases import Decision, StateMachine
@@ -67,7 +67,7 @@ class Journal:
         command, written = point_command(machine.deal, recorded), entry.command
         # No party is the source of these two, so they are worked out again too.
         if isinstance(command, PointResolve):
-            command.unproven = read_unproven_terms(entry)
+            command.recorded = read_result(entry)
             written = Raw(encode(command_data(machine.deal, command)))
         elif isinstance(recorded, Proposed) and recorded.strategy == "built_in":
             if (party := machine.deal.parties.index(recorded.party, ())) not in machine.delegated:

@@ -12,6 +12,7 @@ from comity_contracts.outcome import Phase
 from comity_contracts.problems import BadInput
 from comity_contracts.versions import JOURNAL_VERSION, require_readable
 from comity_engine.journal.writing import entry_hash, opening_id
+from comity_engine.negotiation.resolution import RecordedResult
 
 _COMMANDS: dict[str, type[Command]] = by_type(Recorded)
 _YEAR_10000_MS = 253_402_300_800_000
@@ -120,11 +121,13 @@ def read_command(entry: RawEntry) -> Command:
     return validate(_COMMANDS[kind], data)
 
 
-def read_unproven_terms(entry: RawEntry) -> dict[str, str] | None:
+def read_result(entry: RawEntry) -> RecordedResult:
+    """That of a last entry."""
     match json_value(entry.decision):
-        case {"outcome": {"proven": False, "terms": dict(terms)}}:
-            return {clause: str(term) for clause, term in terms.items()}
-    return None
+        case {"outcome": {"proven": False, "terms": dict(terms), "clauses": list(clauses)}}:
+            causes = [(c.get("rule"), c.get("flipped_to")) for c in clauses if isinstance(c, dict)]
+            return RecordedResult(False, {id: str(term) for id, term in terms.items()}, causes)
+    return RecordedResult(True, {}, [])
 
 
 def json_value(text: bytes | Raw) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from comity_contracts.commands import Decline, Join, Propose, SetStrategy, Withdrawal
 from comity_contracts.journal import Command, Deadline, Fail, Resolve, ResolverFailure
 from comity_contracts.problems import inside
+from comity_engine.negotiation.resolution import RecordedResult
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
 
@@ -29,8 +30,8 @@ class PointProposal:
 @dataclass(slots=True)
 class PointResolve:
     failure: ResolverFailure | None = None
-    unproven: dict[str, str] | None = None
-    """The terms that a journal holds, if their search stopped at its bound."""
+    recorded: RecordedResult | None = None
+    """Set if it is read from a journal."""
 
     type = "resolve"
 

@@ -16,24 +16,20 @@ def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolut
         end = RoundsEnded(rounds=rounds, reason=resolution.reason)
         return no_deal(negotiation, end, proven=resolution.proven)
     names, listed, combination = deal.parties.names, deal.listed_parties, resolution.combination
-    flipped_to = {
-        flip.clause: names[flip.disadvantaged]
-        for flip in resolution.flips
-        if not resolution.moved(flip.clause)
-    }
     clauses = [
         {
             "id": contest.clause.id,
-            "rule": "search" if resolution.moved(index) else ruling.rule,
+            "rule": rule,
             "converged": ruling.converged,
             "leader": None if ruling.leader is None else names[ruling.leader],
-            "flipped_to": flipped_to.get(index),
+            "flipped_to": flipped_to,
             "stakes": {names[party]: contest.stakes[party] / 10_000 for party in listed},
         }
-        for index, (contest, ruling) in enumerate(
-            zip(resolution.contests, resolution.rulings, strict=True)
+        for contest, ruling, (rule, flipped_to) in zip(
+            resolution.contests, resolution.rulings, resolution.causes(names), strict=True
         )
     ]
+    overall = combination.overall
     terms = zip(deal.clauses, combination.points, strict=True)
     return Outcome.model_validate(
         {
@@ -44,7 +40,7 @@ def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolut
             "rounds": rounds,
             "terms": {clause.id: clause.value(point) for clause, point in terms},
             "proven": resolution.proven,
-            "satisfaction": {names[party]: combination.overall[party] / 100 for party in listed},
+            "satisfaction": {names[party]: overall[party] / 100 for party in listed},
             "clauses": clauses,
         }
     )

@@ -141,7 +141,7 @@ class StateMachine:
 
     def _join(self, join: PointJoin) -> Decision | None:
         self._require_not_joined(join.party)
-        self.joined[join.party] = join.playbook
+        self.joined[join.party] = self.rules.reading(join.playbook)
         if join.delegates:
             self._delegators.add(join.party)
         if len(self.joined) < len(self.deal.parties.names):
@@ -202,7 +202,7 @@ class StateMachine:
         asks: dict[int, list[PointAsk]] = {}
         moving = []
         for clause in self._moving:
-            if asked := asks_on(clause, self.offers[clause], self.rules):
+            if asked := asks_on(clause, self.offers[clause]):
                 moving.append(clause)
                 for ask in asked:
                     asks.setdefault(ask.party, []).append(ask)
@@ -232,7 +232,7 @@ class StateMachine:
         else:
             common = [offers.common for offers in self.offers]
             self.resolution = resolve(
-                self.deal, self.rules, self.playbooks, common, unproven=command.unproven
+                self.deal, self.rules, self.playbooks, common, recorded=command.recorded
             )
             outcome = resolved(self.id, self.deal, end.rounds, self.resolution)
         self.phase, self.outcome, self.failure = "closed", outcome, command.failure

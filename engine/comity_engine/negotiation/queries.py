@@ -3,7 +3,7 @@
 from typing import Any
 
 from comity_contracts.numbers import number_text
-from comity_engine.points.clause import Number, PointClause
+from comity_engine.points.clause import Date, Number, PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.concession import PointAsk, built_in_offer
@@ -20,7 +20,8 @@ def public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
     }
     if isinstance(clause, Number):
         grid = {"min": value(0), "max": value(clause.last), "step": clause.step}
-        return {"clause": clause.id, "kind": "number", **grid, "offers": shown}
+        kind = "date" if isinstance(clause, Date) else "number"
+        return {"clause": clause.id, "kind": kind, **grid, "offers": shown}
     return {"clause": clause.id, "kind": "choice", "options": clause.options.names, "offers": shown}
 
 
@@ -43,12 +44,14 @@ def ask_data(
 def _own_position(clause: PointClause, position: PointPosition) -> dict[str, Any]:
     acceptable = position.acceptable
     shown: dict[str, Any] = {
-        "prefer": clause.value(position.prefer),
+        "prefer": clause.value(position.aim),
         "firmness": position.firmness,
         "priority": number_text(position.priority),
         "min": clause.value(acceptable[0]),
         "max": clause.value(acceptable[-1]),
     }
+    if position.low < position.high:
+        shown["preference"] = clause.value(position.low), clause.value(position.high)
     if isinstance(acceptable, tuple):
         shown["acceptable"] = [clause.value(point) for point in acceptable]
     return shown

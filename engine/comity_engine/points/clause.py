@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
+from comity_contracts.dates import LAST_DAY, date_text, exact_date
 from comity_contracts.deal import Clause, Option
 from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_STEPS
@@ -60,10 +61,13 @@ class Number:
     def _text(self, units: int) -> str:
         return number_text(Decimal(f"{units}e-{self.decimals}")) if self.decimals else str(units)
 
+    def _ratio(self, value: str) -> tuple[int, int]:
+        return exact_number(value).as_integer_ratio()
+
     def neighbours(self, value: str, path: Path) -> tuple[int, int]:
         """The points at or just below and at or just above a value, even off the line's ends."""
         try:
-            numerator, denominator = exact_number(value).as_integer_ratio()
+            numerator, denominator = self._ratio(value)
         except ValueError as error:
             raise BadInput.at(path, str(error), f"{quoted(value)} {error}") from None
         below, rest = divmod(
@@ -82,6 +86,18 @@ class Number:
             hint = f"the nearest values are {self.value(below)} and {self.value(above)}"
             raise BadInput.at(path, cause, f"{value.strip()} {cause}; {hint}")
         return below
+
+
+class Date(Number):
+    """A number that counts days."""
+
+    __slots__ = ()
+
+    def value(self, point: int) -> str:
+        return date_text(min(LAST_DAY, self.min_units + point * self.step_units))
+
+    def _ratio(self, value: str) -> tuple[int, int]:
+        return exact_date(value).toordinal(), 1
 
 
 PointClause = Choice | Number
@@ -122,13 +138,20 @@ def _number(clause: Clause) -> Number:
         raise BadInput.at((), "needs either `options`, or both `min` and `max`")
     if not clause.ordered:
         raise BadInput.at(("ordered",), "only a choice can be unordered, and this is a number")
-    values = clause.min, clause.max, clause.step or Decimal(1)
+    ends, step_size = (clause.min, clause.max), clause.step or Decimal(1)
+    kind = Number if isinstance(clause.min, Decimal) else Date
+    if isinstance(clause.max, Decimal) != (kind is Number):
+        raise BadInput.at(("max",), f"must be a {kind.__name__.lower()}, as `min` is")
+    if kind is Date and step_size != int(step_size):
+        raise BadInput.at(("step",), "must be a whole number of days")
+    values = [end if isinstance(end, Decimal) else Decimal(end.toordinal()) for end in ends]
+    values.append(step_size)
     decimals = max(len(number_text(value).partition(".")[2]) for value in values)
     ratios = (value.as_integer_ratio() for value in values)
     low, high, step = (numerator * 10**decimals // denominator for numerator, denominator in ratios)
     last, rest = divmod(high - low, step)
-    number = Number(clause.id, last, decimals, low, step)
-    given = number_text(clause.max)
+    number = kind(clause.id, last, decimals, low, step)
+    given = number_text(clause.max) if isinstance(clause.max, Decimal) else clause.max
     if last < 0:
         raise BadInput.at(("max",), f"{given} is below `min`, which is {number.value(0)}")
     if last > MAX_STEPS:

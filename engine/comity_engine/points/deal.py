@@ -7,6 +7,7 @@ from comity_contracts.deal import Deal, Settings
 from comity_contracts.ids import Ids
 from comity_contracts.problems import BadInput, Problems
 from comity_engine.points.clause import PointClause, point_clause
+from comity_engine.points.requirement import PointRequirement, point_requirements
 
 
 @dataclass(slots=True)
@@ -18,6 +19,8 @@ class PointDeal:
     clause_ids: Ids
     clauses: list[PointClause]
     settings: Settings
+    requirements: list[PointRequirement]
+    """The public ones."""
 
     def offers(self, ranges: Mapping[str, tuple[str, str]]) -> dict[int, tuple[int, int]]:
         """A proposal's, by clause. Raises `BadInput`."""
@@ -34,7 +37,7 @@ class PointDeal:
 
 
 def point_deal(deal: Deal) -> PointDeal:
-    """Checks what the deal's shape cannot: ids, grids and biases. Raises `BadInput`."""
+    """Checks what the deal's shape cannot: ids, grids, biases and requirements."""
     parties = Ids("party", sorted(deal.parties))
     clause_ids = Ids("clause", [clause.id for clause in deal.clauses])
     problems = Problems(Ids("party", deal.parties).clashes(("parties",)))
@@ -46,5 +49,7 @@ def point_deal(deal: Deal) -> PointDeal:
         except BadInput as error:
             problems.add_all(error.under("clauses", index))
     problems.raise_any()
+    requirements = point_requirements(deal.require, clause_ids, clauses, problems)
+    problems.raise_any()
     listed = [parties.index(party, ()) for party in deal.parties]
-    return PointDeal(parties, listed, clause_ids, clauses, deal.settings)
+    return PointDeal(parties, listed, clause_ids, clauses, deal.settings, requirements)

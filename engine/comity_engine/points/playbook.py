@@ -8,7 +8,9 @@ from math import lcm
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, Problems, quoted
 from comity_engine.points.deal import PointDeal
-from comity_engine.points.position import PointPosition, point_position
+from comity_engine.points.position import FULL, PointPosition, point_position
+from comity_engine.points.requirement import PointRequirement, point_requirements
+from comity_engine.points.sets import round_up
 
 
 @dataclass(slots=True, repr=False)
@@ -19,8 +21,11 @@ class PointPlaybook:
     """The priorities, scaled to whole numbers."""
     total_weight: int
     floor: int
-    """The least weighted total, in hundredths, that clears `walk_away`."""
+    """The least weighted total of satisfaction that clears `walk_away`."""
     walk_away: Decimal | None
+    requirements: list[PointRequirement]
+    has_ranges: bool
+    """Whether it writes any preference as a range."""
 
 
 def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
@@ -40,13 +45,20 @@ def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
             problems.add_all(error.under("positions", keys[index]))
     if playbook.positions and not any(each.priority for each in playbook.positions.values()):
         problems.add(("positions",), "at least one priority must be above 0")
+    requirements = point_requirements(playbook.require, deal.clause_ids, deal.clauses, problems)
     problems.raise_any()
     ratios = [position.priority.as_integer_ratio() for position in positions]
     scale = lcm(*[denominator for _, denominator in ratios])
     weights = [numerator * scale // denominator for numerator, denominator in ratios]
-    walk_away, denominator = (playbook.walk_away or 0).as_integer_ratio()
-    floor = -(-100 * walk_away * sum(weights) // denominator)
-    return PointPlaybook(positions, weights, sum(weights), floor, playbook.walk_away)
+    total, walk_away = sum(weights), playbook.walk_away
+    has_ranges = any(isinstance(each.prefer, tuple) for each in playbook.positions.values())
+    floor = floor_of(walk_away, FULL * total)
+    return PointPlaybook(positions, weights, total, floor, walk_away, requirements, has_ranges)
+
+
+def floor_of(walk_away: Decimal | None, full_total: int) -> int:
+    numerator, denominator = (walk_away or 0).as_integer_ratio()
+    return round_up(numerator * full_total, 100 * denominator)
 
 
 def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[PointPlaybook]:

@@ -6,22 +6,41 @@ from decimal import Decimal
 from comity_contracts.playbook import Position
 from comity_contracts.problems import BadInput, Problems, quoted
 from comity_engine.points.clause import Choice, Number, PointClause
-from comity_engine.points.sets import Points, half_up
+from comity_engine.points.sets import Points, round_up
 
 Hundredths = int
+
+FULL = 100 * 10**9
+"""A satisfaction of 100, which is counted to nine decimals."""
 
 
 @dataclass(slots=True, repr=False)
 class PointPosition:
-    prefer: int
+    aim: int
+    low: int
+    high: int
+    """The preference: every point from `low` to `high` suits the party fully."""
+    room_below: int | None
+    room_above: int | None
+    """From that end of the preference to the party's limit. `None` if it has none on that side."""
     firmness: int
     acceptable: Points
     priority: Decimal
-    scores: list[Hundredths] | None
+    scores: list[int] | None
+    """The satisfaction with each option."""
+    written_scores: list[Decimal] | None
+
+    @property
+    def preference(self) -> tuple[int, int]:
+        return self.low, self.high
 
     @property
     def flexibility(self) -> int:
         return 5 - self.firmness
+
+    @property
+    def has_limit(self) -> bool:
+        return self.room_below is not None or self.room_above is not None
 
 
 def point_position(clause: PointClause, position: Position) -> PointPosition:
@@ -38,15 +57,33 @@ def point_position(clause: PointClause, position: Position) -> PointPosition:
         acceptable = range(clause.last + 1)
     try:
         scores = _scores(clause, position)
-        prefer = _preference(clause, position, acceptable, scores)
+        if isinstance(position.prefer, tuple):
+            low, high = _preferred_range(clause, position.prefer, acceptable)
+        else:
+            low = high = _preferred_point(clause, position.prefer, acceptable, scores)
     except BadInput as error:
         problems += error.problems
     problems.raise_any()
-    rounded = None
-    if scores:
-        ratios = (score.as_integer_ratio() for score in scores)
-        rounded = [half_up(100 * numerator, denominator) for numerator, denominator in ratios]
-    return PointPosition(prefer, firmness, acceptable, position.priority, rounded)
+    aim = (low + high) // 2
+    if isinstance(clause, Number):
+        has_min, has_max = position.min is not None, position.max is not None
+        if has_min != has_max and not isinstance(position.prefer, tuple):
+            low, high = (aim, clause.last) if has_min else (0, aim)
+    else:
+        has_min, has_max = acceptable[0] > 0, acceptable[-1] < clause.last
+    return PointPosition(
+        *(aim, low, high),
+        low - acceptable[0] if has_min else None,
+        acceptable[-1] - high if has_max else None,
+        *(firmness, acceptable, position.priority),
+        list(map(_as_satisfaction, scores)) if scores else None,
+        scores,
+    )
+
+
+def _as_satisfaction(score: Decimal) -> int:
+    numerator, denominator = score.as_integer_ratio()
+    return round_up(FULL * numerator, 100 * denominator)
 
 
 def _acceptable(clause: PointClause, position: Position) -> Points:
@@ -98,8 +135,8 @@ def _listed_options(clause: Choice, names: list[str]) -> Points:
 def _scores(clause: PointClause, position: Position) -> list[Decimal] | None:
     if position.scores is None:
         return None
-    if isinstance(clause, Number) or clause.ordered:
-        raise BadInput.at(("scores",), "only a choice with `ordered: false` takes scores")
+    if isinstance(clause, Number):
+        raise BadInput.at(("scores",), "only a choice takes scores")
     problems = Problems()
     scores = clause.options.indexed(position.scores, ("scores",), problems)
     if len(scores) <= clause.last:
@@ -110,20 +147,32 @@ def _scores(clause: PointClause, position: Position) -> list[Decimal] | None:
     return [scores[point] for point in range(clause.last + 1)]
 
 
-def _preference(
-    clause: PointClause, position: Position, acceptable: Points, scores: list[Decimal] | None
+def _preferred_range(
+    clause: PointClause, ends: tuple[str, str], acceptable: Points
+) -> tuple[int, int]:
+    if not isinstance(clause, Number):
+        way_out = "name one option, or give each a figure under `scores`"
+        raise BadInput.at(("prefer",), f"is a range, which only a number or date takes; {way_out}")
+    low, high = (_preferred_point(clause, end, acceptable, None) for end in ends)
+    if low > high:
+        raise BadInput.at(("prefer",), "must have the lower end first")
+    return low, high
+
+
+def _preferred_point(
+    clause: PointClause, prefer: str | None, acceptable: Points, scores: list[Decimal] | None
 ) -> int:
     best = max(acceptable, key=scores.__getitem__) if scores else None
-    if position.prefer is None:
+    if prefer is None:
         if best is None:
             raise BadInput.at(("prefer",), "is missing")
         return best
-    prefer = clause.point(position.prefer, ("prefer",))
-    if prefer not in acceptable:
+    point = clause.point(prefer, ("prefer",))
+    if point not in acceptable:
         cause = "is outside the party's own limits"
-        raise BadInput.at(("prefer",), cause, f"{quoted(position.prefer)} {cause}")
-    if scores and best is not None and scores[prefer] < scores[best]:
+        raise BadInput.at(("prefer",), cause, f"{quoted(prefer)} {cause}")
+    if scores and best is not None and scores[point] < scores[best]:
         cause = "is not a best-scored acceptable option"
-        in_full = f"{quoted(position.prefer)} {cause}; {quoted(clause.value(best))} scores higher"
+        in_full = f"{quoted(prefer)} {cause}; {quoted(clause.value(best))} scores higher"
         raise BadInput.at(("prefer",), cause, in_full)
-    return prefer
+    return point

@@ -38,5 +38,14 @@ def shared(point_sets: Sequence[Points]) -> Points:
     return between(tuple(sorted(set(with_gaps[0]).intersection(*with_gaps[1:]))), low, high)
 
 
+def within(point: int, low: int, high: int) -> int:
+    """The point, moved in between two others if it lies outside them."""
+    return low if point < low else high if point > high else point
+
+
 def half_up(numerator: int, denominator: int) -> int:
     return (2 * numerator + denominator) // (2 * denominator)
+
+
+def round_up(numerator: int, denominator: int) -> int:
+    return -(-numerator // denominator)

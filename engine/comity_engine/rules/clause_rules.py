@@ -1,15 +1,15 @@
-"""The five rules that decide a clause on its own. The first that applies decides."""
+"""The six rules that decide a clause on its own. The first that applies decides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from comity_contracts.outcome import Rule
 from comity_engine.points.clause import Choice
-from comity_engine.points.position import Hundredths
-from comity_engine.points.sets import Points, around, between, nearest
-from comity_engine.rules.satisfaction import satisfactions
+from comity_engine.points.sets import Points, around, between
+from comity_engine.rules.satisfaction import Combination, satisfactions
 from comity_engine.rules.stake import BasisPoints, Contest
-from comity_engine.rules.versions import Rules
+from comity_engine.rules.standing import Standings
 
 
 @dataclass(slots=True)
@@ -18,39 +18,66 @@ class Ruling:
     rule: Rule
     converged: bool
     leader: int | None
+    tied: Sequence[int] = ()
+    """The points between which the rule cannot choose, if there are several."""
 
 
-def rule_on(
-    contest: Contest, common_offer: tuple[int, int], similar: BasisPoints, rules: Rules
-) -> Ruling:
+def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoints) -> Ruling:
     """`common_offer` is the range that lies in every offer; its ends cross if there is none."""
-    preferred = contest.positions[contest.top].prefer
+    zone, wishes = between(contest.feasible, *common_offer), contest.wishes
+    if not contest.spread:
+        # The whole zone suits everybody fully, so no point of it is fairer than the lower.
+        return Ruling(_nearest_mean(zone, wishes)[0], "unanimous", True, None)
     if not contest.dissenters:
-        return Ruling(preferred, "unanimous", True, None)
+        point = wishes[0] if contest.clause.ordered else contest.feasible[0]
+        return Ruling(point, "limits", bool(zone), None)
     leader = contest.top if contest.margin >= similar else None
-    zone = between(contest.feasible, *common_offer)
     if len(zone) == 1:
         return Ruling(zone[0], "overlap", True, leader)
 
-    firm = contest.firm_dissenters(rules)
+    firm = contest.firm_dissenters()
     rule: Rule = "balanced" if leader is None else "compromise" if firm else "winner"
-    candidates = zone or contest.feasible
+    candidates, leaders = zone or contest.feasible, wishes[contest.top]
+    best: Sequence[int]
     if not contest.clause.ordered:
-        point = highest_merit(contest, _merit(rule, contest.top, firm))
+        best = highest_merit(contest, _merit(rule, contest.top, firm))
     elif rule == "balanced":
-        point = _balanced(contest, candidates)
+        best = _balanced(contest, candidates)
     elif rule == "winner":
-        point = nearest(candidates, preferred)
+        best = _nearest_mean(candidates, [leaders])
     else:
-        point = _compromise(candidates, preferred, [contest.positions[p].prefer for p in firm])
-    return Ruling(point, rule, bool(zone), leader)
+        best = _compromise(candidates, leaders, [wishes[party] for party in firm])
+    return Ruling(best[0], rule, bool(zone), leader, best if len(best) > 1 else ())
 
 
-def _balanced(contest: Contest, candidates: Points) -> int:
-    """The least one-sided candidate between the preferences; then the nearest to their mean."""
-    preferences = [position.prefer for position in contest.positions]
-    total, count = sum(preferences), len(preferences)
-    pool = between(candidates, min(preferences), max(preferences)) or candidates
+def break_ties(rulings: Sequence[Ruling], combination: Combination, standings: Standings) -> None:
+    """Moves each tied clause, once, to the point that is best for the worst-off party."""
+    for clause, ruling in enumerate(rulings):
+        if ruling.tied:
+            each = [standings.worst_off(combination.totals_with(clause, p)) for p in ruling.tied]
+            ruling.point = ruling.tied[each.index(max(each))]
+            combination.move(clause, ruling.point)
+
+
+def _lowest(points: Points, rank: Callable[[int], Any]) -> list[int]:
+    """Every point that has the lowest rank."""
+    ranks = list(map(rank, points))
+    lowest = min(ranks)
+    return [point for point, each in zip(points, ranks, strict=True) if each == lowest]
+
+
+def _nearest_mean(points: Points, spots: list[int]) -> Sequence[int]:
+    if len(points) == 1:
+        return points
+    total, count = sum(spots), len(spots)
+    return _lowest(around(points, total, count), lambda point: abs(point * count - total))
+
+
+def _balanced(contest: Contest, candidates: Points) -> list[int]:
+    """The least one-sided candidates between the wishes; then the nearest to their mean."""
+    wishes = contest.wishes
+    total, count = sum(wishes), len(wishes)
+    pool = between(candidates, min(wishes), max(wishes)) or candidates
     biases = contest.clause.biases if isinstance(contest.clause, Choice) else {}
     if not biases:
         pool = around(pool, total, count)
@@ -59,23 +86,23 @@ def _balanced(contest: Contest, candidates: Points) -> int:
         return (
             max(map(abs, biases[point].values())) if point in biases else 0,
             abs(point * count - total),
-            abs(point - preferences[contest.top]) if contest.margin > 0 else 0,
+            abs(point - wishes[contest.top]) if contest.margin > 0 else 0,
         )
 
-    return min(pool, key=rank)
+    return _lowest(pool, rank)
 
 
-def _compromise(candidates: Points, leaders: int, firm_dissenters: list[int]) -> int:
-    """The candidate nearest the spot 30% of the way from the leader to the firm dissenters."""
+def _compromise(candidates: Points, leaders: int, firm_dissenters: list[int]) -> list[int]:
+    """The candidates nearest the spot 30% of the way from the leader to the firm dissenters."""
     count = len(firm_dissenters)
     spot, scale = 7 * leaders * count + 3 * sum(firm_dissenters), 10 * count
-    return min(
+    return _lowest(
         around(candidates, spot, scale),
-        key=lambda point: (abs(point * scale - spot), abs(point - leaders)),
+        lambda point: (abs(point * scale - spot), abs(point - leaders)),
     )
 
 
-Merit = Callable[[list[Hundredths]], int]
+Merit = Callable[[list[int]], int]
 
 
 def _merit(rule: Rule, leader: int, firm: list[int]) -> Merit:
@@ -86,11 +113,11 @@ def _merit(rule: Rule, leader: int, firm: list[int]) -> Merit:
     return lambda each: 7 * len(firm) * each[leader] + 3 * sum([each[party] for party in firm])
 
 
-def highest_merit(contest: Contest, merit: Merit) -> int:
-    """The best feasible option of an unordered choice. Ties: total satisfaction, then lower."""
+def highest_merit(contest: Contest, merit: Merit) -> list[int]:
+    """The best feasible options of an unordered choice. Total satisfaction breaks ties."""
 
     def rank(point: int) -> tuple[int, int]:
         each = satisfactions(contest, point)
-        return merit(each), sum(each)
+        return -merit(each), -sum(each)
 
-    return max(contest.feasible, key=rank)
+    return _lowest(contest.feasible, rank)

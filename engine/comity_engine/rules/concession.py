@@ -6,7 +6,6 @@ from comity_contracts.query import AskReason
 from comity_engine.points.position import PointPosition
 from comity_engine.points.sets import half_up
 from comity_engine.rules.offers import Offers, PeerInfo
-from comity_engine.rules.versions import Rules
 
 HOLD = None
 
@@ -51,14 +50,14 @@ def _turn_to_concede(peer: PeerInfo) -> tuple[int, int, int, int]:
     return peer.overlap, -peer.group, -peer.distance, peer.concessions
 
 
-def asks_on(clause: int, offers: Offers, rules: Rules) -> list[PointAsk]:
+def asks_on(clause: int, offers: Offers) -> list[PointAsk]:
     """This round's concessions on one clause, by party. None means that it has come to rest."""
     movable = offers.movable()
     if not movable:
         return []
     first, *rest = sorted(movable, key=_turn_to_concede)
     second = rest[0] if rest and rest[0].overlap == first.overlap else None
-    concession = -(-offers.spread // rules.concessions)
+    concession = offers.concession
     lowest_high, highest_low = min(offers.highs), max(offers.lows)
     asks = []
     for me in movable:
@@ -75,7 +74,16 @@ def asks_on(clause: int, offers: Offers, rules: Rules) -> list[PointAsk]:
 
 def built_in_offer(ask: PointAsk, offers: Offers, position: PointPosition) -> tuple[int, int]:
     """The suggested range, cut down to the party's limits and reach, but never narrowing."""
-    reach = half_up(offers.spread * position.flexibility, 4)
-    low = max(ask.low, position.acceptable[0], position.prefer - reach)
-    high = min(ask.high, position.acceptable[-1], position.prefer + reach)
+    low = position.low - _reach(offers, position.flexibility, position.room_below)
+    high = position.high + _reach(offers, position.flexibility, position.room_above)
+    low = max(ask.low, position.acceptable[0], low)
+    high = min(ask.high, position.acceptable[-1], high)
     return min(low, offers.lows[ask.party]), max(high, offers.highs[ask.party])
+
+
+def _reach(offers: Offers, flexibility: int, room: int | None) -> int:
+    """Near a limit it is in whole concessions, so that a final offer does not show the limit."""
+    if room is None or room >= offers.spread:
+        return half_up(offers.spread * flexibility, 4)
+    reach = half_up(room * flexibility, 4)
+    return reach - reach % offers.concession

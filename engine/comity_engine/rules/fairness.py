@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import ge, itemgetter
+from operator import itemgetter
 
 from comity_contracts.deal import Settings
-from comity_engine.points.playbook import PointPlaybook
-from comity_engine.points.position import Hundredths
-from comity_engine.points.sets import between, nearest
+from comity_engine.points.clause import Number
+from comity_engine.points.sets import between, nearest, round_up
 from comity_engine.rules.clause_rules import highest_merit
-from comity_engine.rules.satisfaction import FULL, overall, satisfactions, weighted_totals
+from comity_engine.rules.satisfaction import Combination, length, offset
 from comity_engine.rules.stake import Contest
+from comity_engine.rules.standing import Standings
 
 
 @dataclass(slots=True)
@@ -22,48 +22,21 @@ class Flip:
     stop: int
 
 
-class Combination:
-    """A point for every clause, and the satisfaction that follows, kept up as the points move."""
-
-    __slots__ = ("by_clause", "contests", "overall", "playbooks", "points", "totals")
-
-    def __init__(
-        self, contests: Sequence[Contest], playbooks: Sequence[PointPlaybook], points: list[int]
-    ) -> None:
-        self.contests, self.playbooks, self.points = contests, playbooks, points
-        self.by_clause = list(map(satisfactions, contests, points))
-        self.totals = weighted_totals(playbooks, self.by_clause)
-        self.overall = overall(playbooks, self.totals)
-
-    def clears_floors(self) -> bool:
-        return all(map(ge, self.totals, [playbook.floor for playbook in self.playbooks]))
-
-    def move_if_fairer(self, clause: int, point: int) -> bool:
-        """Moves a clause if that raises the lowest satisfaction, or leaves fewer parties at it."""
-        before, after = self.by_clause[clause], satisfactions(self.contests[clause], point)
-        totals = [
-            total + playbook.weights[clause] * (new - old)
-            for total, playbook, old, new in zip(
-                self.totals, self.playbooks, before, after, strict=True
-            )
-        ]
-        moved = overall(self.playbooks, totals)
-        if _worst_off(moved) <= _worst_off(self.overall):
-            return False
-        self.points[clause], self.by_clause[clause] = point, after
-        self.totals, self.overall = totals, moved
-        return True
+def clauses_in_the_pass(contests: Sequence[Contest]) -> list[int]:
+    """The disputed clauses, or none if the pass does not run."""
+    disputed = [index for index, contest in enumerate(contests) if contest.dissenters]
+    if len(disputed) != 1:
+        return disputed
+    alone = contests[disputed[0]]
+    has_limit = any(position.has_limit for position in alone.positions)
+    return disputed if has_limit and isinstance(alone.clause, Number) else []
 
 
-def _worst_off(each: list[Hundredths]) -> tuple[Hundredths, int]:
-    lowest = min(each)
-    return lowest, -each.count(lowest)
-
-
-def fairness_pass(combination: Combination, settings: Settings) -> list[Flip]:
+def fairness_pass(
+    combination: Combination, disputed: list[int], standings: Standings, settings: Settings
+) -> list[Flip]:
     """Moves `combination`, and gives the flips in the order they were made."""
-    disputed = [index for index, contest in enumerate(combination.contests) if contest.dissenters]
-    if len(disputed) < 2:
+    if not disputed:
         return []
     allowed_gap, gap_scale = settings.fairness_gap.as_integer_ratio()
     total_stakes = list(
@@ -72,21 +45,22 @@ def fairness_pass(combination: Combination, settings: Settings) -> list[Flip]:
     swings_by_pair: dict[tuple[int, int], list[int]] = {}
     flips: dict[int, Flip] = {}
     while True:
-        each = combination.overall
+        each = standings.of(combination.totals)
         excess = (max(each) - min(each)) * gap_scale - 100 * allowed_gap
         if excess <= 0:
             break
         disadvantaged = each.index(min(each))
         favoured = max(range(len(each)), key=lambda party: (each[party], total_stakes[party]))
-        pair = disadvantaged, favoured
+        pair, worst = (disadvantaged, favoured), (min(each), -each.count(min(each)))
         if pair not in swings_by_pair:
             swings_by_pair[pair] = _swing_clauses(combination, disputed, *pair, settings)
         for clause in swings_by_pair[pair]:
             if clause in flips:
                 continue
             start = combination.points[clause]
-            stop = _flip_stop(combination, clause, *pair, excess, gap_scale)
-            if stop != start and combination.move_if_fairer(clause, stop):
+            stop = _flip_stop(combination, standings, clause, pair, excess, gap_scale)
+            if stop != start and standings.worst_off(combination.totals_with(clause, stop)) > worst:
+                combination.move(clause, stop)
                 flips[clause] = Flip(clause, disadvantaged, favoured, start, stop)
                 break
         else:
@@ -123,21 +97,28 @@ def _swing_clauses(
 
 def _flip_stop(
     combination: Combination,
+    standings: Standings,
     clause: int,
-    disadvantaged: int,
-    favoured: int,
+    pair: tuple[int, int],
     excess: int,
     scale: int,
 ) -> int:
     """Where a flip ends: toward its goal, and no farther than closes `excess / scale`."""
     contest, start = combination.contests[clause], combination.points[clause]
+    disadvantaged = pair[0]
     if not contest.clause.ordered:
-        return highest_merit(contest, itemgetter(disadvantaged))
-    goal = nearest(contest.feasible, contest.positions[disadvantaged].prefer)
-    mine, theirs = combination.playbooks[disadvantaged], combination.playbooks[favoured]
-    share = mine.weights[clause] * theirs.total_weight + theirs.weights[clause] * mine.total_weight
-    share_scale = mine.total_weight * theirs.total_weight
-    needed = -(-excess * contest.clause.last * share_scale // (FULL * share * scale))
+        return highest_merit(contest, itemgetter(disadvantaged))[0]
+    goal = nearest(contest.feasible, contest.wishes[disadvantaged])
+    sides = offset(contest.positions[disadvantaged], start), goal - start
+    rate, divisor = 0, 1  # the hundredths of standing that one point closes
+    for party, side in zip(pair, sides, strict=True):
+        if possible := standings.possible[party]:
+            whole = 10_000 * combination.rules.full * combination.playbooks[party].weights[clause]
+            per = possible * length(contest.clause, contest.positions[party], side)
+            rate, divisor = rate * per + whole * divisor, divisor * per
+    if not rate:
+        return goal
+    needed = round_up(excess * divisor, rate * scale)
     if needed >= abs(goal - start):
         return goal
     if goal > start:

@@ -23,12 +23,17 @@ class Offers:
     __slots__ = ("concessions", "final", "groups", "highs", "lows", "spread")
 
     def __init__(self, positions: Sequence[PointPosition]) -> None:
-        self.lows = [position.prefer for position in positions]
-        self.highs = self.lows.copy()
-        self.spread = max(self.lows) - min(self.lows)
+        self.lows = [position.low for position in positions]
+        self.highs = [position.high for position in positions]
+        self.spread = max(0, max(self.lows) - min(self.highs))
         self.groups = [position.flexibility for position in positions]
         self.concessions = [0] * len(positions)
         self.final = [False] * len(positions)
+
+    @property
+    def concession(self) -> int:
+        """In points: a quarter of the spread, rounded up."""
+        return -(-self.spread // 4)
 
     @property
     def common(self) -> tuple[int, int]:

@@ -1,44 +1,100 @@
 """How content each party is with a term, and with the whole deal."""
 
 from collections.abc import Sequence
+from operator import ge, mul
 
+from comity_engine.points.clause import Number, PointClause
 from comity_engine.points.playbook import PointPlaybook
-from comity_engine.points.position import Hundredths
+from comity_engine.points.position import Hundredths, PointPosition
 from comity_engine.points.sets import half_up
 from comity_engine.rules.stake import Contest
+from comity_engine.rules.versions import Rules
 
-FULL: Hundredths = 10_000
+
+def length(clause: PointClause, position: PointPosition, side: int) -> int:
+    """What a distance from the preference is measured against: below it if `side` is negative."""
+    if side and isinstance(clause, Number):
+        return (position.room_below if side < 0 else position.room_above) or clause.last or 1
+    return clause.last or 1
 
 
-def satisfaction(contest: Contest, party: int, point: int) -> Hundredths:
-    """100 × (closeness to the preference + 0.15 × bias), within 0..100; or the party's score."""
-    clause, position = contest.clause, contest.positions[party]
+def offset(position: PointPosition, point: int) -> int:
+    """The distance from the preference, negative below it."""
+    return point - position.low if point < position.low else max(0, point - position.high)
+
+
+def satisfaction(
+    clause: PointClause, position: PointPosition, party: int, point: int, rules: Rules
+) -> int:
+    """100 × (1 − distance / length + 0.15 × bias), within 0..100; or the party's score."""
     if position.scores:
         return position.scores[point]
-    last = clause.last or 1
-    away = abs(point - position.prefer)
+    away = offset(position, point)
+    whole = length(clause, position, away)
     if away and not clause.ordered:
-        away = last
-    # A thousandth of bias is worth 1.5 hundredths, so all is doubled to stay whole.
-    doubled = 2 * FULL * (last - away) + 3 * clause.bias(point, party) * last
-    return min(FULL, max(0, half_up(doubled, 2 * last)))
+        away = whole
+    # A thousandth of bias is worth 3 / 20,000.
+    part = 20_000 * (whole - abs(away)) + 3 * clause.bias(point, party) * whole
+    return min(rules.full, max(0, rules.rounded(rules.full * part, 20_000 * whole)))
 
 
-def satisfactions(contest: Contest, point: int) -> list[Hundredths]:
-    return [satisfaction(contest, party, point) for party in range(len(contest.positions))]
-
-
-def weighted_totals(
-    playbooks: Sequence[PointPlaybook], by_clause: Sequence[Sequence[Hundredths]]
-) -> list[int]:
-    """Each party's unrounded overall satisfaction, times its total weight."""
+def satisfactions(contest: Contest, point: int) -> list[int]:
+    clause, rules = contest.clause, contest.rules
     return [
-        sum([weight * each[party] for weight, each in zip(book.weights, by_clause, strict=True)])
-        for party, book in enumerate(playbooks)
+        position.scores[point]
+        if position.scores
+        else satisfaction(clause, position, party, point, rules)
+        for party, position in enumerate(contest.positions)
     ]
 
 
-def overall(playbooks: Sequence[PointPlaybook], totals: Sequence[int]) -> list[Hundredths]:
-    return [
-        half_up(total, book.total_weight) for total, book in zip(totals, playbooks, strict=True)
-    ]
+def shown(total: int, weight: int, rules: Rules) -> Hundredths:
+    """A weighted total of satisfaction, as people are shown it."""
+    return half_up(10_000 * total, rules.full * weight)
+
+
+class Combination:
+    """A point for every clause, and the satisfaction that follows, kept up as the points move."""
+
+    __slots__ = ("by_clause", "contests", "playbooks", "points", "rules", "totals")
+
+    def __init__(
+        self, contests: Sequence[Contest], playbooks: Sequence[PointPlaybook], points: list[int]
+    ) -> None:
+        self.contests, self.playbooks, self.points = contests, playbooks, points
+        self.rules = contests[0].rules
+        self.by_clause = list(map(satisfactions, contests, points))
+        self.totals: list[int] = [
+            sum(map(mul, playbook.weights, own))
+            for playbook, own in zip(playbooks, zip(*self.by_clause, strict=True), strict=True)
+        ]
+        """By party: its unrounded overall satisfaction, times its total weight."""
+
+    @property
+    def overall(self) -> list[Hundredths]:
+        return self.overall_for(self.totals)
+
+    def overall_for(self, totals: Sequence[int]) -> list[Hundredths]:
+        by_party = zip(totals, self.playbooks, strict=True)
+        return [shown(total, playbook.total_weight, self.rules) for total, playbook in by_party]
+
+    def with_clause(self, clause: int, party: int) -> Hundredths:
+        return shown(self.by_clause[clause][party], 1, self.rules)
+
+    def clears_floors(self) -> bool:
+        return all(map(ge, self.totals, [playbook.floor for playbook in self.playbooks]))
+
+    def totals_with(self, clause: int, point: int) -> list[int]:
+        """What they would be after a move."""
+        before, after = self.by_clause[clause], satisfactions(self.contests[clause], point)
+        return [
+            total + playbook.weights[clause] * (new - old)
+            for total, playbook, old, new in zip(
+                self.totals, self.playbooks, before, after, strict=True
+            )
+        ]
+
+    def move(self, clause: int, point: int) -> None:
+        self.totals = self.totals_with(clause, point)
+        self.points[clause] = point
+        self.by_clause[clause] = satisfactions(self.contests[clause], point)

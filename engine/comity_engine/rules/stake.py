@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 from comity_engine.points.clause import PointClause, Thousandths
 from comity_engine.points.position import PointPosition
-from comity_engine.points.sets import Points, shared
+from comity_engine.points.sets import Points, shared, within
 from comity_engine.rules.versions import Rules
 
 BasisPoints = int
+
+FIRM = 3
+"""A party is flexible below this firmness, and rigid above it."""
 
 
 def stake(firmness: int, bias: Thousandths) -> BasisPoints:
@@ -18,29 +21,45 @@ def stake(firmness: int, bias: Thousandths) -> BasisPoints:
 
 @dataclass(slots=True, repr=False)
 class Contest:
-    """One clause with every party's position on it, weighed."""
+    """One clause with every party's position on it, weighed. Each list is by party."""
 
     clause: PointClause
     positions: Sequence[PointPosition]
+    rules: Rules
     feasible: Points
+    spread: int
+    wishes: list[int]
     stakes: list[BasisPoints]
     top: int
     dissenters: list[int]
     """Empty unless the clause is disputed."""
     margin: BasisPoints
 
-    def firm_dissenters(self, rules: Rules) -> list[int]:
-        return [party for party in self.dissenters if self.positions[party].firmness >= rules.firm]
+    def firm_dissenters(self) -> list[int]:
+        return [party for party in self.dissenters if self.positions[party].firmness >= FIRM]
 
 
-def weigh(clause: PointClause, positions: Sequence[PointPosition]) -> Contest:
+def weigh(clause: PointClause, positions: Sequence[PointPosition], rules: Rules) -> Contest:
+    feasible = shared([position.acceptable for position in positions])
+    lowest_high = min([position.high for position in positions])
+    highest_low = max([position.low for position in positions])
+    spread = max(0, highest_low - lowest_high)
+    wishes = [position.aim for position in positions]
+    if spread and clause.ordered and rules.wishes:
+        # What the other side can never give counts for nothing.
+        low = within(lowest_high, feasible[0], feasible[-1])
+        high = within(highest_low, feasible[0], feasible[-1])
+        wishes = [within(aim, low, high) for aim in wishes]
     stakes = [
-        stake(position.firmness, clause.bias(position.prefer, party))
+        stake(position.firmness, clause.bias(wishes[party], party))
         for party, position in enumerate(positions)
     ]
     top = stakes.index(max(stakes))
-    preferred = positions[top].prefer
-    dissenters = [party for party, position in enumerate(positions) if position.prefer != preferred]
-    margin = stakes[top] - max([stakes[party] for party in dissenters]) if dissenters else 0
-    feasible = shared([position.acceptable for position in positions])
-    return Contest(clause, positions, feasible, stakes, top, dissenters, margin)
+    dissenters, margin = [], 0
+    if spread and (len(feasible) > 1 or not rules.wishes):
+        dissenters = [party for party, wish in enumerate(wishes) if wish != wishes[top]]
+    if dissenters:
+        margin = stakes[top] - max([stakes[party] for party in dissenters])
+    return Contest(
+        clause, positions, rules, feasible, spread, wishes, stakes, top, dissenters, margin
+    )

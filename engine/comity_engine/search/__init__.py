@@ -1,5 +1,6 @@
-"""The search over all combinations of feasible points, for `pareto`, `maxmin` and `walk_away`.
+"""The search over all combinations of feasible points: for policies, floors and requirements.
 
-Read it in this order: `table` says what each point is worth, `optimum` asks for ever better
-combinations, and `climb` and `sweep` find them, with bounds from `shortlist` and `blends`.
+`goal` and `candidates` say which combination is the best, and `optimum` picks a way to find it.
+`by_sweeps` is the quick way for most deals, with `table`, `climb`, `sweep`, `shortlist` and
+`blends`. `by_solver` takes requirements and the hard deals, with `encoding` and `solver`.
 """

@@ -6,13 +6,17 @@ from fractions import Fraction
 from itertools import pairwise
 
 from comity_engine.points.position import Hundredths
-from comity_engine.rules.fairness import Combination
-from comity_engine.rules.satisfaction import FULL, overall
-from comity_engine.search.sweep import on_frontier
-from comity_engine.search.table import Table, Worth, evenly_spaced, tabulate
+from comity_engine.points.requirement import PointRequirement
+from comity_engine.rules.satisfaction import Combination
+from comity_engine.search.by_solver import by_solver
+from comity_engine.search.candidates import evenly_spaced
+from comity_engine.search.goal import Goal
+from comity_engine.search.solver import Allowed
+from comity_engine.search.table import Worth, tabulate
 from comity_engine.search.work import Exhausted, Work
 
 _STEPS = 200_000
+_HEAD_STARTS = 6
 
 
 @dataclass(slots=True, repr=False)
@@ -23,32 +27,59 @@ class Frontier:
     """False if these are a selection from the frontier. Its two ends are always among them."""
 
 
-def frontier(stake: Combination, most: int) -> Frontier:
-    """Within limits, but whatever the floors."""
-    table = tabulate(stake, Work())
-    try:
-        totals, complete = _every_point(table), table.complete
-    except Exhausted:
-        totals, complete = _corners(table), False
-    rounded = (overall(stake.playbooks, each) for each in evenly_spaced(totals, most))
+def frontier(stake: Combination, requirements: Sequence[PointRequirement], most: int) -> Frontier:
+    """Within limits and requirements, but whatever the floors."""
+    full = [stake.rules.full * playbook.total_weight for playbook in stake.playbooks]
+    if requirements:
+        totals, complete = _some_points(stake, requirements, full), False
+    else:
+        table = tabulate(Goal(stake, (), [0, 0], full), Work())
+        bits = full[1].bit_length()
+        worths = [_on_frontier(each, bits) for each in table.worths]
+        try:
+            totals, complete = _every_point(worths, bits), table.complete
+        except Exhausted:
+            totals, complete = _corners(worths), False
+    rounded = map(stake.overall_for, evenly_spaced(totals, most))
     points = list(dict.fromkeys((first, second) for first, second in rounded))
     return Frontier(points, complete and len(totals) <= most)
 
 
-def _every_point(table: Table) -> list[Worth]:
-    """Raises `Exhausted` if there are too many."""
-    work, bits = Work(_STEPS), (FULL * table.scales[1]).bit_length()
-    states, mask = [0], (1 << bits) - 1
-    for worths in table.worths:
+def _some_points(
+    stake: Combination, requirements: Sequence[PointRequirement], full: list[int]
+) -> list[Worth]:
+    """The best terms for the party that trails, if the first is given a series of head starts."""
+    found, allowed = [], Allowed.with_effort("usual")
+    for start in sorted(range(-_HEAD_STARTS, _HEAD_STARTS + 1), key=abs, reverse=True):
+        lead = full[0] * start // _HEAD_STARTS
+        goal = Goal(stake, requirements, [0, 0], full, [lead, 0])
+        if (best := by_solver(goal, None, allowed)).points:
+            found.append(tuple(Combination(stake.contests, stake.playbooks, best.points).totals))
+    return _on_frontier(found, full[1].bit_length())
+
+
+def _on_frontier(worths: list[Worth], bits: int) -> list[Worth]:
+    return _every_point([worths], bits)
+
+
+def _every_point(by_clause: list[list[Worth]], bits: int) -> list[Worth]:
+    """Raises `Exhausted` if there are too many. A worth for the second party takes so many bits."""
+    work, states, mask = Work(_STEPS), [0], (1 << bits) - 1
+    for worths in by_clause:
         work.spend(len(states) * len(worths))
         packed = [first << bits | second for first, second in worths]
-        states = on_frontier([state + worth for worth in packed for state in states], mask)
+        sums = sorted([state + worth for worth in packed for state in states], reverse=True)
+        states, highest = [], -1
+        for state in sums:
+            if state & mask > highest:
+                highest = state & mask
+                states.append(state)
     return [(state >> bits, state & mask) for state in reversed(states)]
 
 
-def _corners(table: Table) -> list[Worth]:
+def _corners(by_clause: list[list[Worth]]) -> list[Worth]:
     """The frontier's convex hull: every clause's trades, those that cost the second least first."""
-    hulls = [_hull(sorted(worths)) for worths in table.worths]
+    hulls = list(map(_hull, by_clause))
     trades = [(b[0] - a[0], a[1] - b[1]) for hull in hulls for a, b in pairwise(hull)]
     first, second = (sum([hull[0][party] for hull in hulls]) for party in (0, 1))
     corners: list[Worth] = [(first, second)]

@@ -11,16 +11,19 @@ bound, and of two states that are worth the same the larger wins the tie.
 
 from collections.abc import Sequence
 
+from comity_engine.search.candidates import evenly_spaced
 from comity_engine.search.shortlist import Shortlist
-from comity_engine.search.table import Picks, evenly_spaced
+from comity_engine.search.table import Picks
 from comity_engine.search.work import bulk
 
 
 class Sweep:
-    def __init__(self, shortlist: Shortlist, needs: Sequence[int], blends: int) -> None:
+    def __init__(
+        self, shortlist: Shortlist, needs: Sequence[int], margins: Sequence[int], blends: int
+    ) -> None:
         """The shortlist's allowances start with the parties' `needs` and end with the blends."""
         self.shortlist, self.needs, self.work = shortlist, needs, shortlist.work
-        allowances = shortlist.allowances
+        self.margins, allowances = margins, shortlist.allowances
         self.pick_fields: list[tuple[int, int]] = []
         costs = [0] * len(shortlist.picks)
         shift = 0
@@ -102,12 +105,27 @@ class Sweep:
         return picks
 
     def _unbeaten(self, states: list[int]) -> list[int]:
-        """One state for each worth; between two parties, only those on the frontier."""
+        """One state for each worth; between two parties, only those on the frontier, or so near
+        to it that they may tie."""
         if len(self.needs) > 2:
             bits = self.fields[len(self.needs) - 1][0]
             return list({state >> bits: state for state in sorted(states)}.values())
-        shift, mask = self.fields[1]
-        return on_frontier(states, mask << shift)
+        (top, _), (shift, mask) = self.fields[:2]
+        field, ties = mask << shift, (1 << self.pick_bits) - 1
+        first_margin, second_margin = self.margins[0], self.margins[1] << shift
+        kept: list[int] = []
+        highest, holder = -second_margin, 0
+        for state in sorted(states, reverse=True):
+            if (second := state & field) > highest:
+                highest, holder = second, state
+            elif (
+                second + second_margin <= highest
+                or (holder >> top) - (state >> top) >= first_margin
+                or (kept[-1] & field >= second and kept[-1] & ties > state & ties)
+            ):
+                continue
+            kept.append(state)
+        return kept
 
     def _first(self, states: list[int], count: int) -> list[int]:
         self.work.spend(len(states) * (4 + self.bulk))
@@ -143,13 +161,3 @@ class Sweep:
             else:
                 kept += above + level
                 states, count = below, count - len(above) - len(level)
-
-
-def on_frontier(states: list[int], second_field: int) -> list[int]:
-    """Two parties' states that no other beats. The first party's field is the topmost."""
-    frontier, highest = [], -1
-    for state in sorted(states, reverse=True):
-        if (second := state & second_field) > highest:
-            highest = second
-            frontier.append(state)
-    return frontier

@@ -1,8 +1,16 @@
 """The bound on a search: counted steps, never the clock, so that every machine stops alike."""
 
+from typing import Literal
+
+Effort = Literal["quick", "usual", "again"]
+"""A `quick` search gives way with `NeedsTime`. One that is done `again`, to check a proof, has a
+wider bound, so that a proof still holds if a later release or solver takes longer over it."""
+
 SEARCH_STEPS = 20_000_000
 """A step is about one operation on small whole numbers in a loop."""
 QUICK_STEPS = 80_000
+AGAIN = 10
+"""How many times wider."""
 
 
 class NeedsTime(Exception):

@@ -14,11 +14,11 @@ from comity_engine.journal.story import Story
 from comity_engine.negotiation.outcome import resolved
 from comity_engine.negotiation.resolution import under_policy
 from comity_engine.points.sets import Points, shared
-from comity_engine.rules.fairness import Combination
+from comity_engine.rules.satisfaction import Combination
 from comity_engine.search.frontier import Frontier, frontier
+from comity_engine.search.goal import Goal
 from comity_engine.search.optimum import optimum
-from comity_engine.search.table import tabulate
-from comity_engine.search.work import Work
+from comity_engine.views.conflict import Conflict, conflict_among
 
 
 class LimitMiss(NamedTuple):
@@ -53,10 +53,21 @@ class Alternatives:
         return outcomes
 
     def frontier(self, most: int = 200) -> Frontier | None:
-        """`None` unless two parties came to a resolution."""
-        if self._resolution is None or len(self._machine.playbooks) != 2:
+        """`None` unless two parties came to a resolution, with requirements that can be met."""
+        resolution = self._resolution
+        if (
+            resolution is None
+            or resolution.possible.has_conflict
+            or len(self._machine.playbooks) != 2
+        ):
             return None
-        return frontier(self._resolution.by_stake, most)
+        return frontier(resolution.by_stake, resolution.requirements, most)
+
+    def conflict(self) -> Conflict | None:
+        """`None` unless requirements were the reason for no deal."""
+        if self._resolution is None or self._resolution.reason != "requirements":
+            return None
+        return conflict_among(self._machine.deal, dict(enumerate(self._machine.playbooks)))
 
     def limit_misses(self) -> list[LimitMiss]:
         """One for each blocked clause."""
@@ -69,14 +80,18 @@ class Alternatives:
 
     def floor_miss(self) -> FloorMiss | None:
         """`None` unless the search ended with no combination that clears every floor."""
-        if self._resolution is None or self._resolution.reason is None:
+        resolution = self._resolution
+        if resolution is None or resolution.reason in (None, "requirements"):
             return None
-        stake, work = self._resolution.by_stake, Work()
+        stake = resolution.by_stake
         floors = [playbook.floor for playbook in stake.playbooks]
-        best = optimum(tabulate(stake, work), floors, [0] * len(floors), work)
+        full = [stake.rules.full * playbook.total_weight for playbook in stake.playbooks]
+        best = optimum(Goal(stake, resolution.requirements, [0] * len(floors), full, floors))
+        if best.points is None:
+            return None
         nearest = Combination(stake.contests, stake.playbooks, best.points)
         shortfalls = {
-            party: Fraction(book.walk_away or 0) - Fraction(total, 100 * book.total_weight)
+            party: Fraction(book.walk_away or 0) - Fraction(100 * total, full[party])
             for party, (book, total) in enumerate(zip(stake.playbooks, nearest.totals, strict=True))
             if total < book.floor
         }

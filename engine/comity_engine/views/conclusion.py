@@ -42,7 +42,7 @@ class Conclusion:
         if quick and len(handover.deal.parties) * len(handover.deal.clauses) > _QUICK_POSITIONS:
             raise NeedsTime
         deal, rules = point_deal(handover.deal), rules_of(handover.rules)
-        playbooks = point_playbooks(deal, handover.playbooks)
+        playbooks = list(map(rules.reading, point_playbooks(deal, handover.playbooks)))
         resolution = resolve(deal, rules, playbooks, handover.common_offers, quick=quick)
         names = () if resolution.reason else deal.parties.names
         figures = {name: closing_figures(resolution, party) for party, name in enumerate(names)}

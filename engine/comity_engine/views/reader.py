@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from msgspec.structs import replace
 
-from comity_contracts.deal import Clause
+from comity_contracts.deal import Clause, Settings
 from comity_contracts.outcome import Result
 from comity_contracts.query import AskReason
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
@@ -20,6 +20,7 @@ from comity_engine.journal.story import Story
 from comity_engine.negotiation.phases import Round
 from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.clause import PointClause
+from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 
 T = TypeVar("T")
@@ -49,15 +50,25 @@ class ClauseSight:
     line: PointClause
     blocked: bool
     had_rounds: bool
-    preferences: dict[int, int]
+    preferences: dict[int, tuple[int, int]]
+    """Each is the party's first offer."""
     term: int | None = None
     moves: list[Move] = field(default_factory=list)
     stakes: dict[int, float] = field(default_factory=dict)
     satisfaction: dict[int, float] = field(default_factory=dict)
 
     def offers(self, after_round: float = inf) -> dict[int, tuple[int, int]]:
-        first = {party: (point, point) for party, point in self.preferences.items()}
-        return first | {move.party: move.offer for move in self.moves if move.round <= after_round}
+        later = {move.party: move.offer for move in self.moves if move.round <= after_round}
+        return self.preferences | later
+
+
+@dataclass(slots=True, repr=False)
+class RequirementSight:
+    party: int | None
+    """Whose it is. Unset for a public one."""
+    text: str
+    binding_on: list[int]
+    """The clauses on which the agreed term could not move by a step without breaking it."""
 
 
 @dataclass(slots=True, repr=False)
@@ -68,7 +79,9 @@ class Sight:
     id: str
     title: str | None
     description: str | None
-    policy: str
+    settings: Settings
+    rules: int
+    """Their version."""
     opened_at: int
     names: list[str]
     listed: list[int]
@@ -77,6 +90,7 @@ class Sight:
     playbooks: dict[int, PointPlaybook]
     satisfaction: dict[int, float]
     clauses: list[ClauseSight]
+    requirements: list[RequirementSight]
     story: Story | None
     """All of it, for the operator alone."""
 
@@ -98,7 +112,7 @@ class Reader:
         for index, moves in enumerate(_moves(story, blind)):
             # Offers reach the parties in queries, so they are public only where there were rounds.
             offering = machine.joined if moves else playbooks
-            first = {party: book.positions[index].prefer for party, book in offering.items()}
+            first = {party: book.positions[index].preference for party, book in offering.items()}
             clause, line = deal.clauses[index], machine.deal.clauses[index]
             seen = ClauseSight(index, clause, line, clause.id in blocked, bool(moves), first)
             for move in moves:
@@ -112,20 +126,23 @@ class Reader:
                     figures = _figures(resolution, index, party)
                     seen.stakes[party], seen.satisfaction[party] = figures
             clauses.append(seen)
+        overall = resolution.combination.overall if resolution else []
         return Sight(
             reader=self.party,
             id=story.id,
             title=deal.title,
             description=deal.description,
-            policy=deal.settings.policy,
+            settings=deal.settings,
+            rules=machine.rules.version,
             opened_at=story.opened_at,
             names=list(names),
             listed=machine.deal.listed_parties,
             rounds=machine.round.number,
             result=Result(**outcome.public()) if outcome else None,
             playbooks=playbooks,
-            satisfaction={p: resolution.combination.overall[p] / 100 for p in own if resolution},
+            satisfaction={party: overall[party] / 100 for party in own if overall},
             clauses=clauses,
+            requirements=_requirements(machine.deal, playbooks, resolution),
             story=story if self.party is None else None,
         )
 
@@ -179,7 +196,30 @@ def closing_figures(resolution: Resolution, party: int) -> dict[str, Any]:
 def _figures(resolution: Resolution, clause: int, party: int) -> tuple[float, float]:
     """A party's stake in a clause, and its satisfaction with the term."""
     stake = resolution.contests[clause].stakes[party]
-    return stake / 10_000, resolution.combination.by_clause[clause][party] / 100
+    return stake / 10_000, resolution.combination.with_clause(clause, party) / 100
+
+
+def _requirements(
+    deal: PointDeal, playbooks: Mapping[int, PointPlaybook], resolution: Resolution | None
+) -> list[RequirementSight]:
+    """What binds follows from the terms and the owner's own limits, so it tells of nobody else."""
+    seen = []
+    for party in None, *[party for party in deal.listed_parties if party in playbooks]:
+        owner = None if party is None else playbooks[party]
+        for requirement in (owner or deal).requirements:
+            binding_on = [
+                clause
+                for clause in requirement.clauses
+                if resolution
+                and requirement.binds(
+                    resolution.combination.points,
+                    clause,
+                    deal.clauses[clause],
+                    owner.positions[clause].acceptable if owner else None,
+                )
+            ]
+            seen.append(RequirementSight(party, requirement.text, binding_on))
+    return seen
 
 
 def _moves(story: Story, blind: int | None) -> list[list[Move]]:
@@ -190,7 +230,7 @@ def _moves(story: Story, blind: int | None) -> list[list[Move]]:
         for party, asks in sorted(round.asks.items()):
             answered, positions = round.answers.get(party), story.machine.joined[party].positions
             for ask in asks:
-                before = offers.get((ask.clause, party)) or (positions[ask.clause].prefer,) * 2
+                before = offers.get((ask.clause, party)) or positions[ask.clause].preference
                 after = offers[ask.clause, party] = (answered or {}).get(ask.clause, before)
                 answer: Answer = "held" if after == before else "widened"
                 if answered is None:

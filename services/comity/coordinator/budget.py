@@ -37,7 +37,7 @@ def sizes_of(deal: PointDeal) -> Sizes:
             value, listing = max(ends) + clause.decimals + 4, 0
         if clause.ordered:
             offers = names + parties * (2 * value + 4)
-            sizes.query += 2 * MAX_DIGITS + 200 + name + 2 * listing + 12 * value + offers
+            sizes.query += 2 * MAX_DIGITS + 220 + name + 2 * listing + 14 * value + offers
             sizes.asks += offers + parties * (60 + name)
             sizes.proposal += name + 2 * value + 4
         sizes.outcome += 120 + 3 * name + value + 3 * names + 8 * parties

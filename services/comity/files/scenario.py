@@ -41,6 +41,8 @@ class Scenario(playbook.ScenarioFile):
     def mark_checked(self) -> None:
         """Fields are frozen, but lists and mappings are not, so this notes what each holds now."""
         parts: list[Any] = [self.parties, self.clauses, self.playbooks]
+        for require in self.require, *[book.require for book in self.playbooks.values()]:
+            parts += require, *[each for each in require or () if isinstance(each, dict)]
         for clause in self.clauses:
             parts += [clause.options, *[option.bias for option in clause.options or ()]]
         for book in self.playbooks.values():

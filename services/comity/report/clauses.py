@@ -83,7 +83,7 @@ def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
 
 
 def _offer(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> OfferView:
-    prefer, book = seen.preferences[party], sight.playbooks.get(party)
+    prefer, book = seen.preferences[party][0], sight.playbooks.get(party)
     steps = [
         Widening(m.round, *m.offer) for m in seen.moves if (m.party, m.answer) == (party, "widened")
     ]
@@ -111,7 +111,7 @@ def _position(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> 
     position = sight.playbooks[party].positions[seen.index]
     return PositionView(
         party=sight.names[party],
-        prefer=wording.text(position.prefer),
+        prefer=wording.text(position.aim),
         limits=wording.limits(position.acceptable),
         firmness=position.firmness,
         priority=number_text(position.priority),

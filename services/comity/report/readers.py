@@ -40,7 +40,7 @@ def view_of(sight: Sight) -> NegotiationView:
         title=sight.title,
         description=sight.description,
         parties=[sight.names[party] for party in sight.listed],
-        policy=sight.policy,
+        policy=sight.settings.policy,
         opened=_day(sight.opened_at),
         status=result.status if result else "unfinished",
         reason=result.reason if result else None,

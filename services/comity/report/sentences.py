@@ -22,6 +22,7 @@ _ASK_REASONS: dict[AskReason, str] = {
 
 _RULES: dict[Rule, str] = {
     "unanimous": "Everybody preferred it.",
+    "limits": "The limits left nothing to dispute.",
     "overlap": "It is the one feasible point that lies in every offer.",
     "balanced": "No party cared clearly more than the others, so the most even term was chosen.",
     "winner": "One party cared clearly more, and those who disagreed were flexible.",
@@ -31,6 +32,7 @@ _RULES: dict[Rule, str] = {
 
 _NO_DEAL = {
     "limits": ("limits did not meet", "No term lies within everybody's limits on {blocked}."),
+    "requirements": ("requirements conflict", "No combination of terms meets every requirement."),
     "walk_away": (
         "below a walk-away",
         "No combination of terms gives every party the least that it signs for.",
@@ -57,7 +59,7 @@ def clause_rule(story: Story, clause: int) -> str:
     """Why a clause, by its index, fell as it did on its own: before any flip or search."""
     assert story.resolution is not None
     contest, ruling = story.resolution.contests[clause], story.resolution.rulings[clause]
-    if ruling.rule in ("unanimous", "search"):
+    if ruling.rule in ("unanimous", "limits", "search"):
         return rule_in_brief(ruling.rule)
     names, ordered = story.machine.deal.parties.names, contest.clause.ordered
     text = Wording.of(story, clause).in_a_sentence
@@ -75,18 +77,18 @@ def clause_rule(story: Story, clause: int) -> str:
         )
 
     leads = f"{top} has the higher stake ({stakes})"
-    wish = contest.positions[contest.top].prefer
+    wish = contest.wishes[contest.top]
     if ruling.rule == "winner":
         leads += f", and {_who_is(names, contest.dissenters)} flexible"
         if ruling.point == wish:
             return f"{leads}: {top} gets its preference, {term}."
         return f"{leads}: {term} is the best term for {top} {bounds}."
 
-    firm = contest.firm_dissenters(story.machine.rules)
+    firm = contest.firm_dissenters()
     leads += f", but {_who_is(names, firm)} firm"
     if not ordered:
         return f"{leads}: {term} scores best when the leader counts for 70% and the firm for 30%."
-    theirs = "their mean preference" if firm[1:] else text(contest.positions[firm[0]].prefer)
+    theirs = "their mean preference" if firm[1:] else text(contest.wishes[firm[0]])
     way = f"30% of the way from {text(wish)} to {theirs}"
     return f"{leads}. The aim is {way}; {term} is the nearest {bounds}."
 

@@ -66,7 +66,7 @@ def _empty(clause: Clause, line: PointClause) -> PositionForm:
 
 def _fill(form: PositionForm, line: PointClause, book: PointPlaybook, index: int) -> None:
     position = book.positions[index]
-    form.prefer, form.firmness = line.value(position.prefer), position.firmness
+    form.prefer, form.firmness = line.value(position.aim), position.firmness
     form.priority = number_text(position.priority)
     if isinstance(line, Number):
         low, high = position.acceptable[0], position.acceptable[-1]

@@ -1,0 +1,88 @@
+"""The points of a clause that enter a search, and the order in which they win ties.
+
+Of equally good combinations, the first clause on which they differ decides.
+"""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from comity_engine.points.clause import Number
+from comity_engine.points.sets import Points, nearest, within
+from comity_engine.rules.satisfaction import satisfactions
+from comity_engine.search.goal import Goal
+
+SAMPLED_POINTS = 201
+
+T = TypeVar("T")
+
+
+def candidates(goal: Goal, clause: int) -> Points:
+    """For a clause that no requirement names. A number need not leave the stretch of conflict."""
+    contest = goal.stake.contests[clause]
+    feasible = contest.feasible
+    if not isinstance(contest.clause, Number):
+        return feasible
+    if not contest.rules.every_point:
+        return feasible if len(feasible) <= SAMPLED_POINTS else _sample_of_version_1(goal, clause)
+    by_party = zip(contest.positions, goal.stake.playbooks, strict=True)
+    caring = [position for position, playbook in by_party if playbook.weights[clause]]
+    lowest_high = min([position.high for position in caring], default=feasible[-1])
+    highest_low = max([position.low for position in caring], default=feasible[0])
+    low, high = (within(end, feasible[0], feasible[-1]) for end in (lowest_high, highest_low))
+    if low >= high:  # these points are all worth the same
+        low = high = within((centre(goal, clause) + 1) // 4, high, low)
+    return range(low, high + 1)
+
+
+def _sample_of_version_1(goal: Goal, clause: int) -> Points:
+    marks = {goal.stake.points[clause], *nearest_aims(goal, clause)}
+    spaced = evenly_spaced(range(min(marks), max(marks) + 1), SAMPLED_POINTS)
+    return tuple(sorted(marks.union(spaced)))
+
+
+def nearest_aims(goal: Goal, clause: int) -> list[int]:
+    contest = goal.stake.contests[clause]
+    aims = {position.aim for position in contest.positions}
+    return sorted({nearest(contest.feasible, aim) for aim in aims})
+
+
+def centre(goal: Goal, clause: int) -> int:
+    """In quarters of a point. A number's points win ties in the order of their distance from it.
+
+    That is the order: nearest the `stake` point, if that has a say; nearest the mean aim; lower.
+    """
+    aims = [position.aim for position in goal.stake.contests[clause].positions]
+    total, count = sum(aims), len(aims)
+    first = (
+        goal.stake.points[clause] if goal.stake_first else (2 * total + count - 1) // (2 * count)
+    )
+    return 4 * first + (1 if first * count < total else -1)
+
+
+def in_tie_order(goal: Goal, clause: int, points: Sequence[int]) -> list[tuple[int, list[int]]]:
+    """Each point, with every party's satisfaction there."""
+    contest = goal.stake.contests[clause]
+    every_point = contest.rules.every_point
+    if every_point and isinstance(contest.clause, Number):
+        middle = centre(goal, clause)
+        points = sorted(points, key=lambda point: abs(4 * point - middle))
+        return [(point, satisfactions(contest, point)) for point in points]
+    at = goal.stake.points[clause] if goal.stake_first else None
+    aims = [position.aim for position in contest.positions]
+    total, count = (sum(aims), len(aims)) if every_point and contest.clause.ordered else (0, 0)
+    ranked = []
+    for point in points:
+        each = satisfactions(contest, point)
+        from_mean = abs(point * count - total)
+        ranked.append(
+            (point != at, -min(each), -sum(each), -aims.count(point), from_mean, point, each)
+        )
+    ranked.sort()
+    return [entry[-2:] for entry in ranked]
+
+
+def evenly_spaced(items: Sequence[T], count: int) -> Sequence[T]:
+    """At most `count` items, from the first to the last; places are rounded down."""
+    if len(items) <= count:
+        return items
+    return [items[(len(items) - 1) * step // max(1, count - 1)] for step in range(count)]

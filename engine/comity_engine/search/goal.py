@@ -1,0 +1,71 @@
+"""What a search looks for: within floors and requirements, the smallest gain, then the total."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import lcm
+from operator import mul, sub
+
+from comity_engine.points.requirement import PointRequirement
+from comity_engine.points.sets import half_up, round_up
+from comity_engine.rules.satisfaction import Combination
+
+MILLIONTHS = 100 * 10**6
+"""In a whole share. Gains are ranked in these, so that rounding far below them decides nothing."""
+
+
+class Goal:
+    """Each list is by party, and counts in that party's weighted totals of satisfaction."""
+
+    def __init__(
+        self,
+        stake: Combination,
+        requirements: Sequence[PointRequirement],
+        floors: Sequence[int],
+        possible: Sequence[int],
+        baseline: Sequence[int] | None = None,
+        stake_first: bool = False,
+    ) -> None:
+        """Gains are shares of the `possible`, less the `baseline`."""
+        self.stake, self.requirements, self.floors = stake, requirements, floors
+        self.stake_first = stake_first
+        """Whether ties go to the `stake` outcome's points."""
+        self.scales = [each or 1 for each in possible]
+        # A party for which nothing is possible has its whole share with a total of 0.
+        self.baseline = baseline or [0 if each else -1 for each in possible]
+        self.scale = lcm(*self.scales)
+        self.units = [self.scale // scale for scale in self.scales]
+        """These bring all parties' gains to one `scale`."""
+        self.levels = MILLIONTHS if stake.rules.every_point else self.scale
+        self.margins = [round_up(scale, self.levels) for scale in self.scales]
+        """Terms that give a party so much more, and nobody less, are sure to rank higher."""
+
+    def measure(self, totals: Sequence[int]) -> tuple[int, int]:
+        """The levels of the smallest gain and of the total gain. Higher is better."""
+        gains = list(map(mul, map(sub, totals, self.baseline), self.units))
+        scale, levels = self.scale, self.levels
+        if levels == scale:
+            return min(gains), sum(gains)
+        return half_up(min(gains) * levels, scale), half_up(sum(gains) * levels, scale)
+
+    def least_gain(self, level: int) -> int:
+        return round_up((2 * level - 1) * self.scale, 2 * self.levels)
+
+    def needs(self, level: int) -> list[int]:
+        """What each party must have for the smallest gain to reach a level."""
+        gain = self.least_gain(level)
+        return [
+            max(floor, base + round_up(gain, unit))
+            for floor, base, unit in zip(self.floors, self.baseline, self.units, strict=True)
+        ]
+
+    def total_need(self, level: int) -> int:
+        """What the totals, each times its unit, must add up to for the total gain to reach one."""
+        return self.least_gain(level) + sum(map(mul, self.baseline, self.units))
+
+
+@dataclass(slots=True, repr=False)
+class Optimum:
+    points: list[int] | None
+    """`None` if no combination was found that keeps every floor and requirement."""
+    proven: bool
+    """That these are the best points, or that there are none."""

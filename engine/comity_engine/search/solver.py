@@ -1,0 +1,230 @@
+"""CP-SAT, for whole numbers of any size.
+
+The solver works in 64 bits. It is first given an inequality with larger figures in a rounded form
+that admits a little more. Every answer is checked in exact arithmetic, and an inequality that it
+breaks is then spelled out in full, a few digits at a time. So the answers are exact, both ways.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import gcd
+from typing import NamedTuple
+
+from comity_engine.points.conditions import Sum
+from comity_engine.points.sets import round_up
+from comity_engine.search.work import AGAIN, Effort, Exhausted, NeedsTime
+
+SOLVER_WORK = 8.0
+"""In the solver's deterministic time, which counts steps and is meant to resemble seconds."""
+
+_LARGEST = 2**60
+_ROUNDED = 2**46
+_PARAMETERS = """
+    num_workers: 1  linearization_level: 2  absolute_gap_limit: 0  catch_sigint_signal: false
+"""
+_WORK_PER_CHARACTER = 1e-7
+"""Reading a model is work too, which the solver does not count."""
+
+Values = Sequence[int]
+"""By variable. A `Sum` here has variables as its terms, and a divisor of 1."""
+
+
+def term(variable: int, times: int = 1, plus: int = 0) -> Sum:
+    return Sum(((variable, times),), plus)
+
+
+def constant(number: int) -> Sum:
+    return Sum((), number)
+
+
+def minus(first: Sum, second: Sum) -> Sum:
+    return Sum.of_all([first, second.times(-1)])
+
+
+@dataclass(slots=True)
+class Allowed:
+    """The work that is left, for all the models of one search together."""
+
+    work: float
+
+    @classmethod
+    def with_effort(cls, effort: Effort) -> "Allowed":
+        if effort == "quick":
+            raise NeedsTime
+        return cls(SOLVER_WORK * (AGAIN if effort == "again" else 1))
+
+
+class _Inequality(NamedTuple):
+    not_negative: Sum
+    when: int | None
+
+
+class Solver:
+    def __init__(self, allowed: Allowed) -> None:
+        self.latest: Values | None = None
+        """The last values that were found to meet everything, even if work then ran out."""
+        self._allowed = allowed
+        self._bounds: list[tuple[int, int]] = []
+        self._constraints: list[str] = []
+        self._rounded: list[_Inequality] = []
+
+    def variable(self, low: int, high: int) -> int:
+        self._bounds.append((low, high))
+        return len(self._bounds) - 1
+
+    def bounds(self, sum: Sum) -> tuple[int, int]:
+        low = high = sum.constant
+        for variable, times in sum.terms:
+            assert isinstance(variable, int)
+            least, most = self._bounds[variable][:: 1 if times > 0 else -1]
+            low, high = low + times * least, high + times * most
+        return low, high
+
+    def one_of(self, count: int) -> list[int]:
+        """So many new variables, of which one is 1 and the rest are 0."""
+        variables = [self.variable(0, 1) for _ in range(count)]
+        self._add(f"exactly_one {{ literals: {variables} }}")
+        return variables
+
+    def require_any(self, variables: Iterable[int], when: int | None) -> None:
+        self._add(f"bool_or {{ literals: {list(variables)} }}", when)
+
+    def product(self, left: Sum, right: Sum) -> int:
+        factors = [self._equal_to(left), self._equal_to(right)]
+        corners = [a * b for a in self._bounds[factors[0]] for b in self._bounds[factors[1]]]
+        product = self.variable(min(corners), max(corners))
+        parts = [f"{{ vars: {variable} coeffs: 1 }}" for variable in (product, *factors)]
+        self._add("int_prod {{ target {} exprs {} exprs {} }}".format(*parts))
+        return product
+
+    def require(self, not_negative: Sum, when: int | None = None) -> None:
+        """Always, or `when` a variable is 1."""
+        if self.bounds(not_negative)[0] >= 0:
+            return
+        reduced = _reduced(not_negative)
+        if (size := self._size(reduced)) > _LARGEST:
+            self._rounded.append(_Inequality(reduced, when))
+            divisor = size // _ROUNDED
+            whole, rest = _divided(reduced, divisor)
+            reduced = Sum(whole.terms, whole.constant + self.bounds(rest)[1] // divisor)
+        self._add_linear(reduced, when)
+
+    def ceiling(self, numerator: Sum, divisor: int) -> Sum:
+        """A sum that can be the fraction rounded up, and cannot be less."""
+        whole, rest = _divided(numerator, divisor)
+        low, high = (round_up(end, divisor) for end in self.bounds(rest))
+        if low == high:
+            return Sum(whole.terms, whole.constant + low)
+        carry = self.variable(low, high)
+        self.require(minus(term(carry, divisor), rest))
+        return Sum.of_all([whole, term(carry)])
+
+    def maximum(self, sum: Sum) -> int | None:
+        """It holds from then on. `None` if nothing meets the model. Raises `Exhausted`."""
+        if self._size(_reduced(sum)) <= _LARGEST:
+            if (values := self._solve(_reduced(sum))) is None:
+                return None
+            self.require(Sum(sum.terms, sum.constant - sum.numerator(values)))
+            return sum.numerator(values)
+        low, high = self.bounds(sum)
+        while True:
+            stride = (high - low) // _ROUNDED + 1
+            strides = self.variable(0, (high - low) // stride)
+            self.require(minus(sum, term(strides, stride, low)))
+            if (most := self.maximum(term(strides))) is None:
+                return None
+            low += most * stride
+            high = low + stride - 1
+            if stride == 1:
+                return low
+
+    def _solve(self, objective: Sum) -> Values | None:
+        while True:
+            values, is_best = self._run(objective)
+            if values is None:
+                return None
+            broken = [
+                each
+                for each in self._rounded
+                if (each.when is None or values[each.when])
+                and each.not_negative.numerator(values) < 0
+            ]
+            if not broken:
+                self.latest = values
+            if not is_best:
+                raise Exhausted
+            if not broken:
+                return values
+            for each in broken:
+                self._rounded.remove(each)
+                self._spell_out(*each)
+
+    def _spell_out(self, not_negative: Sum, when: int | None) -> None:
+        while (size := self._size(not_negative)) > _LARGEST:
+            plain = Sum(tuple((variable, 1) for variable, _ in not_negative.terms), 1)
+            divisor = min(2 * size // _LARGEST + 1, _LARGEST // (2 * self._size(plain) + 2))
+            if divisor < 2:
+                raise Exhausted
+            not_negative = self.ceiling(not_negative.times(-1), divisor).times(-1)
+        self._add_linear(not_negative, when)
+
+    def _run(self, objective: Sum) -> tuple[Values | None, bool]:
+        """The values, and whether none are better. Raises `Exhausted` if it has no answer."""
+        # Only the deals that need the solver wait for it to load.
+        from ortools.sat.python import cp_model_helper as sat
+
+        parts = [f"variables {{ domain: {[low, high]} }}" for low, high in self._bounds]
+        parts += self._constraints
+        if objective.terms:
+            parts.append(f"objective {{ {_terms(objective.times(-1))} }}")
+        text = "\n".join(parts)
+        self._allowed.work -= len(text) * _WORK_PER_CHARACTER
+        model, parameters, wrapper = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
+        if self._allowed.work <= 0 or not model.parse_text_format(text):
+            raise Exhausted
+        parameters.parse_text_format(f"{_PARAMETERS} max_deterministic_time: {self._allowed.work}")
+        wrapper.set_parameters(parameters)
+        response = wrapper.solve(model)  # type: ignore[no-untyped-call]
+        self._allowed.work -= response.deterministic_time
+        status = response.status.name
+        if status not in ("OPTIMAL", "FEASIBLE", "INFEASIBLE"):
+            raise Exhausted
+        return None if status == "INFEASIBLE" else list(response.solution), status == "OPTIMAL"
+
+    def _equal_to(self, sum: Sum) -> int:
+        variable = self.variable(*self.bounds(sum))
+        self._add_linear(minus(sum, term(variable)), None, exactly=True)
+        return variable
+
+    def _add_linear(self, sum: Sum, when: int | None, *, exactly: bool = False) -> None:
+        domain = [-sum.constant, -sum.constant if exactly else 2**63 - 1]
+        self._add(f"linear {{ {_terms(sum)} domain: {domain} }}", when)
+
+    def _add(self, constraint: str, when: int | None = None) -> None:
+        condition = "" if when is None else f"enforcement_literal: {when} "
+        self._constraints.append(f"constraints {{ {condition}{constraint} }}")
+
+    def _size(self, sum: Sum) -> int:
+        """No part of the sum is farther from 0."""
+        size = abs(sum.constant)
+        for variable, times in sum.terms:
+            assert isinstance(variable, int)
+            low, high = self._bounds[variable]
+            size += abs(times) * max(1, -low, high)
+        return size
+
+
+def _terms(sum: Sum) -> str:
+    return f"vars: {[each[0] for each in sum.terms]} coeffs: {[each[1] for each in sum.terms]}"
+
+
+def _divided(sum: Sum, divisor: int) -> tuple[Sum, Sum]:
+    """The whole part, and the remainder."""
+    whole = Sum.of({each: n // divisor for each, n in sum.terms}, sum.constant // divisor, 1)
+    return whole, Sum.of({each: n % divisor for each, n in sum.terms}, sum.constant % divisor, 1)
+
+
+def _reduced(sum: Sum) -> Sum:
+    """One with smaller figures that has the same sign, and orders all values alike."""
+    divisor = gcd(*[times for _, times in sum.terms]) or max(1, abs(sum.constant))
+    return _divided(sum, divisor)[0]
