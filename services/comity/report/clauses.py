@@ -10,9 +10,10 @@ from comity.report.views import (
     OptionView,
     PositionView,
     Span,
+    Term,
     Widening,
 )
-from comity.report.wording import Wording
+from comity.report.wording import Wording, agreed_texts
 from comity_contracts.numbers import number_text
 from comity_engine import ClauseSight, Sight
 
@@ -20,6 +21,19 @@ MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8
 MAX_CONCESSIONS = 72
 MAX_GAPS = 6
+
+
+def terms_of(sight: Sight) -> list[Term]:
+    wordings = [Wording(seen.clause, seen.line) for seen in sight.clauses]
+    terms = [
+        Term(seen.index + 1, seen.clause.id, wording.label, None, [], seen.blocked)
+        for seen, wording in zip(sight.clauses, wordings, strict=True)
+    ]
+    if points := [seen.term for seen in sight.clauses if seen.term is not None]:
+        for index, texts in enumerate(agreed_texts(wordings, points)):
+            terms[index].agreed = wordings[index].with_unit(points[index])
+            terms[index].wording = texts
+    return terms
 
 
 def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseView:

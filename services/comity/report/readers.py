@@ -2,11 +2,10 @@
 
 from datetime import date, timedelta
 
-from comity.report.clauses import clause_view
+from comity.report.clauses import clause_view, terms_of
 from comity.report.mediation import decisive_parties, mediation
 from comity.report.sentences import no_deal_reason
-from comity.report.views import NegotiationView, Satisfaction, Term
-from comity.report.wording import Wording
+from comity.report.views import NegotiationView, Satisfaction
 from comity_engine import ClauseSight, Reader, Sight, Story
 
 MAX_PARTIES_IN_DETAIL = 12
@@ -47,7 +46,7 @@ def view_of(sight: Sight) -> NegotiationView:
         by=list(result.by) if result else [],
         why_no_deal=no_deal_reason(result) if result and result.reason else None,
         rounds=sight.rounds,
-        terms=[_term(seen) for seen in sight.clauses],
+        terms=terms_of(sight),
         satisfaction=[_satisfaction(sight, p) for p in sight.listed if p in sight.satisfaction],
         clauses=clauses,
         parties_left_out=len(sight.names) - shown,
@@ -58,16 +57,6 @@ def view_of(sight: Sight) -> NegotiationView:
 def _most_eventful(clauses: list[ClauseSight], count: int) -> list[ClauseSight]:
     ranked = sorted(clauses, key=lambda seen: (not seen.blocked, -len(seen.moves)))
     return sorted(ranked[:count], key=lambda seen: seen.index)
-
-
-def _term(seen: ClauseSight) -> Term:
-    wording, clause = Wording(seen.clause, seen.line), seen.clause
-    agreed, texts = None, []
-    if seen.term is not None:
-        agreed = wording.with_unit(seen.term)
-        texts = [clause.text, clause.options[seen.term].text if clause.options else None]
-    wordings = [text.strip() for text in texts if text]
-    return Term(seen.index + 1, clause.id, wording.label, agreed, wordings, seen.blocked)
 
 
 def _satisfaction(sight: Sight, party: int) -> Satisfaction:

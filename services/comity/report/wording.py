@@ -1,13 +1,20 @@
-"""A clause's points, in the words of the deal."""
+"""A clause's points, in the words of the deal and as people write amounts."""
 
+import re
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Self
 
 from comity.report.views import Value
-from comity_contracts.deal import Clause
-from comity_engine import PointClause, Story
+from comity_contracts.deal import Clause, Deal
+from comity_contracts.ids import Ids
+from comity_engine import Date, Number, PointClause, PointDeal, Story
 
 _LISTED_OPTIONS = 6
+MAX_FILLED_CHARACTERS = 1_000_000
+"""For a whole deal. A long label that is named many times could otherwise fill the memory."""
+
+_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 class Wording:
@@ -21,9 +28,18 @@ class Wording:
     def of(cls, story: Story, clause: int) -> Self:
         return cls(story.deal.clauses[clause], story.machine.deal.clauses[clause])
 
+    @classmethod
+    def by_id(cls, deal: Deal, points: PointDeal) -> dict[str, Self]:
+        """In the deal's order."""
+        pairs = zip(deal.clauses, points.clauses, strict=True)
+        return {clause.id: cls(clause, line) for clause, line in pairs}
+
     def text(self, point: int) -> str:
-        options = self.clause.options
-        return (options and options[point].label) or self.line.value(point)
+        """An option's label, a date, or an amount without its unit."""
+        options, line = self.clause.options, self.line
+        if isinstance(line, Number) and not isinstance(line, Date):
+            return _amount(line.min_units + point * line.step_units, line.decimals)
+        return (options and options[point].label) or line.value(point)
 
     def in_a_sentence(self, point: int) -> str:
         """An option goes in quotes, as it may be several words."""
@@ -34,8 +50,23 @@ class Wording:
 
     def with_unit(self, point: int) -> str:
         """A label is complete in itself."""
-        text, unit = self.text(point), self.clause.unit
-        return f"{text} {unit}" if unit and text == self.line.value(point) else text
+        text, unit, options = self.text(point), self.clause.unit, self.clause.options
+        is_label = options and text != options[point].id
+        return f"{text} {unit}" if unit and not is_label else text
+
+    def term(self, value: str) -> str:
+        """A term as JSON has it, for people."""
+        return self.with_unit(self.line.point(value, ()))
+
+    def distance(self, steps: int) -> str:
+        """How far apart two points are."""
+        line, unit = self.line, self.clause.unit
+        if isinstance(line, Number) and not isinstance(line, Date):
+            return _amount(steps * line.step_units, line.decimals) + (f" {unit}" if unit else "")
+        count, noun = (
+            (steps * line.step_units, "day") if isinstance(line, Date) else (steps, "option")
+        )
+        return f"{count:,} {noun}{'s' * (count != 1)}"
 
     def span(self, low: int, high: int) -> str:
         form = "“{}”" if self.clause.options else "{}"
@@ -49,3 +80,29 @@ class Wording:
         listed = ", ".join(self.span(point, point) for point in acceptable[:_LISTED_OPTIONS])
         rest = len(acceptable) - _LISTED_OPTIONS
         return f"{listed} and {rest} more" if rest > 0 else listed
+
+
+def _amount(units: int, decimals: int) -> str:
+    """Exact at any size: formatting a `Decimal` that was read from text does not round it."""
+    return f"{Decimal(f'{units}e-{decimals}'):,f}"
+
+
+def agreed_texts(wordings: Sequence[Wording], terms: Sequence[int]) -> list[list[str]]:
+    """By clause: its text, then the agreed option's, with each `{id}` filled in."""
+    ids = Ids("clause", [wording.clause.id for wording in wordings])
+    agreed = list(map(Wording.with_unit, wordings, terms))
+    room = MAX_FILLED_CHARACTERS
+
+    def filled(placeholder: re.Match[str]) -> str:
+        nonlocal room
+        clause = ids.find(placeholder[1])
+        if clause is None or len(agreed[clause]) > room:
+            return placeholder[0]
+        room -= len(agreed[clause])
+        return agreed[clause]
+
+    def texts(clause: Clause, term: int) -> list[str]:
+        written = clause.text, clause.options[term].text if clause.options else None
+        return [_PLACEHOLDER.sub(filled, text.strip()) for text in written if text]
+
+    return [texts(wording.clause, term) for wording, term in zip(wordings, terms, strict=True)]
