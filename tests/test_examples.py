@@ -1,3 +1,4 @@
+from decimal import Decimal
 from pathlib import Path
 
 import comity
@@ -28,3 +29,37 @@ def test_the_consortium_in_separate_files_is_the_same_scenario():
 def test_red_lines_block_the_lease():
     outcome = comity.negotiate(EXAMPLES / "red-lines.yaml")
     assert (outcome.reason, outcome.blocked) == ("limits", ["rent", "break"])
+
+
+def cost(terms):
+    return Decimal(terms["price"]) * int(terms["seats"]) * int(terms["months"])
+
+
+def test_the_software_order_spends_its_budget_and_gets_its_discount():
+    outcome = comity.negotiate(EXAMPLES / "software-order.yaml")
+    assert (outcome.status, outcome.proven) == ("agreed", True)
+    assert 259_000 < cost(outcome.terms) <= 260_000
+    assert int(outcome.terms["months"]) > 18
+    assert outcome.terms["price"] == "47"
+    assert "2027-03-15" <= outcome.terms["start"] <= "2027-06-30"
+
+
+def test_the_software_order_would_cost_more_without_its_budget():
+    scenario = comity.load(EXAMPLES / "software-order.yaml")
+    playbooks = {party: playbook.as_data() for party, playbook in scenario.playbooks.items()}
+    playbooks["buyer"]["require"].remove("price * seats * months <= 260000")
+    outcome = comity.negotiate(scenario.deal.as_data() | {"playbooks": playbooks})
+    assert cost(outcome.terms) > 260_000
+
+
+def test_the_split_adds_up_and_gives_each_team_more_than_its_least_and_less_than_it_asked():
+    scenario = comity.load(EXAMPLES / "budget-split.yaml")
+    outcome = comity.negotiate(scenario)
+    assert (outcome.status, outcome.proven) == ("agreed", True)
+    parts = {team: int(amount) for team, amount in outcome.terms.items()}
+    assert len(parts) == 5
+    assert sum(parts.values()) == 1_000_000
+    assert 3 * parts["platform"] >= 2 * parts["research"]
+    for team, playbook in scenario.playbooks.items():
+        own = playbook.positions[team]
+        assert int(own.min) < parts[team] < int(own.prefer)
