@@ -41,6 +41,7 @@ class Story:
         """It moves only if the story is read from a journal."""
         self.recorded_lines: list[bytes] | None = None
         """That journal, if its reader keeps it."""
+        self._journal = Journal(machine, self.chain)
         self._playbooks: dict[int, Playbook] = {}
 
     @property
@@ -70,7 +71,7 @@ class Story:
 
     def apply(self, entry: RawEntry) -> None:
         """Takes the step of the journal's next entry. Raises `BadInput` or `Diverged`."""
-        self.steps.append(Journal(self.machine, self.chain).apply(entry))
+        self.steps.append(self._journal.apply(entry))
 
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
         decision = self.machine.step(command, at)

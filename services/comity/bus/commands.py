@@ -39,8 +39,10 @@ async def ticket_in_inbox(bus: Bus, agent: str, negotiation: str) -> Ticket | No
         number = partition_of(key, (await partition_counts(client, [inbox])).get(inbox, 1))
         async for records in read_backward(consumer, TopicPartition(inbox, number)):
             for event in (read_event(record) for record in records if record.key == key):
-                if event.type in ("invitation", "closing"):
-                    return Ticket.of(validate(Seat, event.data)) if "ticket" in event.data else None
+                if event.type == "closing":
+                    return None
+                if event.type == "invitation":
+                    return Ticket.of(validate(Seat, event.data))
     return None
 
 

@@ -56,10 +56,10 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
         partitions=partitions or min(counts.values(), default=DEFAULT_LAYOUT.partitions),
         max_record_bytes=max_record_bytes or DEFAULT_LAYOUT.max_record_bytes,
     )
-    if missing := configs.keys() - counts:
+    if missing := {name: config for name, config in configs.items() if name not in counts}:
         if stored:
             _require_no_memory_among(bus, missing)
-        await ensure_topics(bus, client, configs, layout)
+        await _create_topics(bus, client, missing, layout, layout.partitions)
         counts = await partition_counts(client, configs)
     faults = [
         f"{name} has {count} partitions, and needs {layout.partitions}"
@@ -140,15 +140,21 @@ async def remove_inboxes(bus: Bus, agents: Iterable[str]) -> None:
 async def ensure_topics(
     bus: Bus, client: AIOKafkaClient, configs: Configs, layout: Layout, *, single: bool = False
 ) -> None:
+    counts = await partition_counts(client, configs)
+    if missing := {name: config for name, config in configs.items() if name not in counts}:
+        await _create_topics(bus, client, missing, layout, 1 if single else layout.partitions)
+
+
+async def _create_topics(
+    bus: Bus, client: AIOKafkaClient, missing: Configs, layout: Layout, partitions: int
+) -> None:
     """Three copies where there are three brokers. Returns once every broker knows the topics."""
-    if not (missing := configs.keys() - await partition_counts(client, configs)):
-        return
-    copies, count = min(3, len(client.cluster.brokers())), 1 if single else layout.partitions
+    copies = min(3, len(client.cluster.brokers()))
     common = {
         "max.message.bytes": str(layout.max_record_bytes),
         "min.insync.replicas": str(max(1, copies - 1)),
     }
-    topics = [NewTopic(t, count, copies, topic_configs=common | configs[t]) for t in missing]
+    topics = [NewTopic(t, partitions, copies, topic_configs=common | missing[t]) for t in missing]
     async with bus.admin() as admin:
         response = await admin.create_topics(topics)
     for name, code, message, *_ in response.topic_errors:
