@@ -3,15 +3,21 @@
 It shares no code with the engine, so the two can check each other.
 """
 
+import re
+from datetime import date
 from fractions import Fraction as F
 from itertools import product
 from math import ceil, floor
 
-from tests.rig.scenarios import values
+from tests.rig.scenarios import is_date, values
 
 
 def half_up(number, places=0):
     return F(floor(number * 10**places + F(1, 2)), 10**places)
+
+
+def round_up(number, places):
+    return F(ceil(number * 10**places), 10**places)
 
 
 def mean(numbers):
@@ -36,56 +42,120 @@ def four_steps(me, others):
     return None if any(other.concessions < me.concessions for other in others) else "concessions"
 
 
+def compiled(requirement):
+    """As Python, with exact numbers, and dates as counts of days."""
+    if isinstance(requirement, dict):
+        requirement = "not ({if}) or ({then})".format_map(requirement)
+    days = re.sub(r"\d{4}-\d\d-\d\d", lambda day: str(_day(day[0])), requirement)
+    return compile(re.sub(r"\b\d+\.\d+", r"F('\g<0>')", days), "requirement", "eval")
+
+
+def _day(text):
+    return date.fromisoformat(text).toordinal()
+
+
 class Side:
     """One party on one clause."""
 
-    def __init__(self, party, clause, position):
-        names = values(clause)
+    def __init__(self, party, clause, position, version):
+        names, self.version, self.is_number = values(clause), version, "options" not in clause
         self.party, self.last, self.ordered = party, len(names) - 1, clause.get("ordered", True)
         low = names.index(position.get("min", names[0]))
         high = names.index(position.get("max", names[-1]))
-        listed = position.get("acceptable", names)
+        listed = set(position.get("acceptable", names))
         self.limits = [point for point in range(low, high + 1) if names[point] in listed]
         self.scores = [F(position["scores"][n]) for n in names] if "scores" in position else None
-        if "prefer" in position:
-            self.prefer = names.index(position["prefer"])
-        else:
-            self.prefer = min(self.limits, key=lambda point: (-self.scores[point], point))
+        self._read_preference(position, names)
         self.priority = F(position.get("priority", 1))
         self.firmness = position.get("firmness", 3 if self.priority else 1)
         self.group = 5 - self.firmness
         biases = [F(o.get("bias", {}).get(party, 0)) for o in clause.get("options", [])]
         self.bias = [half_up(abs(b), 3) * (-1 if b < 0 else 1) for b in biases] or [0] * len(names)
-        self.stake = F(5 - self.group, 5) * F("0.6") + abs(self.bias[self.prefer]) * F("0.4")
-        self.low = self.high = self.prefer
+        self.low, self.high = self.first, self.second
         self.concessions, self.final = 0, False
         self.satisfaction = [self._satisfaction(point) for point in range(len(names))]
 
+    def _read_preference(self, position, names):
+        """It runs from `first` to `second`. A side is -1 or 1, and has a room if it has a limit."""
+        prefer = position.get("prefer")
+        if isinstance(prefer, list):
+            self.first, self.second = map(names.index, prefer)
+        elif prefer is None:
+            self.first = self.second = min(self.limits, key=lambda p: (-self.scores[p], p))
+        else:
+            self.first = self.second = names.index(prefer)
+        self.aim, self.room = (self.first + self.second) // 2, {}
+        if self.version == 1:
+            return
+        below, above = 0 not in self.limits, self.last not in self.limits
+        if self.is_number:
+            below, above = "min" in position, "max" in position
+            if above and not below and not isinstance(prefer, list):
+                self.first = 0
+            if below and not above and not isinstance(prefer, list):
+                self.second = self.last
+        if below:
+            self.room[-1] = self.first - min(self.limits)
+        if above:
+            self.room[1] = max(self.limits) - self.second
+
+    def side_of(self, point):
+        return (point > self.second) - (point < self.first)
+
+    def length(self, side):
+        return (self.is_number and self.room.get(side)) or self.last or 1
+
     def _satisfaction(self, point):
-        if self.scores:
-            return half_up(self.scores[point], 2)
-        closeness = 1 - F(abs(point - self.prefer), self.last or 1)
+        distance = max(0, self.first - point, point - self.second)
+        closeness = 1 - F(distance, self.length(self.side_of(point)))
         if not self.ordered:
-            closeness = int(point == self.prefer)
-        return half_up(min(100, max(0, 100 * (closeness + self.bias[point] * F("0.15")))), 2)
+            closeness = int(point == self.aim)
+        exact = min(100, max(0, 100 * (closeness + self.bias[point] * F("0.15"))))
+        exact = self.scores[point] if self.scores else exact
+        return half_up(exact, 2) if self.version == 1 else round_up(exact, 9)
+
+    def reach(self, side, spread):
+        if self.room.get(side, spread) >= spread:
+            return int(half_up(F(spread * self.group, 4)))
+        concession = ceil(F(spread, 4))
+        return int(half_up(F(self.room[side] * self.group, 4))) // concession * concession
 
 
 class Clause:
-    def __init__(self, clause, scenario):
+    def __init__(self, clause, scenario, version=2):
         self.id, self.names, self.is_number = clause["id"], values(clause), "options" not in clause
-        self.ordered = clause.get("ordered", True)
+        self.ordered, self.version = clause.get("ordered", True), version
+        read = _day if is_date(clause) else F if self.is_number else str
+        self.values = list(map(read, self.names))
         self.sides = {
-            party: Side(party, clause, scenario["playbooks"][party]["positions"][self.id])
+            party: Side(party, clause, scenario["playbooks"][party]["positions"][self.id], version)
             for party in sorted(scenario["parties"])
         }
         self.all = list(self.sides.values())
-        self.feasible = [p for p in range(len(self.names)) if all(p in s.limits for s in self.all)]
-        self.preferences = [side.prefer for side in self.all]
-        self.spread = max(self.preferences) - min(self.preferences)
-        self.top = min(self.all, key=lambda side: (-side.stake, side.party))
-        self.dissenters = [side for side in self.all if side.prefer != self.top.prefer]
-        self.margin = self.top.stake - max([s.stake for s in self.dissenters] or [self.top.stake])
+        self.feasible = sorted(set.intersection(*[set(side.limits) for side in self.all]))
+        self.aims = [side.aim for side in self.all]
+        self.spread = max(0, max(s.first for s in self.all) - min(s.second for s in self.all))
         self.flipped_to = None
+        if self.feasible:
+            self._weigh()
+
+    def stretch(self, sides):
+        """The lowest high end and the highest low end, moved in among the feasible points."""
+        ends = min(side.second for side in sides), max(side.first for side in sides)
+        return [min(max(end, self.feasible[0]), self.feasible[-1]) for end in ends]
+
+    def _weigh(self):
+        low, high = self.stretch(self.all)
+        for side in self.all:
+            is_moved = self.version > 1 and self.spread and self.ordered
+            side.wish = min(max(side.aim, low), high) if is_moved else side.aim
+            side.stake = F(side.firmness, 5) * F("0.6") + abs(side.bias[side.wish]) * F("0.4")
+        self.wishes = [side.wish for side in self.all]
+        is_settled = len(set(self.wishes if self.ordered else self.feasible)) == 1
+        self.disputed = self.spread > 0 and not (is_settled and self.version > 1)
+        self.top = min(self.all, key=lambda side: (-side.stake, side.party))
+        self.dissenters = [side for side in self.all if side.wish != self.top.wish]
+        self.margin = self.top.stake - max([s.stake for s in self.dissenters] or [self.top.stake])
 
     def play_round(self):
         """Gives the asks, with the built-in answers taken."""
@@ -103,9 +173,8 @@ class Clause:
                 high = min(me.high + quarter, max(above)) if above else me.high
                 asks.append((me, reason, low, high))
         for me, _, low, high in asks:
-            reach = int(half_up(F(self.spread * me.group, 4)))
-            low = min(me.low, max(low, min(me.limits), me.prefer - reach))
-            high = max(me.high, min(high, max(me.limits), me.prefer + reach))
+            low = min(me.low, max(low, min(me.limits), me.first - me.reach(-1, self.spread)))
+            high = max(me.high, min(high, max(me.limits), me.second + me.reach(1, self.spread)))
             me.final = (low, high) == (me.low, me.high)
             me.concessions += not me.final
             me.low, me.high = low, high
@@ -114,43 +183,45 @@ class Clause:
     def resolve(self, similar_stakes):
         zone = [p for p in self.feasible if all(s.low <= p <= s.high for s in self.all)]
         self.converged = bool(zone)
-        self.leader = self.top.party if self.spread and self.margin >= similar_stakes else None
-        self.rule, self.point = self._rule(zone)
+        self.leader = self.top.party if self.disputed and self.margin >= similar_stakes else None
+        self.rule, self.tied = self._rule(zone)
+        self.point = self.tied[0]
 
     def _rule(self, zone):
         top, candidates = self.top, zone or self.feasible
         firm = [side for side in self.dissenters if side.firmness >= 3]
         if not self.spread:
-            return "unanimous", top.prefer
+            return "unanimous", least(zone, lambda p: abs(p - mean(self.aims)))
+        if not self.disputed:
+            return "limits", [top.wish] if self.ordered else self.feasible
         if len(zone) == 1:
-            return "overlap", zone[0]
+            return "overlap", zone
         if self.leader is None and not self.ordered:
             return "balanced", self.by_merit(lambda p: min(s.satisfaction[p] for s in self.all))
         if self.leader is None:
-            inside = [p for p in candidates if min(self.preferences) <= p <= max(self.preferences)]
-            return "balanced", min(
+            inside = [p for p in candidates if min(self.wishes) <= p <= max(self.wishes)]
+            return "balanced", least(
                 inside or candidates,
-                key=lambda p: (
+                lambda p: (
                     max(abs(side.bias[p]) for side in self.all),
-                    abs(p - mean(self.preferences)),
-                    abs(p - top.prefer) if self.margin else 0,
-                    p,
+                    abs(p - mean(self.wishes)),
+                    abs(p - top.wish) if self.margin else 0,
                 ),
             )
         if not firm and not self.ordered:
             return "winner", self.by_merit(lambda p: top.satisfaction[p])
         if not firm:
-            return "winner", min(candidates, key=lambda p: (abs(p - top.prefer), p))
+            return "winner", least(candidates, lambda p: abs(p - top.wish))
         if not self.ordered:
             return "compromise", self.by_merit(
                 lambda p: 7 * top.satisfaction[p] + 3 * mean(s.satisfaction[p] for s in firm)
             )
-        spot = top.prefer + F("0.3") * (mean(side.prefer for side in firm) - top.prefer)
-        return "compromise", min(candidates, key=lambda p: (abs(p - spot), abs(p - top.prefer), p))
+        spot = top.wish + F("0.3") * (mean(side.wish for side in firm) - top.wish)
+        return "compromise", least(candidates, lambda p: (abs(p - spot), abs(p - top.wish)))
 
     def by_merit(self, merit):
-        return max(
-            self.feasible, key=lambda p: (merit(p), sum(s.satisfaction[p] for s in self.all), -p)
+        return least(
+            self.feasible, lambda p: (-merit(p), -sum(s.satisfaction[p] for s in self.all))
         )
 
     def nearest(self, target):
@@ -158,30 +229,43 @@ class Clause:
 
     def searched_points(self, policy):
         """In the order that breaks ties."""
-        points = self.feasible
+        points, at = self.feasible, None if policy == "maxmin" else self.point
+        if self.is_number and self.version > 1:
+            return sorted(
+                points, key=lambda p: (at is not None and abs(p - at), abs(p - mean(self.aims)), p)
+            )
         if self.is_number and len(points) > 201:
-            marks = {self.point, *map(self.nearest, self.preferences)}
+            marks = {self.point, *map(self.nearest, self.aims)}
             low, high = min(marks), max(marks)
             points = marks | {floor(low + F(n, 200) * (high - low)) for n in range(201)}
 
         def rank(point):
             each = [side.satisfaction[point] for side in self.all]
-            moves = policy != "maxmin" and point != self.point
-            return moves, -min(each), -sum(each), -self.preferences.count(point), point
+            from_mean = self.version > 1 and self.ordered and abs(point - mean(self.aims))
+            return point != at, -min(each), -sum(each), -self.aims.count(point), from_mean, point
 
         return sorted(points, key=rank)
+
+
+def least(points, key):
+    ranks = {point: key(point) for point in points}
+    lowest = min(ranks.values())
+    return [point for point in points if ranks[point] == lowest]
 
 
 class Book:
     """`outcome` has the fields that the rules fix, and `asks` every concession."""
 
-    def __init__(self, scenario):
+    def __init__(self, scenario, version=2):
         defaults = {"similar_stakes": "0.10", "swing_margin": "0.25", "fairness_gap": 15}
-        self.settings = {**defaults, "max_rounds": 500, **scenario.get("settings", {})}
+        defaults |= {"max_rounds": 500, "rigidity_cost": 15}
+        self.settings, self.version = defaults | scenario.get("settings", {}), version
         self.parties = sorted(scenario["parties"])
         self.floors = [F(scenario["playbooks"][p].get("walk_away", 0)) for p in self.parties]
-        self.clauses = [Clause(clause, scenario) for clause in scenario["clauses"]]
+        self.clauses = [Clause(clause, scenario, version) for clause in scenario["clauses"]]
         self.weight = {p: sum(c.sides[p].priority for c in self.clauses) for p in self.parties}
+        owners = scenario, *scenario["playbooks"].values()
+        self.requirements = [compiled(each) for one in owners for each in one.get("require", [])]
         self.asks = []
         self.outcome = self._decide()
 
@@ -193,8 +277,44 @@ class Book:
             for p in self.parties
         ]
 
-    def _rounded(self, points):
-        return {p: half_up(x, 2) for p, x in zip(self.parties, self.overall(points), strict=True)}
+    def meets_requirements(self, points):
+        terms = {c.id: c.values[at] for c, at in zip(self.clauses, points, strict=True)}
+        return all(eval(each, {"F": F}, terms) for each in self.requirements)
+
+    def allowed(self):
+        """Every combination that keeps all limits and requirements."""
+        every = product(*[clause.feasible for clause in self.clauses])
+        return list(filter(self.meets_requirements, every))
+
+    def _possible(self):
+        if self.version == 1:
+            return [100] * len(self.parties)
+        if self.requirements:
+            return list(map(max, zip(*map(self.overall, self.allowed()), strict=True)))
+        return [
+            self.overall([max(c.feasible, key=c.sides[p].satisfaction.__getitem__) for c in self.clauses])[n]
+            for n, p in enumerate(self.parties)
+        ]
+
+    def shares(self, points):
+        pairs = zip(self.overall(points), self.possible, strict=True)
+        return [100 * x / possible if possible else 100 for x, possible in pairs]
+
+    def _charge(self, party):
+        sides = [c.sides[party] for c in self.in_the_pass if c.sides[party].priority]
+        if not sides or self.version == 1:
+            return 0
+        return max(0, F(self.settings["rigidity_cost"]) * (mean(s.firmness for s in sides) - 3))
+
+    def _standings(self, clause=None, point=None):
+        """As things are, or with one clause moved."""
+        shares = self.shares([point if c is clause else c.point for c in self.clauses])
+        pairs = zip(self.parties, shares, strict=True)
+        return {party: half_up(share + self._charge(party), 2) for party, share in pairs}
+
+    def _fairness(self, clause=None, point=None):
+        each = list(self._standings(clause, point).values())
+        return min(each), -each.count(min(each))
 
     def _decide(self):
         if blocked := [clause.id for clause in self.clauses if not clause.feasible]:
@@ -205,19 +325,20 @@ class Book:
                 break
             rounds += 1
             self.asks += [(rounds, *ask) for ask in asks]
-        for clause in self.clauses:
-            clause.resolve(F(self.settings["similar_stakes"]))
-        while self._flip():
-            pass
+        self.possible = self._possible()
+        if not self.possible:
+            return {"status": "no_deal", "reason": "requirements", "rounds": rounds}
+        self._by_stake()
         points = self._search(self.settings.get("policy", "stake"))
         if points is None:
             return {"status": "no_deal", "reason": "walk_away", "blocked": [], "rounds": rounds}
         pairs = list(zip(self.clauses, points, strict=True))
+        overall = zip(self.parties, self.overall(points), strict=True)
         return {
             "status": "agreed",
             "rounds": rounds,
             "terms": {clause.id: clause.names[point] for clause, point in pairs},
-            "satisfaction": {party: float(x) for party, x in self._rounded(points).items()},
+            "satisfaction": {party: float(half_up(x, 2)) for party, x in overall},
             "clauses": [
                 {
                     "id": clause.id,
@@ -231,12 +352,21 @@ class Book:
             ],
         }
 
+    def _by_stake(self):
+        for clause in self.clauses:
+            clause.resolve(F(self.settings["similar_stakes"]))
+        disputed = [clause for clause in self.clauses if clause.disputed]
+        limited = any(c.is_number and side.room for c in disputed for side in c.all)
+        self.in_the_pass = disputed if len(disputed) > 1 or limited else []
+        for clause in self.clauses if self.version > 1 else ():
+            clause.point = max(clause.tied, key=lambda p, c=clause: (self._fairness(c, p), -p))
+        while self.in_the_pass and self._flip():
+            pass
+
     def _flip(self):
-        disputed = [clause for clause in self.clauses if clause.spread]
-        now = self._rounded([clause.point for clause in self.clauses])
-        lowest = min(now.values())
-        excess = max(now.values()) - lowest - F(self.settings["fairness_gap"])
-        if len(disputed) < 2 or excess <= 0:
+        disputed, now = self.in_the_pass, self._standings()
+        excess = max(now.values()) - min(now.values()) - F(self.settings["fairness_gap"])
+        if excess <= 0:
             return False
         poor = min(self.parties, key=lambda p: (now[p], p))
         rich = min(now, key=lambda p: (-now[p], -sum(c.sides[p].stake for c in disputed), p))
@@ -247,35 +377,42 @@ class Book:
         swings = [s for s in sides if not s[0].flipped_to and s[1].priority and s[0].margin < bound]
         swings.sort(key=lambda s: (s[2].priority / s[1].priority, s[0].margin))
         for clause, mine, theirs in swings:
-            stop = clause.by_merit(mine.satisfaction.__getitem__)
+            stop = clause.by_merit(mine.satisfaction.__getitem__)[0]
             if clause.ordered:
-                goal, start = clause.nearest(mine.prefer), clause.point
-                share = mine.priority / self.weight[poor] + theirs.priority / self.weight[rich]
-                needed = ceil(excess / (100 * share / mine.last))
+                goal, start = clause.nearest(mine.wish), clause.point
+                toward = 1 if goal > start else -1
+                rate = self._rate(mine, mine.side_of(start)) + self._rate(theirs, toward)
                 way = [p for p in clause.feasible if min(start, goal) <= p <= max(start, goal)]
-                far = [point for point in way if abs(point - start) >= needed]
+                far = [p for p in way if rate and abs(p - start) >= ceil(excess / rate)]
                 stop = min(far, key=lambda point: abs(point - start), default=goal)
-            then = self._rounded([stop if c is clause else c.point for c in self.clauses])
-            fewer = [*then.values()].count(lowest) < [*now.values()].count(lowest)
-            if min(then.values()) > lowest or (min(then.values()) == lowest and fewer):
+            if self._fairness(clause, stop) > self._fairness():
                 clause.point, clause.flipped_to = stop, poor
                 return True
         return False
 
-    def _search(self, policy):
-        def clears(each):
-            return all(x >= least for x, least in zip(each, self.floors, strict=True))
+    def _rate(self, one, side):
+        possible = self.possible[self.parties.index(one.party)]
+        scale = 100 / F(possible) if possible else 0
+        return 100 * scale * one.priority / self.weight[one.party] / one.length(side)
 
+    def is_a_deal(self, points):
+        pairs = zip(self.overall(points), self.floors, strict=True)
+        return all(x >= floor for x, floor in pairs) and self.meets_requirements(points)
+
+    def _search(self, policy):
         by_stake = [clause.point for clause in self.clauses]
-        baseline = self.overall(by_stake)
-        if policy == "stake" and clears(baseline):
+        if policy == "stake" and self.is_a_deal(by_stake):
             return by_stake
-        if policy == "maxmin":
-            baseline = [0] * len(baseline)
+        if not self.meets_requirements(by_stake):
+            policy = "maxmin"
+        baseline = [0] * len(self.parties) if policy == "maxmin" else self.shares(by_stake)
         best = measure = None
         for points in product(*[clause.searched_points(policy) for clause in self.clauses]):
-            each = self.overall(points)
-            mine = min(x - base for x, base in zip(each, baseline, strict=True)), sum(each)
-            if clears(each) and (best is None or mine > measure):
-                best, measure = points, mine
+            if self.is_a_deal(points):
+                gains = [x - base for x, base in zip(self.shares(points), baseline, strict=True)]
+                mine = min(gains), sum(gains)
+                if self.version > 1:
+                    mine = tuple(half_up(figure, 6) for figure in mine)
+                if best is None or mine > measure:
+                    best, measure = points, mine
         return best

@@ -1,6 +1,7 @@
 """The best combination, by the solver: the smallest gain, then the total, then each tie."""
 
 from collections.abc import Iterator, Sequence
+from operator import ge
 
 from comity_engine.points.clause import Number
 from comity_engine.points.conditions import Sum
@@ -46,38 +47,31 @@ class _Search:
     def prove(self) -> None:
         """Returns once `best` is the optimum, or there is none. Raises `Exhausted`."""
         goal, solver, stake = self.goal, self.solver, self.goal.stake
-        totals = [
-            self.encoding.total(stake.contests, party, playbook.weights)
-            for party, playbook in enumerate(stake.playbooks)
-        ]
-        for total, floor in zip(totals, goal.floors, strict=True):
-            solver.require(minus(total, constant(floor)))
-        lows, highs = (goal.measure(ends) for ends in zip(*map(solver.bounds, totals), strict=True))
+        gains = []
+        for party, playbook in enumerate(stake.playbooks):
+            total = self.encoding.total(stake.contests, party, playbook.weights)
+            solver.require(minus(total, constant(goal.floors[party])))
+            gains.append(minus(total, constant(goal.baseline[party])))
+        lowest, highest = goal.measure([0] * len(gains)), goal.measure(goal.scales)
 
-        level = solver.variable(self.measure[0] if self.best else lows[0], highs[0])
-        for total, base, scale in zip(totals, goal.baseline, goal.scales, strict=True):
-            gain = solver.ceiling(term(level, 2 * scale, -scale), 2 * goal.levels)
-            solver.require(minus(minus(total, constant(base)), gain))
-        if not self._raise(term(level)):
+        level = solver.variable(self.measure[0] if self.best else lowest[0], highest[0])
+        for gain, scale in zip(gains, goal.scales, strict=True):
+            needed = solver.ceiling(term(level, 2 * scale, -scale), 2 * goal.levels)
+            solver.require(minus(gain, needed))
+        smallest = solver.maximum(term(level))
+        if smallest is None and self.best is None:
             return
+        self.consider(self.latest())
 
-        level = solver.variable(self.measure[1], highs[1])
-        gains = zip(totals, goal.baseline, goal.units, strict=True)
-        gain = Sum.of_all([minus(total, constant(base)).times(unit) for total, base, unit in gains])
-        solver.require(minus(gain.times(2 * goal.levels), term(level, 2 * goal.scale, -goal.scale)))
-        self._raise(term(level))
+        level = solver.variable(self.measure[1], highest[1])
+        together = Sum.of_all(list(map(Sum.times, gains, goal.units)))
+        needed = term(level, 2 * goal.scale, -goal.scale)
+        solver.require(minus(together.times(2 * goal.levels), needed))
+        measure = smallest, solver.maximum(term(level))
 
-        for rank in self._tie_ranks():
-            self._raise(rank.times(-1))
-
-    def _raise(self, sum: Sum) -> bool:
-        """False if no combination keeps every floor and requirement."""
-        most = self.solver.maximum(sum)
-        if most is None and self.best is None:
-            return False
-        if most is None or not self.consider(self.latest()):
+        ranks = [solver.maximum(rank.times(-1)) for rank in self._tie_ranks()]
+        if None in ranks or self.consider(self.latest()) != measure or self.measure != measure:
             raise Exhausted  # the solver contradicts exact arithmetic, so nothing is proven
-        return True
 
     def _tie_ranks(self) -> Iterator[Sum]:
         """Lower wins. Each ranks a few clauses, as digits of one number."""
@@ -104,14 +98,15 @@ class _Search:
             return None
         return [point for _, point in sorted(self.encoding.points(values).items())]
 
-    def consider(self, points: list[int] | None) -> bool:
-        """Takes a combination that keeps every floor and requirement, unless it is worse."""
-        stake = self.goal.stake
-        if points is None or not all_met(self.goal.requirements, points):
-            return False
+    def consider(self, points: list[int] | None) -> tuple[int, int] | None:
+        """Gives the measure if it keeps every floor and requirement, and takes it unless worse."""
+        goal, stake = self.goal, self.goal.stake
+        if points is None or not all_met(goal.requirements, points):
+            return None
         totals = Combination(stake.contests, stake.playbooks, points).totals
-        measure = self.goal.measure(totals)
-        if any(map(int.__lt__, totals, self.goal.floors)) or (self.best and measure < self.measure):
-            return False
-        self.best, self.measure = points, measure
-        return True
+        if not all(map(ge, totals, goal.floors)):
+            return None
+        measure = goal.measure(totals)
+        if self.best is None or measure >= self.measure:
+            self.best, self.measure = points, measure
+        return measure

@@ -20,7 +20,11 @@ SOLVER_WORK = 8.0
 _LARGEST = 2**60
 _ROUNDED = 2**46
 _PARAMETERS = """
-    num_workers: 1  linearization_level: 2  absolute_gap_limit: 0  catch_sigint_signal: false
+    num_workers: 1  # which makes it deterministic
+    cp_model_presolve: false  # with large coefficients, it proves optima that are none
+    linearization_level: 2
+    absolute_gap_limit: 0
+    catch_sigint_signal: false
 """
 _WORK_PER_CHARACTER = 1e-7
 """Reading a model is work too, which the solver does not count."""
@@ -67,9 +71,11 @@ class Solver:
         self._bounds: list[tuple[int, int]] = []
         self._constraints: list[str] = []
         self._rounded: list[_Inequality] = []
+        self._is_too_large = False
 
     def variable(self, low: int, high: int) -> int:
         self._bounds.append((low, high))
+        self._is_too_large |= max(-low, high) > _LARGEST
         return len(self._bounds) - 1
 
     def bounds(self, sum: Sum) -> tuple[int, int]:
@@ -173,6 +179,8 @@ class Solver:
         # Only the deals that need the solver wait for it to load.
         from ortools.sat.python import cp_model_helper as sat
 
+        if self._is_too_large:
+            raise Exhausted
         parts = [f"variables {{ domain: {[low, high]} }}" for low, high in self._bounds]
         parts += self._constraints
         if objective.terms:
@@ -180,8 +188,9 @@ class Solver:
         text = "\n".join(parts)
         self._allowed.work -= len(text) * _WORK_PER_CHARACTER
         model, parameters, wrapper = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
-        if self._allowed.work <= 0 or not model.parse_text_format(text):
+        if self._allowed.work <= 0:
             raise Exhausted
+        model.parse_text_format(text)
         parameters.parse_text_format(f"{_PARAMETERS} max_deterministic_time: {self._allowed.work}")
         wrapper.set_parameters(parameters)
         response = wrapper.solve(model)  # type: ignore[no-untyped-call]
@@ -197,6 +206,7 @@ class Solver:
         return variable
 
     def _add_linear(self, sum: Sum, when: int | None, *, exactly: bool = False) -> None:
+        self._is_too_large |= self._size(sum) > 4 * _LARGEST
         domain = [-sum.constant, -sum.constant if exactly else 2**63 - 1]
         self._add(f"linear {{ {_terms(sum)} domain: {domain} }}", when)
 
