@@ -8,10 +8,9 @@ from comity_contracts.deal import Deal
 from comity_contracts.model import OPEN_ENDED, Model, Tolerant, by_type
 from comity_contracts.outcome import Reason, Result
 from comity_contracts.playbook import Playbook
-from comity_contracts.query import Query
+from comity_contracts.query import Milliseconds, Query
 from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION, HandoverVersion, WireVersion
 
-Milliseconds = Annotated[int, Field(description="Milliseconds since 1970, by the broker's clock.")]
 OpeningId = Annotated[
     str, Field(description="Tells this negotiation from any other that ever has the same id.")
 ]

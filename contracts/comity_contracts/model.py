@@ -1,16 +1,30 @@
 """What every contract shares: validation that names the place and the cause."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar, cast, get_args
+from collections.abc import Mapping, Sized
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, ValidationError
+from pydantic._internal._model_construction import ModelMetaclass
 from pydantic_core import CoreSchema, ErrorDetails
 
 from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, nearest_name, quoted
 
 
-class Model(BaseModel):
+class _RaisesBadInput(ModelMetaclass):
+    """Only a direct call comes through here. An `__init__` would slow every nested model too."""
+
+    if not TYPE_CHECKING:  # a checker would take this for each model's signature
+
+        def __call__(cls, /, *arguments: Any, **fields: Any) -> Any:
+            try:
+                return type.__call__(cls, *arguments, **fields)
+            except ValidationError as error:
+                refusal = _refusal(cls, error)
+            raise refusal
+
+
+class Model(BaseModel, metaclass=_RaisesBadInput):
     model_config = ConfigDict(
         frozen=True,
         extra="forbid",
@@ -25,6 +39,13 @@ class Tolerant(Model):
     """What comity sends. A later release may add fields, and its messages must still read."""
 
     model_config = ConfigDict(extra="ignore")
+
+
+class Sealed(str):
+    """What a `repr` shows in place of values that must not stray into a log or a traceback."""
+
+    def __repr__(self) -> str:
+        return f"<{self}, sealed>"
 
 
 STOP_AT_FIRST_FAULT = GetPydanticSchema(
@@ -61,10 +82,15 @@ def validate(model: type[M], data: object) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        details = error.errors(include_url=False)[:MAX_PROBLEMS]
+        refusal = _refusal(model, error)
+    raise refusal  # out here it has no context, which would hold the input
+
+
+def _refusal(model: type[BaseModel], error: ValidationError) -> BadInput:
+    details = error.errors(include_url=False)[:MAX_PROBLEMS]
     # A newer version explains every other fault.
     details = [detail for detail in details if detail["loc"] == ("version",)] or details
-    raise BadInput([_problem(model, detail) for detail in details])
+    return BadInput([_problem(model, detail) for detail in details])
 
 
 _CAUSES = {
@@ -92,7 +118,10 @@ def _problem(model: type[BaseModel], detail: ErrorDetails) -> Problem:
         hint = nearest_name(str(path[-1]), _fields_at(model, path[:-1]))
         return Problem(path, f"is not a known field; {hint}")
     template = _CAUSES.get(detail["type"])
-    cause = template.format_map(detail.get("ctx", {})) if template else detail["msg"]
+    context = detail.get("ctx", {})
+    if context.get("actual_length", 0) is None:  # pydantic stops counting at the limit
+        context["actual_length"] = len(value) if isinstance(value, Sized) else "too many"
+    cause = template.format_map(context) if template else detail["msg"]
     if value is None:
         return Problem(path, f"is empty, and {cause}")
     return Problem(path, cause, f"{quoted(value)} {cause}" if isinstance(value, str) else "")

@@ -1,9 +1,11 @@
 """Where a negotiation stands, and how it ended."""
 
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from comity_contracts.history import DeadlineMissed, History, LazyHistory
 from comity_contracts.model import OPEN_ENDED, Model, Tolerant
 
 Phase = Literal["joining", "rounds", "resolving", "closed"]
@@ -49,3 +51,20 @@ class Outcome(Result):
 
     satisfaction: dict[str, float] = {}
     clauses: list[ClauseOutcome] = []
+
+    @property
+    def history(self) -> History:
+        """Every ask and answer, and each missed deadline, in order."""
+        history: History | LazyHistory = self.__dict__.get("_history", ())
+        if isinstance(history, LazyHistory):
+            history = self.__dict__["_history"] = history.work_out()
+        return history
+
+    def set_history(self, work_out: Callable[[], History]) -> None:
+        """Beside the fields, pydantic copies and pickles it, but neither compares nor dumps it."""
+        self.__dict__["_history"] = LazyHistory(work_out)
+
+    def __repr_args__(self) -> Iterator[tuple[str | None, Any]]:
+        yield from super().__repr_args__()
+        if missed := [each for each in self.history if isinstance(each, DeadlineMissed)]:
+            yield "missed_deadlines", missed

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 from comity_contracts.dates import date_as_text
 from comity_contracts.deal import Deal, Description
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
-from comity_contracts.model import STOP_AT_FIRST_FAULT, Model, one_cause
+from comity_contracts.model import STOP_AT_FIRST_FAULT, Model, Sealed, one_cause
 from comity_contracts.numbers import Exact
 from comity_contracts.requirement import Requirements
 from comity_contracts.versions import FILE_VERSION, FileVersion
@@ -50,6 +50,9 @@ class Position(Model):
     scores: Annotated[dict[str, Percent], Field(max_length=MAX_OPTIONS)] | None = Field(
         None, description="For a choice: its satisfaction with every option, 0 to 100."
     )
+
+    def __repr_args__(self) -> list[tuple[None, object]]:
+        return [(None, Sealed("one clause"))]
 
 
 _SPELLED_OUT = (dict, Position, Mapping)
@@ -94,8 +97,9 @@ class Playbook(Model):
             return None
         return f"playbook: takes {size:,} bytes, and this deal leaves {budget_bytes:,} for each"
 
-    def __repr_args__(self) -> list[tuple[str, object]]:
-        return []  # a playbook that strays into a log line or a traceback shows nothing
+    def __repr_args__(self) -> list[tuple[None, object]]:
+        count = len(self.positions)
+        return [(None, Sealed("one clause" if count == 1 else f"{count} clauses"))]
 
 
 class ScenarioFile(Deal):

@@ -2,13 +2,14 @@
 
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Generic, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from comity_contracts.model import OPEN_ENDED, Tolerant
+from comity_contracts.model import OPEN_ENDED, Sealed, Tolerant
 
 AskReason = Literal["overlap", "flexibility", "distance", "concessions"]
+Milliseconds = Annotated[int, Field(description="Milliseconds since 1970, by the broker's clock.")]
 
 PointValue = TypeVar("PointValue", Decimal, date, str)
 
@@ -18,6 +19,15 @@ class Range(NamedTuple, Generic[PointValue]):
 
     low: PointValue
     high: PointValue
+
+    def __contains__(self: "Range[Any]", value: Any) -> bool:
+        if isinstance(self.low, str):
+            raise TypeError(
+                "a range of text does not know its order; for a choice, use `in ask.options_in(…)`"
+            )
+        # A float counts as the decimal that it prints as.
+        low, high, point = (Decimal(str(x)) if isinstance(x, float) else x for x in (*self, value))
+        return bool(low <= point <= high)
 
 
 class OwnPosition(Tolerant, Generic[PointValue]):
@@ -33,6 +43,13 @@ class OwnPosition(Tolerant, Generic[PointValue]):
     max: PointValue = Field(description="The highest acceptable point.")
     acceptable: list[str] | None = Field(None, description="Set if options between are ruled out.")
 
+    def __repr_args__(self) -> list[tuple[None, object]]:
+        return [(None, Sealed("one clause"))]
+
+
+# Pickle finds a class by name, and pydantic names one only if it is first made at the top level.
+_OWN_POSITIONS: Any = OwnPosition[Decimal], OwnPosition[date], OwnPosition[str]
+
 
 class _Ask(Tolerant, Generic[PointValue]):
     clause: str
@@ -41,7 +58,10 @@ class _Ask(Tolerant, Generic[PointValue]):
     suggested: Range[PointValue] = Field(
         description="One step wider. It may pass the party's limits."
     )
-    built_in: Range[PointValue] = Field(description="What the built-in strategy offers.")
+    built_in: Range[PointValue] = Field(
+        description="What the built-in strategy offers.",
+        repr=False,  # it may end at a limit
+    )
     offers: dict[str, Range[PointValue]] = Field(description="Every party's public offer.")
     position: OwnPosition[PointValue]
 
@@ -70,6 +90,11 @@ class ChoiceAsk(_Ask[str]):
     kind: Literal["choice"] = "choice"
     options: list[str]
 
+    def options_in(self, offer: tuple[str, str]) -> list[str]:
+        """Those from one end of a range to the other, in the clause's order."""
+        low, high = map(self.options.index, offer)
+        return self.options[low : high + 1]
+
 
 Ask = NumberAsk | DateAsk | ChoiceAsk
 
@@ -89,4 +114,8 @@ class Query(Tolerant):
     metadata: dict[str, str] = {}
     party: str
     round: int = Field(description="From 1. The answer repeats it.")
+    deadline: Milliseconds
+    agents: dict[str, str] = Field(
+        {}, description="Who plays each party. A coordinator of release 0.1.0 leaves it out."
+    )
     asks: Annotated[list[Annotated[Ask, Field(discriminator="kind")]], BeforeValidator(_known)]

@@ -9,7 +9,13 @@ from typing_extensions import TypedDict
 from comity_contracts.limits import MAX_REQUIREMENT_CHARACTERS, MAX_REQUIREMENTS
 from comity_contracts.model import one_cause
 
-Conditional = TypedDict("Conditional", {"if": str, "then": str})
+Conditional = TypedDict(
+    "Conditional",
+    {
+        "if": Annotated[str, Field(description="When it applies, such as months > 18.")],
+        "then": Annotated[str, Field(description="What must then hold, such as price <= 46.")],
+    },
+)
 Conditional.__doc__ = "A requirement, `then`, that holds only for terms that meet `if`."
 
 Requirement = Annotated[

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from comity_contracts.commands import Propose
+from comity_contracts.dates import date_as_text
 from comity_contracts.model import validate
 from comity_contracts.query import Query, Range
 
@@ -22,4 +23,9 @@ def concede(query: Query) -> dict[str, Range[Any]]:
 
 def proposal_for(query: Query, answer: object) -> Propose:
     """Raises `BadInput` unless the answer maps clauses to pairs of values."""
+    if isinstance(answer, Mapping):
+        answer = {
+            clause: list(map(date_as_text, ends)) if isinstance(ends, tuple | list) else ends
+            for clause, ends in answer.items()
+        }
     return validate(Propose, {"party": query.party, "round": query.round, "offers": answer})

@@ -28,6 +28,7 @@ from comity_engine.views.alternatives import Alternatives as Alternatives
 from comity_engine.views.conclusion import Conclusion as Conclusion
 from comity_engine.views.conflict import Conflict as Conflict
 from comity_engine.views.conflict import conflict_among as conflict_among
+from comity_engine.views.own_satisfaction import own_satisfaction as own_satisfaction
 from comity_engine.views.reader import ClauseSight as ClauseSight
 from comity_engine.views.reader import Reader as Reader
 from comity_engine.views.reader import RequirementSight as RequirementSight

@@ -45,7 +45,7 @@ def test_an_unknown_reason_or_code_is_read_as_it_is(mediator):
 
 def test_an_ask_of_an_unknown_kind_is_left_out_and_the_others_are_not(mediator):
     query = mediator.events("query")[0]
-    asks = [{"kind": "date", "clause": "start"}, query["asks"][0] | {"reason": "new"}]
+    asks = [{"kind": "colour", "clause": "logo"}, query["asks"][0] | {"reason": "new"}]
 
     [ask] = validate(MODELS["query"], query | {"asks": asks}).asks
     assert (ask.clause, ask.reason) == ("price", "new")
@@ -57,3 +57,10 @@ def test_a_deal_of_a_later_version_is_never_taken_for_one_that_is_understood(med
 
     with pytest.raises(BadInput, match=r"deal\.version: is newer"):
         validate(MODELS["invitation"], invitation)
+
+
+def test_a_query_of_the_release_reads_without_its_agents(mediator):
+    query = mediator.events("query")[0]
+    assert query.pop("agents") == {"buyer": "buyer", "vendor": "vendor"}
+
+    assert validate(MODELS["query"], query).agents == {}

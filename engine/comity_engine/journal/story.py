@@ -1,6 +1,7 @@
 """A whole negotiation, remembered step by step: played in this process, or read from a journal."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Self
 
 from comity_contracts.deal import Deal
@@ -10,6 +11,7 @@ from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside
+from comity_engine.journal.history import history_of
 from comity_engine.journal.journal import Diverged, Journal, Step
 from comity_engine.journal.reading import RawEntry, json_value, read_opening
 from comity_engine.journal.writing import Chain, command_data
@@ -44,6 +46,9 @@ class Story:
         self._journal = Journal(machine, self.chain)
         self._playbooks: dict[int, Playbook] = {}
 
+    def __repr__(self) -> str:
+        return f"Story(id={self.id!r}, phase={self.machine.phase!r}, steps={len(self.steps)})"
+
     @property
     def outcome(self) -> Outcome | None:
         return self.machine.outcome
@@ -72,11 +77,20 @@ class Story:
     def apply(self, entry: RawEntry) -> None:
         """Takes the step of the journal's next entry. Raises `BadInput` or `Diverged`."""
         self.steps.append(self._journal.apply(entry))
+        if self.machine.outcome:
+            self._set_history(self.machine.outcome)
 
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
         decision = self.machine.step(command, at)
         self.steps.append(Step(self.machine.at, command, decision))
+        if self.machine.outcome:
+            self._set_history(self.machine.outcome)
         return decision
+
+    def _set_history(self, outcome: Outcome) -> None:
+        """Without the last step, which holds the outcome: a cycle would be freed late."""
+        machine = self.machine
+        outcome.set_history(partial(history_of, machine.deal, machine.joined, self.steps[:-1]))
 
     def take(self, command: Command, at: int = 0) -> Decision | None:
         return self.step(point_command(self.machine.deal, command), at)

@@ -83,7 +83,10 @@ class StateMachine:
         return [] if self.end else sorted(self.round.asks.keys() - self.round.answers.keys())
 
     def queries(self, parties: Iterable[int] | None = None) -> dict[str, dict[str, Any]]:
-        """By name, a `Query` ready for JSON: by default, for each party that answers for itself."""
+        """By name, a `Query` ready for JSON: by default, for each party that answers for itself.
+
+        Its sender adds the deadline, the agents and the metadata, on which no rule depends.
+        """
         deal, round, queries = self.deal, self.round, {}
         public = cache(lambda clause: public_part(deal, clause, self.offers[clause]))
         for party in sorted(round.asks.keys() - self._delegators) if parties is None else parties:

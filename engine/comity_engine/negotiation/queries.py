@@ -19,8 +19,9 @@ def public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
         for party in deal.listed_parties
     }
     if isinstance(clause, Number):
-        grid = {"min": value(0), "max": value(clause.last), "step": clause.step}
-        kind = "date" if isinstance(clause, Date) else "number"
+        is_date = isinstance(clause, Date)
+        kind, step = ("date", clause.step_units) if is_date else ("number", clause.step)
+        grid = {"min": value(0), "max": value(clause.last), "step": step}
         return {"clause": clause.id, "kind": kind, **grid, "offers": shown}
     return {"clause": clause.id, "kind": "choice", "options": clause.options.names, "offers": shown}
 

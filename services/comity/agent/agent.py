@@ -79,6 +79,9 @@ class Agent:
         self._tickets: LRUCache[str, Ticket] = LRUCache(_MAX_TICKETS)
         self._session: Session | None = None
 
+    def __repr__(self) -> str:
+        return f"Agent(name={self.name!r}, party={self._handlers.mandate.party!r})"
+
     async def run(self) -> None:
         """Until `stop` or cancellation. Once it has connected, it rides out a broker's absence."""
         try:

@@ -5,11 +5,11 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any
 
-from comity.agent.callbacks import call
 from comity.agent.mandate import Mandate
 from comity.agent.redaction import without_values
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
+from comity.runtime.callbacks import call
 from comity.runtime.logs import get_logger, whereabouts
 from comity_contracts.events import Closing, Invitation, QueryEvent, Refusal
 from comity_contracts.playbook import Playbook

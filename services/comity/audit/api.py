@@ -1,15 +1,16 @@
 """Replaying a log."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import closing
 
 from comity.audit.findings import findings
 from comity.audit.lines import LineSource, numbered_lines
+from comity.audit.other_settings import OtherSettings, checked_assignments
 from comity.audit.results import Replay, Replayed
 from comity.audit.state import state_after
 from comity.files.load import Source, load_playbook
 from comity.files.overrides import with_settings
-from comity_contracts.deal import Deal, Settings
+from comity_contracts.deal import Deal
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput
 from comity_engine import decide_again
@@ -21,7 +22,7 @@ def replay(
     agreements: LineSource | None = None,
     allow_open: bool = False,
     ids: Collection[str] = (),
-    settings: Mapping[str, object] | Sequence[str] = (),
+    settings: OtherSettings = (),
     playbooks: Mapping[str, Source | Playbook] | None = None,
     until: int | None = None,
     each: Callable[[Replayed], object] | None = None,
@@ -56,15 +57,8 @@ def replay(
 class _Changes:
     """Other settings and playbooks, checked as far as they can be before the log is read."""
 
-    def __init__(
-        self,
-        settings: Mapping[str, object] | Sequence[str],
-        playbooks: Mapping[str, Source | Playbook],
-    ) -> None:
-        if isinstance(settings, Mapping):
-            settings = [f"{key}={value}" for key, value in settings.items()]
-        self._assignments = [settings] if isinstance(settings, str) else settings
-        with_settings(Settings(), self._assignments)
+    def __init__(self, settings: OtherSettings, playbooks: Mapping[str, Source | Playbook]) -> None:
+        self._assignments = checked_assignments(settings)
         self._sources = playbooks
         self._playbooks = {party: load_playbook(source) for party, source in playbooks.items()}
         self.first_misfit: BadInput | None = None

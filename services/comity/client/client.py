@@ -37,17 +37,26 @@ _INBOX_TRUSTED_S = 30
 class Negotiation:
     """A negotiation that the coordinator has accepted."""
 
-    def __init__(self, client: "Client", receipt: Receipt, awaited: Awaited) -> None:
+    def __init__(self, receipt: Receipt, followed: "tuple[Client, Awaited] | None" = None) -> None:
         self.id = receipt.negotiation
         self.receipt = receipt
-        self._client, self._awaited = client, awaited
+        self._followed = followed
+
+    def __repr__(self) -> str:
+        return f"Negotiation(id={self.id!r}, state={self.receipt.state!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Negotiation, (self.receipt,)  # a connection cannot travel, and a password must not
+
+    def __copy__(self) -> "Negotiation":
+        return Negotiation(self.receipt, self._followed)
 
     async def result(self, timeout: float | None = None) -> Agreement:
         """Waits for the public agreement, or no-deal. Raises `TimeoutError` after `timeout`."""
-        ended = self.receipt.state == "ended"
-        return await self._client._result(
-            self.id, self._awaited, self.receipt.opening, ended, timeout
-        )
+        if self._followed is None:
+            raise BusError("an unpickled negotiation has no client; use `client.result(id)`")
+        (client, awaited), ended = self._followed, self.receipt.state == "ended"
+        return await client._result(self.id, awaited, self.receipt.opening, ended, timeout)
 
 
 class Client:
@@ -62,6 +71,10 @@ class Client:
         self._inboxes_checked: dict[str, float] = {}
         self._inbox_lock = asyncio.Lock()
         self._background: asyncio.Task[None] | None = None
+
+    def __repr__(self) -> str:
+        settings = self._bus.settings
+        return f"Client(kafka={settings.kafka!r}, namespace={settings.namespace!r})"
 
     async def __aenter__(self) -> Self:
         bus, replies = self._bus, self._replies
@@ -129,7 +142,7 @@ class Client:
         if receipt.code:
             self._inboxes_checked.clear()
             raise Refused(receipt.code, f"the opening was refused: {receipt.cause}")
-        return Negotiation(self, receipt, awaited)
+        return Negotiation(receipt, (self, awaited))
 
     async def result(self, id: str, timeout: float | None = None) -> Agreement:
         """The agreement under an id, whether it is yet to come or was made long ago."""

@@ -33,7 +33,10 @@ def invitations(context: Context, negotiation: OpenNegotiation, deal: Raw) -> li
 async def queries(context: Context, negotiation: OpenNegotiation) -> list[Outgoing]:
     by_party, agents = negotiation.journal.machine.queries(), negotiation.record.agents
     await context.look_up([context.topics.inbox(agents[party]) for party in by_party])
-    return [_to_party(context, negotiation, "query", *each) for each in by_party.items()]
+    return [
+        _to_party(context, negotiation, "query", party, query | {"agents": agents})
+        for party, query in by_party.items()
+    ]
 
 
 def _to_party(

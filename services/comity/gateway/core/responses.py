@@ -34,7 +34,7 @@ class Responses:
         elif seat := self._seats.of(row):
             fields["strategy"] = row.strategy or seat.strategy or "manual"
         if row.owes == "proposal":
-            fields["query"] = await self._query(row, row.decided)
+            fields["query"] = await self._stories.query(row, row.decided)
         fields["deal"], _ = await self._stories.deal(row)
         return Detail.model_validate(fields)
 
@@ -50,15 +50,12 @@ class Responses:
                 deal, _ = await self._stories.deal(row)
                 fields.update(deal=deal, agents=decode(row.agents))
             case "query":
-                fields["query"] = await self._query(row, event.entry)
+                fields["query"] = await self._stories.query(row, event.entry)
             case "proposed":
                 fields["offers"] = self._index.seen(row, event.entry).command.offers
             case "closed":
                 fields["result"] = self._ending(row)
         return PartyEvent.model_validate(fields).model_dump_json(exclude_none=True).encode()
-
-    async def _query(self, row: SeatRow, entry: int) -> dict[str, Any]:
-        return await self._stories.query(row, entry) | {"metadata": decode(row.metadata)}
 
     def _ending(self, row: SeatRow) -> Ending:
         seen = self._index.seen(row, row.decided)

@@ -7,14 +7,13 @@ from pydantic import BaseModel, Field
 from comity.gateway.core.index import ListedStatus
 from comity_contracts.commands import ProposedOffers, StrategyKind
 from comity_contracts.deal import Deal
-from comity_contracts.events import Milliseconds
 from comity_contracts.limits import MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import Model
 from comity_contracts.names import AgentName, Metadata
 from comity_contracts.numbers import Exact
 from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
-from comity_contracts.query import Query
+from comity_contracts.query import Milliseconds, Query
 
 EventType = Literal["opened", "joined", "round", "query", "proposed", "closed"]
 

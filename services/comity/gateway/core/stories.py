@@ -42,8 +42,9 @@ class Stories:
             # It is taken out, so that a caller who hangs up leaves none that is half advanced.
             story, followed.story = followed.story, None
             is_ahead = story is not None and story.chain.length > entry + 1
-            followed.story = await self._up_to(row, entry, None if is_ahead else story)
-            return Reader(row.party).query(followed.story)
+            story = followed.story = await self._up_to(row, entry, None if is_ahead else story)
+            notes = {"agents": story.agents, "metadata": story.metadata}
+            return Reader(row.party).query(story) | notes | {"deadline": story.machine.deadline}
 
     async def view(self, row: SeatRow) -> NegotiationView:
         async with self._viewers:

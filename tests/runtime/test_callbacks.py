@@ -3,7 +3,7 @@ import concurrent.futures
 
 import pytest
 
-from comity.agent.callbacks import call
+from comity.runtime.callbacks import call
 
 UNUSUAL = [
     asyncio.CancelledError,
