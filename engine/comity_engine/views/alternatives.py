@@ -18,7 +18,7 @@ from comity_engine.rules.satisfaction import Combination
 from comity_engine.search.frontier import Frontier, frontier
 from comity_engine.search.goal import Goal
 from comity_engine.search.optimum import optimum
-from comity_engine.views.conflict import Conflict, conflict_among
+from comity_engine.views.conflict import Conflict, conflict_among, owned_requirements
 
 
 class LimitMiss(NamedTuple):
@@ -69,6 +69,18 @@ class Alternatives:
             return None
         return conflict_among(self._machine.deal, dict(enumerate(self._machine.playbooks)))
 
+    def broken_by_stake(self) -> list[tuple[int | None, str]]:
+        """The requirements that the `stake` outcome breaks, each with its party, if it has one."""
+        if self._resolution is None:
+            return []
+        owned = owned_requirements(self._machine.deal, dict(enumerate(self._machine.playbooks)))
+        points = self._resolution.by_stake.points
+        return [(party, each.text) for party, each in owned if not each.condition.holds(points)]
+
+    def shortfalls_by_stake(self) -> dict[int, Fraction]:
+        """By party, how far the `stake` outcome leaves it below its `walk_away`, if at all."""
+        return _shortfalls(self._resolution.by_stake) if self._resolution else {}
+
     def limit_misses(self) -> list[LimitMiss]:
         """One for each blocked clause."""
         machine, misses = self._machine, []
@@ -90,12 +102,16 @@ class Alternatives:
         if best.points is None:
             return None
         nearest = Combination(stake.contests, stake.playbooks, best.points)
-        shortfalls = {
-            party: Fraction(book.walk_away or 0) - Fraction(100 * total, full[party])
-            for party, (book, total) in enumerate(zip(stake.playbooks, nearest.totals, strict=True))
-            if total < book.floor
-        }
-        return FloorMiss(nearest, shortfalls, best.proven)
+        return FloorMiss(nearest, _shortfalls(nearest), best.proven)
+
+
+def _shortfalls(terms: Combination) -> dict[int, Fraction]:
+    return {
+        party: Fraction(book.walk_away or 0)
+        - Fraction(100 * total, terms.rules.full * book.total_weight)
+        for party, (book, total) in enumerate(zip(terms.playbooks, terms.totals, strict=True))
+        if total < book.floor
+    }
 
 
 def _sides(limits: list[Points], ordered: bool) -> list[tuple[int, list[int]]]:

@@ -1,13 +1,17 @@
 """Which requirements cannot hold together. Only who holds the playbooks in question may know."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from comity_engine.points.clause import Number
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
-from comity_engine.points.requirement import named_clauses
+from comity_engine.points.requirement import PointRequirement, named_clauses
 from comity_engine.points.sets import Points, shared
+from comity_engine.search.encoding import Encoding
 from comity_engine.search.possible import conflict
+from comity_engine.search.solver import Allowed, constant
+from comity_engine.search.work import Exhausted
 
 
 @dataclass(slots=True, repr=False)
@@ -15,14 +19,25 @@ class Conflict:
     requirements: list[tuple[int | None, str]]
     """As few as will do, each with its party. A public one has none."""
     limits: dict[int, Points]
-    """By clause, what the parties' limits leave of it, if the conflict needs those limits."""
+    """By clause, the points that are left by those limits which the conflict needs."""
+
+
+def owned_requirements(
+    deal: PointDeal, playbooks: Mapping[int, PointPlaybook]
+) -> list[tuple[int | None, PointRequirement]]:
+    """The public ones, which have no party, and then each party's."""
+    return [(None, each) for each in deal.requirements] + [
+        (party, each)
+        for party in deal.listed_parties
+        if party in playbooks
+        for each in playbooks[party].requirements
+    ]
 
 
 def conflict_among(deal: PointDeal, playbooks: Mapping[int, PointPlaybook]) -> Conflict | None:
     """Among the public requirements and those of some playbooks, within those playbooks' limits."""
-    owned = [(None, each) for each in deal.requirements] + [
-        (party, each) for party, book in playbooks.items() for each in book.requirements
-    ]
+    if not (owned := owned_requirements(deal, playbooks)):
+        return None
     whole: list[Points] = [range(clause.last + 1) for clause in deal.clauses]
     feasible = [
         # Where limits leave no point, that is the reason for no deal, and requirements are not.
@@ -32,11 +47,33 @@ def conflict_among(deal: PointDeal, playbooks: Mapping[int, PointPlaybook]) -> C
     places = conflict(deal.clauses, feasible, [requirement for _, requirement in owned])
     if not places:
         return None
-    found = [owned[place][1] for place in places]
-    limited = [clause for clause in named_clauses(found) if feasible[clause] != whole[clause]]
-    if limited and conflict(deal.clauses, whole, found):
-        limited = []
     return Conflict(
         [(owned[place][0], owned[place][1].text) for place in places],
-        {clause: feasible[clause] for clause in limited},
+        _needed_limits(deal, feasible, [owned[place][1] for place in places]),
     )
+
+
+def _needed_limits(
+    deal: PointDeal, feasible: Sequence[Points], conflicting: Sequence[PointRequirement]
+) -> dict[int, Points]:
+    """Lifts each limit in turn, and puts it back if the requirements could then be met."""
+    allowed = Allowed.with_effort("usual")
+    points = {clause: feasible[clause] for clause in named_clauses(conflicting)}
+
+    def lift(clause: int, wider: range) -> None:
+        if wider != points[clause]:
+            solver = Encoding(deal.clauses, points | {clause: wider}, conflicting, allowed).solver
+            if solver.maximum(constant(0)) is None:
+                points[clause] = wider
+
+    try:
+        for clause in list(points):
+            line = deal.clauses[clause]
+            if isinstance(line, Number):
+                lift(clause, range(points[clause][-1] + 1))
+                lift(clause, range(points[clause][0], line.last + 1))
+            else:
+                lift(clause, range(line.last + 1))
+    except Exhausted:
+        pass  # the limits that were not tried stay, so what is told is still a conflict
+    return {c: left for c, left in points.items() if len(left) <= deal.clauses[c].last}

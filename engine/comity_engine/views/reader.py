@@ -2,7 +2,8 @@
 
 Public are the deal, who plays whom, each round's beginning, the offers on a clause that had rounds
 once their round is over, and the result. A party also sees what is its own: its playbook, commands,
-asks and figures. What follows from several playbooks, such as a clause's rule, is the operator's.
+asks and figures. What follows from several playbooks, such as a clause's rule, a wish or a share,
+is the operator's.
 """
 
 from collections.abc import Mapping
@@ -22,6 +23,9 @@ from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
+from comity_engine.points.position import PointPosition
+from comity_engine.rules.stake import stake
+from comity_engine.views.conflict import owned_requirements
 
 T = TypeVar("T")
 
@@ -125,6 +129,8 @@ class Reader:
                 for party in own:
                     figures = _figures(resolution, index, party)
                     seen.stakes[party], seen.satisfaction[party] = figures
+                    if self.party is None:
+                        seen.stakes[party] = resolution.contests[index].stakes[party] / 10_000
             clauses.append(seen)
         overall = resolution.combination.overall if resolution else []
         return Sight(
@@ -193,10 +199,16 @@ def closing_figures(resolution: Resolution, party: int) -> dict[str, Any]:
     }
 
 
+def own_stake(clause: PointClause, position: PointPosition, party: int) -> float:
+    """With the bias of the party's aim. That of its wish would tell it another party's limit."""
+    return stake(position.firmness, clause.bias(position.aim, party)) / 10_000
+
+
 def _figures(resolution: Resolution, clause: int, party: int) -> tuple[float, float]:
-    """A party's stake in a clause, and its satisfaction with the term."""
-    stake = resolution.contests[clause].stakes[party]
-    return stake / 10_000, resolution.combination.with_clause(clause, party) / 100
+    """What a party is told: its stake in a clause, and its satisfaction with the term."""
+    contest = resolution.contests[clause]
+    satisfaction = resolution.combination.with_clause(clause, party) / 100
+    return own_stake(contest.clause, contest.positions[party], party), satisfaction
 
 
 def _requirements(
@@ -204,21 +216,19 @@ def _requirements(
 ) -> list[RequirementSight]:
     """What binds follows from the terms and the owner's own limits, so it tells of nobody else."""
     seen = []
-    for party in None, *[party for party in deal.listed_parties if party in playbooks]:
-        owner = None if party is None else playbooks[party]
-        for requirement in (owner or deal).requirements:
-            binding_on = [
-                clause
-                for clause in requirement.clauses
-                if resolution
-                and requirement.binds(
-                    resolution.combination.points,
-                    clause,
-                    deal.clauses[clause],
-                    owner.positions[clause].acceptable if owner else None,
-                )
-            ]
-            seen.append(RequirementSight(party, requirement.text, binding_on))
+    for party, requirement in owned_requirements(deal, playbooks):
+        binding_on = [
+            clause
+            for clause in requirement.clauses
+            if resolution
+            and requirement.binds(
+                resolution.combination.points,
+                clause,
+                deal.clauses[clause],
+                None if party is None else playbooks[party].positions[clause].acceptable,
+            )
+        ]
+        seen.append(RequirementSight(party, requirement.text, binding_on))
     return seen
 
 

@@ -12,11 +12,12 @@ from comity_contracts.deal import Deal
 from comity_contracts.journal import Deadline
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
+from comity_contracts.problems import BadInput
 from comity_engine.journal.story import Story
 from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
 from comity_engine.negotiation.phases import StateMachine
 from comity_engine.points.deal import point_deal
-from comity_engine.points.playbook import point_playbook
+from comity_engine.points.playbook import PointPlaybook, point_playbook
 
 
 @dataclass(slots=True)
@@ -34,10 +35,14 @@ class WhatIf:
 
 
 def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook]) -> WhatIf:
-    """`deal` differs in its settings alone. Raises `BadInput` if a playbook does not fit it."""
+    """`deal` differs in its settings alone. Raises `BadInput` if a change does not fit.
+
+    The version of the rules is the one that decided the recorded story.
+    """
     points, rules = point_deal(deal), recorded.machine.rules.version
     by_party = points.parties.all_indexed(playbooks, ("playbooks",))
     others = {party: point_playbook(points, playbook) for party, playbook in by_party.items()}
+    _require_known_to_the_rules(recorded, deal, others)
     story = Story(deal, StateMachine(recorded.id, points, recorded.opened_at, rules))
     story.agents, story.metadata = recorded.agents, recorded.metadata
     # Settings can end the rounds sooner or later, but only a playbook changes a query.
@@ -62,6 +67,21 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
     terms = [id for id, term in outcome.terms.items() if was.terms.get(id, term) != term]
     changed = bool(terms) or (was.status, was.reason) != (outcome.status, outcome.reason)
     return WhatIf(story, outcome, changed, terms, built_in_from)
+
+
+def _require_known_to_the_rules(
+    recorded: Story, deal: Deal, playbooks: Mapping[int, PointPlaybook]
+) -> None:
+    """An older version would pass over the change, and the outcome would seem not to care."""
+    rules, names = recorded.machine.rules, recorded.machine.deal.parties.names
+    if not rules.shares and deal.settings.rigidity_cost != recorded.deal.settings.rigidity_cost:
+        cause = f"this negotiation keeps version {rules.version} of the rules"
+        raise BadInput.at(("settings", "rigidity_cost"), f"{cause}, which has no such charge")
+    for party, playbook in playbooks.items():
+        try:
+            rules.reading(playbook)
+        except BadInput as error:
+            raise BadInput.at(("playbooks", names[party]), error.problems[0].cause) from None
 
 
 def _commands_by_wait(story: Story) -> Iterator[list[PointCommand]]:

@@ -10,8 +10,8 @@ from comity_contracts.outcome import Outcome
 from comity_engine import Story, WhatIf
 
 UNPROVEN_CHECK = (
-    "The search was not repeated. Replay checked only that any terms keep every limit and "
-    "walk_away, and that the end is no worse than a stake outcome that keeps them."
+    "The search was not repeated. Replay checked only that any terms keep every limit, "
+    "requirement and walk_away, and that the end is no worse than a stake outcome that keeps them."
 )
 MAX_KEPT_PROBLEMS = 100
 """Of each verdict."""
@@ -25,7 +25,7 @@ class Replayed(Finding):
 
     what_if: WhatIf | None = None
     misfit: str | None = None
-    """Why there is no `what_if`, if a playbook does not fit this negotiation's deal."""
+    """Why there is no `what_if`, if a change does not fit this negotiation's deal or rules."""
     state: State | None = None
 
     @property
@@ -104,6 +104,8 @@ class Replay:
     verdicts: Counter[Verdict] = field(default_factory=Counter)
     endings: Counter[str] = field(default_factory=Counter)
     """Of the verified negotiations: `agreed`, or the reason for no deal."""
+    rules: Counter[int] = field(default_factory=Counter)
+    """Of the same, by the version of the rules that decided them."""
     unproven: int = 0
     """How many of those have a result that is not proven, and so a `caveat`."""
     problems: list[Finding] = field(default_factory=list)
@@ -128,7 +130,8 @@ class Replay:
         if replayed.problem and self.verdicts[verdict] <= MAX_KEPT_PROBLEMS:
             self.problems.append(Finding(replayed.negotiation, verdict, problem=replayed.problem))
             self.problems.sort(key=_gravest_first)
-        if outcome and verdict == "verified":
+        if replayed.story and outcome and verdict == "verified":
+            self.rules[replayed.story.machine.rules.version] += 1
             self.endings[outcome.reason or "agreed"] += 1
             self.unproven += not outcome.proven
         if outcome and replayed.what_if:

@@ -19,7 +19,9 @@ _starts_a_formula = re.compile(r"\s*[-=+@－＝＋＠]").match
 def json_line(replayed: Replayed) -> str:
     """The outcome as `comity run --json` prints it, with what replay has to add."""
     data: dict[str, Any] = {"negotiation": replayed.negotiation, "verdict": replayed.verdict}
-    if (story := replayed.story) and story.outcome:
+    if story := replayed.story:
+        data["rules"] = story.machine.rules.version
+    if story and story.outcome:
         data |= story.outcome.model_dump(mode="json")
         data["journal_hash"] = story.chain.head
     if replayed.caveat:

@@ -24,7 +24,7 @@ class Offer:
 @dataclass(frozen=True, slots=True)
 class State:
     round: int
-    """The round asked for, or the last one if there were fewer. Round 0 has the first offers."""
+    """The round asked for, or the last one if there were fewer. Round 0 has the preferences."""
     ended: bool
     """Whether the rounds were over by then."""
     waiting_for: list[str]

@@ -7,8 +7,9 @@ from click import style
 from comity.audit.findings import Finding
 from comity.audit.results import UNPROVEN_CHECK, Difference, Replay, Replayed
 from comity.audit.state import Offer, State
-from comity.report.sentences import ask_reason, counted, listed
+from comity.report.sentences import ask_reason, counted, listed, older_rules
 from comity.report.terminal import explanation, paragraph, section, table
+from comity.report.wording import Wording
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import quoted
 from comity_engine import Reader, WhatIf
@@ -34,6 +35,19 @@ def account(result: Replay) -> Iterator[str]:
     elif only.story:
         yield from explanation(Reader().sight(only.story))
     yield ""
+    yield from _rules(result)
+
+
+def _rules(result: Replay) -> Iterator[str]:
+    """A what-if keeps them, so it may differ from a new run with the same change."""
+    versions = [
+        f"version {version}" + f" ({counted(count, 'negotiation')})" * (len(result.rules) > 1)
+        for version, count in sorted(result.rules.items())
+    ]
+    too = ", and so is the what-if" * bool(result.difference.decided)
+    yield from paragraph(f"Decided by {listed(versions)} of the rules{too}.", 0)
+    for version in sorted(result.rules) if too else ():
+        yield from paragraph(older_rules(version) or "", 0)
 
 
 def verdict(result: Replay, log: str, agreements: str | None) -> Iterator[str]:
@@ -83,8 +97,12 @@ def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
         _row("outcome", _ending(recorded.reason), _ending(other.reason)),
         _row("rounds", str(recorded.rounds), str(other.rounds)),
     ]
-    for clause in recorded.terms or other.terms:
-        rows.append(_row(clause, recorded.terms.get(clause, "-"), other.terms.get(clause, "-")))
+    wordings = Wording.by_id(what_if.story.deal, what_if.story.machine.deal)
+    for id in recorded.terms or other.terms:
+        terms = (
+            wordings[id].term(each.terms[id]) if each.terms else "-" for each in (recorded, other)
+        )
+        rows.append(_row(id, *terms))
     for party in recorded.satisfaction or other.satisfaction:
         before, after = recorded.satisfaction.get(party), other.satisfaction.get(party)
         rows.append(_figure_row(f"satisfaction of {party}", before, after))
@@ -104,7 +122,8 @@ def _differences(difference: Difference) -> Iterator[str]:
         f"{difference.deals_lost:,} lost."
     )
     if difference.misfits:
-        yield f"  The playbook does not fit {difference.misfits:,} more; --json says why."
+        misfits = f"the deal or the rules of {difference.misfits:,} more"
+        yield f"  The change does not fit {misfits}; --json says why."
     count = difference.with_built_in
     yield from _whose_answers(f"after that in {counted(count, 'negotiation')}" if count else "")
     means = {"rounds": rounds, "lowest satisfaction": lowest}
@@ -144,16 +163,19 @@ def _figure_row(name: str, before: float | None, after: float | None) -> tuple[s
 
 def offers_after_round(replayed: Replayed) -> Iterator[str]:
     """The offers after a round."""
-    state = replayed.state
-    if state is None:
+    state, story = replayed.state, replayed.shown_story
+    if state is None or story is None:
         return
     supposed = " (what if)" if replayed.what_if else ""
     yield style(f"{quoted(replayed.negotiation)}{supposed} {_moment(state)}", bold=True)
+    yield from paragraph(older_rules(story.machine.rules.version) or "")
     if state.waiting_for:
         yield from paragraph(f"The log stops here, waiting for {listed(state.waiting_for)}.")
     if state.offers:
         header = "clause", "party", "offer", "concessions", "asked in this round, as"
-        yield from table([header, *map(_offer_row, state.offers)])
+        wordings = Wording.by_id(story.deal, story.machine.deal)
+        rows = [_offer_row(offer, wordings[offer.clause]) for offer in state.offers]
+        yield from table([header, *rows])
     yield ""
 
 
@@ -165,8 +187,9 @@ def _moment(state: State) -> str:
     return f"after round {state.round}{', the last' if state.ended else ''}"
 
 
-def _offer_row(offer: Offer) -> Sequence[str]:
-    span = offer.low if offer.low == offer.high else f"{offer.low} to {offer.high}"
+def _offer_row(offer: Offer, wording: Wording) -> Sequence[str]:
+    ends = dict.fromkeys((offer.low, offer.high))
+    span = " to ".join(wording.brief(wording.line.point(end, ())) for end in ends)
     return (
         offer.clause,
         offer.party,

@@ -1,17 +1,23 @@
 """`comity check`"""
 
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import click
 
 from comity.cli.status import ExitStatus
+from comity.coordinator.timeouts import require_timeouts_within_retention
 from comity.files.load import load_any, load_deal, load_playbook, read_scenarios
-from comity.files.read import is_batch
+from comity.files.read import is_batch, read_document
 from comity.files.scenario import Scenario
+from comity.report import terminal
+from comity.report.requirements import conflict_sentences
 from comity.report.sentences import counted
+from comity_contracts.deal import Deal
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, visible
+from comity_engine import PointDeal, PointPlaybook, conflict_among, point_deal, point_playbook
 
 
 @click.command("check")
@@ -26,40 +32,89 @@ from comity_contracts.problems import BadInput, visible
     help="The deal that FILE, a playbook, must fit.",
 )
 def command(files: tuple[Path, ...], deal_file: Path | None) -> None:
-    """Check a deal, a playbook, a scenario or a batch, without negotiating."""
+    """Check a deal, a playbook, a scenario or a batch, without negotiating.
+
+    The exit status is 2 for bad input, and otherwise 3 if requirements leave no deal possible.
+    """
     deal = load_deal(deal_file) if deal_file else None
-    status = ExitStatus.DONE
+    statuses = []
     for file in files:
         try:
             if deal is not None:
-                load_playbook(file, deal)
-                verdict = f"a valid playbook for {deal_file}"
+                statuses.append(_check_playbook(file, deal, f"a valid playbook for {deal_file}"))
             else:
-                verdict = _check_batch(file) if is_batch(file) else _check(file)
+                statuses.append(_check_batch(file) if is_batch(file) else _check(file))
         except BadInput as error:
             click.echo(str(error), err=True)
-            status = ExitStatus.BAD_INPUT
-        else:
-            click.echo(visible(f"{file}: {verdict}"))
-    sys.exit(status)
+            statuses.append(ExitStatus.BAD_INPUT)
+    sys.exit(ExitStatus.BAD_INPUT if ExitStatus.BAD_INPUT in statuses else max(statuses))
 
 
-def _check(file: Path) -> str:
+def _check(file: Path) -> ExitStatus:
     content = load_any(file)
     if isinstance(content, Playbook):
-        return "a playbook of the right shape; add --deal DEAL to check it against its deal"
+        advice = "add --deal DEAL to check it against its deal"
+        return _tell(str(file), f"a playbook of the right shape; {advice}")
+    try:
+        require_timeouts_within_retention(content.settings)
+    except BadInput as error:
+        if file.is_file():  # a pipe cannot be read a second time, for the line
+            raise read_document(file).refusal(error.problems) from None
+        raise _placed(error, str(file)) from None
     kind = "scenario" if isinstance(content, Scenario) else "deal"
     size = f"{counted(len(content.parties), 'party')} and {counted(len(content.clauses), 'clause')}"
-    return f"a valid {kind}, with {size}"
+    return _tell(str(file), f"a valid {kind}, with {size}", _conflict_in(content))
 
 
-def _check_batch(file: Path) -> str:
-    count = refused = 0
-    for _, scenario in read_scenarios(file):
-        count += 1
+def _check_playbook(file: Path, deal: Deal, verdict: str) -> ExitStatus:
+    playbook, points = load_playbook(file, deal), point_deal(deal)
+    # A playbook does not say whose it is, and any party's place will do.
+    playbooks = {0: point_playbook(points, playbook)}
+    return _tell(str(file), verdict, _conflict(deal, points, playbooks, ["the playbook"]))
+
+
+def _check_batch(file: Path) -> ExitStatus:
+    count = refused = conflicts = 0
+    for line, scenario in read_scenarios(file):
+        count, place = count + 1, f"{file}:{line}"
+        if isinstance(scenario, Scenario):
+            try:
+                require_timeouts_within_retention(scenario.settings)
+            except BadInput as error:
+                scenario = _placed(error, place)
         if isinstance(scenario, BadInput):
             refused += 1
             click.echo(str(scenario), err=True)
+        elif conflict := _conflict_in(scenario):
+            conflicts += 1
+            _tell(place, "a valid scenario", conflict)
     if refused:
         raise BadInput.at((), visible(f"{file}: refused {refused:,} of {counted(count, 'line')}"))
-    return f"a valid batch of {counted(count, 'scenario')}"
+    but = f", but no deal is possible in {conflicts:,}" if conflicts else ""
+    _tell(str(file), f"a valid batch of {counted(count, 'scenario')}{but}")
+    return ExitStatus.NO_DEAL if conflicts else ExitStatus.DONE
+
+
+def _placed(error: BadInput, place: str) -> BadInput:
+    return BadInput([problem._replace(source=visible(place)) for problem in error.problems])
+
+
+def _conflict_in(deal: Deal) -> list[str]:
+    if isinstance(deal, Scenario):
+        points, playbooks = deal.in_points().deal, deal.in_points().playbooks
+    else:
+        points, playbooks = point_deal(deal), []
+    return _conflict(deal, points, dict(enumerate(playbooks)), points.parties.names)
+
+
+def _conflict(
+    deal: Deal, points: PointDeal, playbooks: Mapping[int, PointPlaybook], names: Sequence[str]
+) -> list[str]:
+    conflict = conflict_among(points, playbooks)
+    return conflict_sentences(conflict, deal, points, playbooks, names) if conflict else []
+
+
+def _tell(place: str, verdict: str, conflict: Sequence[str] = ()) -> ExitStatus:
+    verdict += ", but no deal is possible" if conflict else ""
+    click.echo("\n".join([visible(f"{place}: {verdict}"), *terminal.conflict(conflict)]))
+    return ExitStatus.NO_DEAL if conflict else ExitStatus.DONE

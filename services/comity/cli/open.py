@@ -43,6 +43,8 @@ def command(
     from comity.bus.settings import BusSettings
     from comity.client.client import Client, checked_opening
     from comity.report.terminal import public_result
+    from comity.report.wording import Wording
+    from comity_engine import point_deal
 
     settings = BusSettings.given(**options).start_logging(libraries=False)
     opening = checked_opening(
@@ -68,7 +70,10 @@ def command(
                 return ExitStatus.DONE
             click.echo(f"Opened {negotiation.id}; waiting for the result.", err=True)
             agreement = await negotiation.result()
-            click.echo(agreement.model_dump_json() if as_json else public_result(agreement))
+            wordings = Wording.by_id(opening.deal, point_deal(opening.deal))
+            click.echo(
+                agreement.model_dump_json() if as_json else public_result(agreement, wordings)
+            )
             return ExitStatus.DONE if agreement.status == "agreed" else ExitStatus.NO_DEAL
 
     sys.exit(asyncio.run(run()))

@@ -4,7 +4,7 @@ import csv
 import io
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -15,6 +15,7 @@ from comity.audit.lines import LineSource, source_name
 from comity.audit.results import Replayed
 from comity.cli.options import pairs
 from comity.cli.status import ExitStatus
+from comity.report.closed_pipe import carrying_on
 
 if TYPE_CHECKING:
     from comity.report import Report
@@ -73,12 +74,14 @@ def command(
     files = pairs("--playbook", playbooks, first=True)
     for_programs = as_json or as_csv
     source, published = _source(log), None if agreements is None else _source(agreements)
+    printing = carrying_on if report else nullcontext
     with ExitStack() as stack:
         page = stack.enter_context(_report(report, party, assignments, files)) if report else None
         show = _csv_printer() if as_csv else _print_json if as_json else _print_state
 
         def each(replayed: Replayed) -> None:
-            show(replayed)
+            with printing():
+                show(replayed)
             if page and (story := replayed.shown_story):
                 page.add(story)
 
@@ -93,10 +96,12 @@ def command(
             each=each,
             progress=not (sys.stdout.isatty() and (for_programs or until is not None)),
         )
-        if not for_programs and until is None:
-            _echo(terminal.account(result))
         names = source_name(source), None if published is None else source_name(published)
-        _echo(terminal.verdict(result, *names), err=for_programs)
+        with printing():
+            if not for_programs and until is None:
+                _echo(terminal.account(result))
+            _echo(terminal.verdict(result, *names), err=for_programs)
+            sys.stdout.flush()
         if not result.ok:
             if page:
                 click.echo("No report is written for a log that does not verify.", err=True)

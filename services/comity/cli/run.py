@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from itertools import chain, combinations
 from os.path import lexists, realpath
 from pathlib import Path
@@ -18,6 +18,7 @@ from comity.files.document import refusal
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
 from comity.files.scenario import Scenario
+from comity.report.closed_pipe import carrying_on
 from comity.report.sentences import counted
 from comity.report.terminal import comparison, explanation, summary
 from comity_contracts.deal import Settings
@@ -82,18 +83,23 @@ def command(
     played = (
         play_here(scenarios) if kafka is None else play_remotely(scenarios, file, kafka, namespace)
     )
+    printing = carrying_on if log or report else nullcontext
     with _recording(log, overwrite, report, party, note) as record, closing(played):
         for line, story in played:
-            if isinstance(story, BadInput):
-                if not line:
-                    raise story
-                _show_refusal(line, story, as_json)
-            else:
+            if isinstance(story, Story):
                 record(story)
-                _show(line, story, as_json, compare)
-            progress.add(story)
+            elif not line:
+                raise story
+            with printing():
+                if isinstance(story, Story):
+                    _show(line, story, as_json, compare)
+                else:
+                    _show_refusal(line, story, as_json)
+            with printing():
+                progress.add(story)
     if is_batch(file):
-        progress.finish(quietly=as_json)
+        with printing():
+            progress.finish(quietly=as_json)
         sys.exit(ExitStatus.BAD_INPUT if progress.counts["refused"] else ExitStatus.DONE)
     sys.exit(ExitStatus.NO_DEAL if progress.counts["no_deal"] else ExitStatus.DONE)
 
@@ -147,7 +153,7 @@ def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:
     elif as_json:
         click.echo(outcome.model_dump_json(ensure_ascii=True))
     else:
-        lines = [f"line {line}: {summary(outcome)}"] if line else explanation(Reader().sight(story))
+        lines = [f"line {line}: {summary(story)}"] if line else explanation(Reader().sight(story))
         click.echo("\n".join([*lines, *(comparison(story) if compare else ())]))
 
 

@@ -9,18 +9,18 @@ from msgspec.json import encode
 
 from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
-from comity.bus.topics import RETENTION_MS
 from comity.coordinator import announce
 from comity.coordinator.budget import playbook_budget
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
+from comity.coordinator.timeouts import require_timeouts_within_retention
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
 from comity_contracts.commands import Open
 from comity_contracts.deal import comparable, without_wording
 from comity_contracts.events import Receipt
-from comity_contracts.problems import BadInput, quoted
+from comity_contracts.problems import inside, quoted
 from comity_engine import Chain, Journal, StateMachine
 
 Entropy = Callable[[int], bytes]
@@ -34,11 +34,8 @@ class _CheckedOpening:
         self.id, self.metadata = opening.negotiation, opening.metadata
         self.traceparent = traceparent
         self.deal, self.agents = assign_agents(opening.deal, opening.agents)
-        for name in "join_timeout", "round_timeout":
-            if getattr(self.deal.settings, name) * 1000 >= RETENTION_MS:
-                cause = f"must be under {RETENTION_MS // 1000} seconds"
-                path = "deal", "settings", name
-                raise BadInput.at(path, f"{cause}, the time that Kafka keeps a query")
+        with inside("deal"):
+            require_timeouts_within_retention(opening.deal.settings)
         self.deal_data = opening.deal.as_data()
         self.notes_json = encode([self.agents, self.metadata], order="sorted")
         self.fingerprint = self._fingerprint(comparable(self.deal_data))

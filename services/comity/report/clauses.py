@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from comity.report.own_reasons import why_this_term
 from comity.report.sentences import ask_reason
 from comity.report.views import (
     ClauseView,
@@ -9,13 +10,14 @@ from comity.report.views import (
     OfferView,
     OptionView,
     PositionView,
+    Score,
     Span,
     Term,
     Widening,
 )
 from comity.report.wording import Wording, agreed_texts
 from comity_contracts.numbers import number_text
-from comity_engine import ClauseSight, Sight
+from comity_engine import ClauseSight, PointPosition, Sight
 
 MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8
@@ -65,6 +67,7 @@ def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseVi
         positions=[
             _position(sight, seen, wording, party) for party in parties if party in sight.playbooks
         ],
+        why=why_this_term(sight, seen),
     )
 
 
@@ -88,7 +91,10 @@ def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
     points = [] if seen.term is None else [seen.term]
     for offer in offers:
         points.append(offer.prefer.point)
-        points += [end for step in offer.widenings[-1:] for end in (step.low, step.high)]
+        # A preference that runs to the clause's end runs off the chart.
+        points += [end for end in offer.preference if 0 < end < last]
+        for step in offer.widenings[-1:]:
+            points += [end for end in (step.low, step.high) if end not in offer.preference]
     low, high = min(points, default=0), max(points, default=last)
     if low == high or 3 * (high - low) >= last:
         return 0, last
@@ -97,18 +103,29 @@ def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
 
 
 def _offer(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> OfferView:
-    prefer, book = seen.preferences[party][0], sight.playbooks.get(party)
+    preference, book = seen.preferences[party], sight.playbooks.get(party)
     steps = [
         Widening(m.round, *m.offer) for m in seen.moves if (m.party, m.answer) == (party, "widened")
     ]
-    last = (steps[-1].low, steps[-1].high) if steps else (prefer, prefer)
+    last = (steps[-1].low, steps[-1].high) if steps else preference
+    aim = book.positions[seen.index].aim if book else _stand_in(*preference, seen.line.last)
     return OfferView(
         party=sight.names[party],
-        prefer=wording.value(prefer),
+        prefer=wording.value(aim),
         widenings=steps[:-1][: MAX_WIDENINGS - 1] + steps[-1:],
         last=wording.span(*last),
         acceptable=_spans(book.positions[seen.index].acceptable) if book else None,
+        preference=preference,
+        preferred=wording.span(*preference),
+        aim_is_sealed=book is None and preference[0] < preference[1],
     )
+
+
+def _stand_in(low: int, high: int, last: int) -> int:
+    """For a sealed aim: a preference's inner end, or its middle if it has two or none."""
+    if (low == 0) == (high == last):
+        return (low + high) // 2
+    return high if low == 0 else low
 
 
 def _spans(points: Sequence[int]) -> list[Span]:
@@ -123,6 +140,9 @@ def _spans(points: Sequence[int]) -> list[Span]:
 
 def _position(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> PositionView:
     position = sight.playbooks[party].positions[seen.index]
+    resolution = sight.story and sight.story.resolution
+    wish = resolution.contests[seen.index].wishes[party] if resolution else position.aim
+    scores = _scores(wording, position, seen.term)
     return PositionView(
         party=sight.names[party],
         prefer=wording.text(position.aim),
@@ -131,4 +151,18 @@ def _position(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> 
         priority=number_text(position.priority),
         stake=seen.stakes.get(party),
         satisfaction=seen.satisfaction.get(party),
+        preference=wording.span(*position.preference) if position.low < position.high else None,
+        wish=None if wish == position.aim else wording.text(wish),
+        scores=scores,
+        scores_left_out=len(position.written_scores or ()) - len(scores),
     )
+
+
+def _scores(wording: Wording, position: PointPosition, term: int | None) -> list[Score]:
+    scores = position.written_scores or []
+    ranked = sorted(range(len(scores)), key=lambda point: -scores[point])
+    return [
+        Score(wording.text(point), number_text(scores[point]))
+        for rank, point in enumerate(ranked)
+        if rank < MAX_SPECTRUM or point == term
+    ]

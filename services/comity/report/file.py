@@ -14,6 +14,7 @@ from comity_contracts.problems import BadInput, nearest_name, quoted, visible
 from comity_engine import Reader, Story
 
 MAX_IN_FULL = 5
+_HTML = {".html", ".htm"}
 
 
 class Report:
@@ -35,6 +36,9 @@ class Report:
         """Finds out now, not after a long log, whether the page can be written."""
         with writing(str(self.path), is_first_try=True):
             self._refuse_to_replace_other_files()
+            if self.path.suffix.lower() not in {"", *_HTML}:
+                cause = "a report is a web page, so name it .html; a browser can print it as PDF"
+                raise refusal(visible(str(self.path)), None, cause)
             self._target = self.path.resolve()
             self._draft = NamedTemporaryFile(
                 "w",
@@ -92,6 +96,6 @@ class Report:
             return
         if not path.is_file():
             raise refusal(name, None, "is not a regular file; name the page, such as report.html")
-        if path.suffix.lower() not in {".html", ".htm"} and path.stat().st_size:
+        if path.suffix.lower() not in _HTML and path.stat().st_size:
             cause = "exists, and is not an .html file; give the report another name"
             raise refusal(name, None, cause)

@@ -28,7 +28,7 @@ def box(clause: ClauseView, low: int, high: int) -> Box:
 def widenings(clause: ClauseView, offer: OfferView) -> list[Box]:
     """What each round added to an offer, with the round's number where there is room for it."""
     boxes = []
-    low = high = offer.prefer.point
+    low, high = offer.preference
     for step in offer.widenings:
         for start, stop in (step.low, low - 1), (high + 1, step.high):
             if start <= stop:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from comity.report.policies import near_miss, searched
-from comity.report.sentences import clause_rule, fairness_summary, flip_reasons, unproven
+from comity.report.fairness import charge_reasons, fairness_summary, flip_reasons, standings
+from comity.report.policies import conflict_in, doubt, near_miss, search_reasons, searched
+from comity.report.rulings import clause_rule
 from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView
 from comity_engine import Alternatives, Story
 
@@ -12,18 +13,19 @@ def mediation(story: Story) -> Mediation:
     resolution, outcome = story.resolution, story.outcome
     if outcome is None:
         return Mediation()
-    view = Mediation(unproven=unproven(outcome), frontier=_frontier(story))
+    view = Mediation(unproven=doubt(story), frontier=_frontier(story))
     if outcome.reason or resolution is None:
-        view.near_miss = near_miss(story)
+        view.near_miss, view.conflict = near_miss(story), conflict_in(story)
         return view
     names, flipped = story.machine.deal.parties.names, flip_reasons(story)
-    view.fairness = fairness_summary(story)
+    view.fairness, view.search = fairness_summary(story), search_reasons(story)
+    view.standings, view.charges = standings(story), charge_reasons(story)
     view.flips = [
         FlipView(flip.clause + 1, names[flip.disadvantaged], flipped[flip.clause])
         for flip in resolution.flips
     ]
     for index, clause in enumerate(outcome.clauses):
-        why = filter(None, (clause_rule(story, index), flipped.get(index), searched(story, index)))
+        why = filter(None, (*clause_rule(story, index), flipped.get(index), searched(story, index)))
         view.rulings.append(RulingView(clause.rule, clause.leader, clause.flipped_to, list(why)))
     return view
 

@@ -9,9 +9,9 @@ from string import ascii_uppercase
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
-from comity.report import geometry
+from comity.report import geometry, sentences
 from comity.report.sentences import counted, listed, no_deal_in_brief, rule_in_brief
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
@@ -28,9 +28,10 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.globals["geometry"] = geometry
+    jinja.globals.update(geometry=geometry, sentences=sentences)
     jinja.filters.update(
         short=_short,
+        with_code=_with_code,
         counted=counted,
         listed=listed,
         no_deal_in_brief=no_deal_in_brief,
@@ -62,6 +63,15 @@ def page(
     style_hash = b64encode(sha256(style.encode()).digest()).decode()
     values = {"views": views, "summary": summary, "note": note, "style_hash": style_hash}
     return environment().get_template("page.html").generate(values, style=Markup(style))
+
+
+def _with_code(sentence: str) -> Markup:
+    """A requirement stands in backticks, and reads better as code. It may have some of its own."""
+    start, stop = sentence.find("`"), sentence.rfind("`")
+    if start == stop:
+        return escape(sentence)
+    parts = sentence[:start], sentence[start + 1 : stop], sentence[stop + 1 :]
+    return Markup("{}<code>{}</code>{}").format(*parts)
 
 
 def _short(text: str, most: int = 120) -> str:

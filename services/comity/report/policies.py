@@ -1,22 +1,24 @@
 """What the search did and what might have been, as text for someone who holds every playbook."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from math import ceil
 
-from comity.report.sentences import counted, listed
+from comity.report.requirements import conflict_sentences, named_requirement
+from comity.report.sentences import counted, listed, unproven
 from comity.report.wording import Wording
 from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import printable
-from comity_engine import Alternatives, Number, Story
+from comity_engine import Alternatives, Story
+
+_MOST_REASONS = 10
 
 
 def side_by_side(story: Story, outcomes: Mapping[Policy, Outcome]) -> list[Sequence[str]]:
     """The rows of a table with a column for each policy. A star marks one that is not proven."""
-    deal = story.deal
+    deal, wordings = story.deal, Wording.by_id(story.deal, story.machine.deal)
     labels = [
         "Terms",
         *[f"  {_label(story, clause)}" for clause in range(len(deal.clauses))],
@@ -28,17 +30,39 @@ def side_by_side(story: Story, outcomes: Mapping[Policy, Outcome]) -> list[Seque
     columns = [labels]
     for policy, outcome in outcomes.items():
         marks = " (used)" * (policy == deal.settings.policy) + " *" * (not outcome.proven)
-        cells = [policy + marks, *_cells(outcome)]
+        cells = [policy + marks, *_cells(outcome, wordings)]
         columns.append(cells + [""] * (len(labels) - len(cells)))
     return list(zip(*columns, strict=True))
 
 
-def _cells(outcome: Outcome) -> list[str]:
+def _cells(outcome: Outcome, wordings: Mapping[str, Wording]) -> list[str]:
     if outcome.reason:
         return [f"no deal: {outcome.reason}"]
     each = outcome.satisfaction.values()
     figures = [f"{figure:.2f}" for figure in (*each, min(each), sum(each))]
-    return [*map(printable, outcome.terms.values()), "", *figures]
+    terms = [printable(wordings[clause].term(term)) for clause, term in outcome.terms.items()]
+    return [*terms, "", *figures]
+
+
+def doubt(story: Story) -> str | None:
+    """What was not proven, if anything."""
+    public = unproven(story.outcome) if story.outcome else None
+    if public and story.resolution and not story.resolution.possible.proven:
+        return (
+            f"{public} What the requirements leave possible for each party is not proven, "
+            "so the shares take no notice of them."
+        )
+    return public
+
+
+def conflict_in(story: Story) -> list[str]:
+    """Empty unless requirements were the reason for no deal."""
+    if story.outcome is None or story.outcome.reason != "requirements":
+        return []
+    if (conflict := Alternatives(story).conflict()) is None:
+        return ["Which of them conflict could not be worked out within the bound on work."]
+    deal, playbooks = story.machine.deal, dict(enumerate(story.machine.playbooks))
+    return conflict_sentences(conflict, story.deal, deal, playbooks, deal.parties.names)
 
 
 def near_miss(story: Story) -> list[str]:
@@ -57,19 +81,14 @@ def near_miss(story: Story) -> list[str]:
 
 
 def _limit_sentence(story: Story, index: int, sides: list[tuple[int, list[int]]]) -> str:
-    label, clause = _label(story, index), story.machine.deal.clauses[index]
+    label, wording = _label(story, index), Wording.of(story, index)
     terms = [_term(story, index, point) for point, _ in sides]
     parties = [_parties(story, each) for _, each in sides]
     if len(sides) == 1:
         nearest = f"The nearest is {terms[0]}, refused by {parties[0]}."
         return f"{label}: no option is inside everybody's limits. {nearest}"
-    gap = sides[1][0] - sides[0][0]
-    if isinstance(clause, Number):
-        unit = story.deal.clauses[index].unit
-        apart = replace(clause, min_units=0).value(gap) + (f" {printable(unit)}" if unit else "")
-        up, down = "above", "below"
-    else:
-        apart, up, down = counted(gap, "option"), "after", "before"
+    apart = printable(wording.distance(sides[1][0] - sides[0][0]))
+    up, down = wording.beyond(True), wording.beyond(False)
     return (
         f"{label}: {parties[0]} will accept nothing {up} {terms[0]}, and {parties[1]} "
         f"nothing {down} {terms[1]}. The limits miss by {apart}."
@@ -82,23 +101,55 @@ def _short_of(story: Story, party: int, shortfall: Fraction) -> str:
     assert walk_away is not None
     has, short = 100 * (Fraction(walk_away) - shortfall) // 1, ceil(100 * shortfall)
     floor = number_text(walk_away)
-    return f"{has / 100:.2f}, which is {short / 100:.2f} short of its walk_away of {floor}"
+    return f"{has / 100:.2f}, which is {short / 100:.2f} short of its walk-away of {floor}"
+
+
+def search_reasons(story: Story) -> list[str]:
+    """Why a search decided an agreement, and what it looked for. Empty if none did."""
+    result, policy = story.resolution, story.deal.settings.policy
+    if result is None or (search := result.search_for(policy)) is None:
+        return []
+    alternatives, names = Alternatives(story), story.machine.deal.parties.names
+    broken = [
+        f"break {named_requirement(None if party is None else names[party], text)}"
+        for party, text in alternatives.broken_by_stake()
+    ]
+    faults = broken + [
+        f"give {_parties(story, [party])} {_short_of(story, party, shortfall)}"
+        for party, shortfall in alternatives.shortfalls_by_stake().items()
+    ]
+    sentences = [
+        f"{'They also' if place else 'The terms from the stake rules'} {fault}."
+        for place, fault in enumerate(faults[:_MOST_REASONS])
+    ]
+    if more := len(faults[_MOST_REASONS:]):
+        sentences.append(f"They have {counted(more, 'more such fault')}.")
+    if search == policy:
+        why = f"The policy is {policy}, so a search decided."
+    elif broken:
+        why = "Where they break a requirement, the maxmin search decides, whatever the policy."
+    else:
+        why = "So the pareto search decided."
+    measure = "share" if story.machine.rules.shares else "satisfaction"
+    kept = "limit, requirement and walk-away" if result.requirements else "limit and walk-away"
+    if search == "maxmin":
+        goal = f"make the lowest {measure} as high as can be"
+    else:
+        least = "gains least, or loses most," if faults else "gains least"
+        goal = f"do best by whoever {least} in {measure} against the stake rules"
+    sentences.append(f"{why} It looked for terms that keep every {kept}, and {goal}.")
+    moved = sum(map(result.moved, range(len(result.contests))))
+    return [*sentences, f"It moved {counted(moved, 'clause') if moved else 'nothing'}."]
 
 
 def searched(story: Story, clause: int) -> str | None:
-    """Why the search moved a clause, if it did."""
+    """Where the search moved a clause, if it did. `search_reasons` says why."""
     result = story.resolution
     if result is None or not result.moved(clause):
         return None
-    if story.deal.settings.policy == "maxmin":
-        aim = "make the worst-off party as well off as can be"
-    elif result.by_stake.clears_floors():
-        aim = "leave no party worse off and nothing on the table"
-    else:
-        aim = "clear every party's walk_away"
     before = _term(story, clause, result.by_stake.points[clause])
     after = _term(story, clause, result.combination.points[clause])
-    return f"The search moved it from {before} to {after}, among terms that together {aim}."
+    return f"The search moved it from {before} to {after}."
 
 
 def _label(story: Story, clause: int) -> str:

@@ -4,13 +4,16 @@ from datetime import date, timedelta
 
 from comity.report.clauses import clause_view, terms_of
 from comity.report.mediation import decisive_parties, mediation
-from comity.report.sentences import no_deal_reason
+from comity.report.own_reasons import how_terms_were_set
+from comity.report.requirements import requirement_views
+from comity.report.sentences import no_deal_reason, unproven
 from comity.report.views import NegotiationView, Satisfaction
 from comity_engine import ClauseSight, Reader, Sight, Story
 
 MAX_PARTIES_IN_DETAIL = 12
 MAX_OFFERS_IN_DETAIL = 200
 """Clauses times parties. It keeps the largest deal's page small enough to open and to mail."""
+MAX_REQUIREMENTS_SHOWN = 200
 
 
 def party_view(story: Story, party: str) -> NegotiationView:
@@ -47,10 +50,15 @@ def view_of(sight: Sight) -> NegotiationView:
         why_no_deal=no_deal_reason(result) if result and result.reason else None,
         rounds=sight.rounds,
         terms=terms_of(sight),
-        satisfaction=[_satisfaction(sight, p) for p in sight.listed if p in sight.satisfaction],
+        satisfaction=satisfaction_of(sight),
         clauses=clauses,
         parties_left_out=len(sight.names) - shown,
         mediation=mediation(story) if story else None,
+        rules=sight.rules,
+        unproven=unproven(result) if result else None,
+        requirements=requirement_views(sight)[:MAX_REQUIREMENTS_SHOWN],
+        requirements_left_out=len(sight.requirements[MAX_REQUIREMENTS_SHOWN:]),
+        how_terms_were_set=how_terms_were_set(sight),
     )
 
 
@@ -59,15 +67,21 @@ def _most_eventful(clauses: list[ClauseSight], count: int) -> list[ClauseSight]:
     return sorted(ranked[:count], key=lambda seen: seen.index)
 
 
-def _satisfaction(sight: Sight, party: int) -> Satisfaction:
-    floor = sight.playbooks[party].walk_away
-    walk_away = None if floor is None else float(floor)
-    row = Satisfaction(sight.names[party], sight.satisfaction[party], walk_away)
-    if resolution := sight.story and sight.story.resolution:
-        row.before_flips = resolution.satisfaction_before_flips[party] / 100
-        if resolution.combination.points != resolution.by_stake.points:
-            row.after_flips = resolution.by_stake.overall[party] / 100
-    return row
+def satisfaction_of(sight: Sight) -> list[Satisfaction]:
+    rows = {}
+    for party in (party for party in sight.listed if party in sight.satisfaction):
+        floor = sight.playbooks[party].walk_away
+        walk_away = None if floor is None else float(floor)
+        rows[party] = Satisfaction(sight.names[party], sight.satisfaction[party], walk_away)
+    if (story := sight.story) and (resolution := story.resolution):
+        before, after = resolution.satisfaction_before_flips, resolution.by_stake.overall
+        shares = resolution.standings.shares(resolution.combination.totals)
+        was_searched = resolution.combination.points != resolution.by_stake.points
+        for party, row in rows.items():
+            row.before_flips = before[party] / 100
+            row.after_flips = after[party] / 100 if was_searched else None
+            row.share = shares[party] / 100 if story.machine.rules.shares else None
+    return list(rows.values())
 
 
 def _day(milliseconds: int) -> str | None:

@@ -1,17 +1,16 @@
-"""Why a party was asked, a clause fell as it did, a flip was made, or there is no deal.
+"""Sentences that hold nothing sealed, and the small parts of all the others.
 
-These are plain text with users' ids in them: whoever shows one escapes it for its medium. Those
-that take a story tell of sealed positions, and are for someone who holds every playbook.
+All are plain text with users' ids in them: whoever shows one escapes it for its medium.
 """
 
 from collections.abc import Sequence
 from decimal import Decimal
+from fractions import Fraction
 
-from comity.report.wording import Wording
+from comity.report.views import StandingView
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Result, Rule
 from comity_contracts.query import AskReason
-from comity_engine import Story
 
 _ASK_REASONS: dict[AskReason, str] = {
     "overlap": "nobody else who can move meets as few offers",
@@ -21,13 +20,13 @@ _ASK_REASONS: dict[AskReason, str] = {
 }
 
 _RULES: dict[Rule, str] = {
-    "unanimous": "Everybody preferred it.",
+    "unanimous": "It lies in everybody's preference.",
     "limits": "The limits left nothing to dispute.",
     "overlap": "It is the one feasible point that lies in every offer.",
     "balanced": "No party cared clearly more than the others, so the most even term was chosen.",
     "winner": "One party cared clearly more, and those who disagreed were flexible.",
     "compromise": "One party cared clearly more, but gave some way to those who stood firm.",
-    "search": "The search moved it, as that makes a better deal overall.",
+    "search": "The search moved it, for the sake of the deal as a whole.",
 }
 
 _NO_DEAL = {
@@ -43,6 +42,16 @@ _NO_DEAL = {
     "failed": ("could not be decided", "It could not be decided within the stated bounds."),
 }
 NOT_PROVEN = "Not proven: the search stopped at its bound on work"
+SHARE = (
+    "A share is a party's satisfaction, in percent of the most that everybody's limits and "
+    "requirements leave possible for it."
+)
+BINDING = (
+    "A requirement is binding on a term if one step further, or another option, would break it."
+)
+_RULES_VERSIONS = {
+    1: "a preference is one point, parties are compared by their satisfaction, and firmness is free"
+}
 
 
 def ask_reason(reason: AskReason) -> str:
@@ -55,72 +64,17 @@ def rule_in_brief(rule: Rule) -> str:
     return _RULES[rule]
 
 
-def clause_rule(story: Story, clause: int) -> str:
-    """Why a clause, by its index, fell as it did on its own: before any flip or search."""
-    assert story.resolution is not None
-    contest, ruling = story.resolution.contests[clause], story.resolution.rulings[clause]
-    if ruling.rule in ("unanimous", "limits", "search"):
-        return rule_in_brief(ruling.rule)
-    names, ordered = story.machine.deal.parties.names, contest.clause.ordered
-    text = Wording.of(story, clause).in_a_sentence
-    term = text(ruling.point)
-    if ruling.rule == "overlap":
-        return f"The offers met at {term}."
-
-    top, top_stake = names[contest.top], contest.stakes[contest.top]
-    stakes = f"{_decimal(top_stake, 4)} against {_decimal(top_stake - contest.margin, 4)}"
-    bounds = "that lies in every offer" if ruling.converged else "within everybody's limits"
-    if ruling.rule == "balanced":
-        merit = "most even term" if ordered else "best option for the worst-off party"
-        return (
-            f"The stakes are similar ({stakes}), so nobody leads: {term} is the {merit} {bounds}."
-        )
-
-    leads = f"{top} has the higher stake ({stakes})"
-    wish = contest.wishes[contest.top]
-    if ruling.rule == "winner":
-        leads += f", and {_who_is(names, contest.dissenters)} flexible"
-        if ruling.point == wish:
-            return f"{leads}: {top} gets its preference, {term}."
-        return f"{leads}: {term} is the best term for {top} {bounds}."
-
-    firm = contest.firm_dissenters()
-    leads += f", but {_who_is(names, firm)} firm"
-    if not ordered:
-        return f"{leads}: {term} scores best when the leader counts for 70% and the firm for 30%."
-    theirs = "their mean preference" if firm[1:] else text(contest.wishes[firm[0]])
-    way = f"30% of the way from {text(wish)} to {theirs}"
-    return f"{leads}. The aim is {way}; {term} is the nearest {bounds}."
+def standing_in_brief(standings: Sequence[StandingView]) -> str:
+    meaning = "A standing is a party's share plus its charge for rigidity."
+    if any(max(each.share, each.after_flips - each.charge) > 100.01 for each in standings):
+        return f"{meaning} A share can be above 100 here, as these terms break a requirement."
+    return meaning
 
 
-def flip_reasons(story: Story) -> dict[int, str]:
-    """By clause, in the order of the flips."""
-    names, reasons = story.machine.deal.parties.names, {}
-    for flip in story.resolution.flips if story.resolution else ():
-        wording = Wording.of(story, flip.clause)
-        start, stop = map(wording.in_a_sentence, (flip.start, flip.stop))
-        reasons[flip.clause] = (
-            f"{wording.label} moved from {start} to {stop}, in favour of "
-            f"{names[flip.disadvantaged]}, who trailed {names[flip.favoured]}."
-        )
-    return reasons
-
-
-def fairness_summary(story: Story) -> str:
-    """What the fairness pass found, and what it left."""
-    resolution = story.resolution
-    assert resolution is not None
-    if sum(bool(contest.dissenters) for contest in resolution.contests) < 2:
-        return "It trades between disputed clauses, and there were fewer than two."
-    before, allowed = resolution.satisfaction_before_flips, story.deal.settings.fairness_gap
-    gap = max(before) - min(before)
-    found = f"Clause by clause, the best-off party was {_decimal(gap, 2)} ahead of the worst-off"
-    if gap <= 100 * allowed:
-        return f"{found}. Up to {number_text(allowed)} is allowed, so nothing was flipped."
-    found += f", and {number_text(allowed)} is allowed"
-    if not resolution.flips:
-        return f"{found}; but no close clause could be flipped to help the worst-off."
-    return f"{found}, so {counted(len(resolution.flips), 'clause')} flipped."
+def older_rules(version: int) -> str | None:
+    """How an earlier version differs from what the docs describe."""
+    differences = _RULES_VERSIONS.get(version)
+    return differences and f"Version {version} of the rules applies, in which {differences}."
 
 
 def no_deal_in_brief(reason: str) -> str:
@@ -138,8 +92,8 @@ def unproven(result: Result) -> str | None:
     if result.proven:
         return None
     if result.reason:
-        return f"{NOT_PROVEN} before it found terms that clear every walk_away. Some may exist."
-    return f"{NOT_PROVEN}. These terms are the best that it found, and better ones may exist."
+        return f"{NOT_PROVEN} before it found terms that every playbook accepts. Some may exist."
+    return f"{NOT_PROVEN}. Every playbook accepts these terms, but better ones may exist."
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -153,9 +107,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def _who_is(names: Sequence[str], parties: Sequence[int]) -> str:
-    return f"{listed([names[party] for party in parties], 4)} {'are' if parties[1:] else 'is'}"
-
-
-def _decimal(units: int, places: int) -> str:
+def figure(units: int, places: int) -> str:
     return number_text(Decimal(units).scaleb(-places))
+
+
+def rounded(value: Fraction | int, divisor: int = 1) -> str:
+    """Half up, to at most two decimals."""
+    return figure((200 * value + divisor) // (2 * divisor), 2)

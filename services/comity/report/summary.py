@@ -1,9 +1,11 @@
 """Any number of negotiations, counted as they pass, in memory that does not grow with them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
 
+from comity.report.views import Span
 from comity_engine import ClauseSight, Sight
 
 MAX_NAMES = 10_000
@@ -107,13 +109,12 @@ class Tally:
                 return None
             self._clauses[clause.id] = ClauseFigures(clause.label or clause.id)
         figures, preferences = self._clauses[clause.id], seen.preferences.values()
-        disputed = len(preferences) == parties and len(set(preferences)) > 1
+        disputed = len(preferences) == parties and not _overlap(preferences)
         figures.negotiations += 1
         figures.contested += disputed or seen.blocked
         figures.blocked += seen.blocked
         if seen.had_rounds:
-            lows, highs = zip(*seen.offers().values(), strict=True)
-            figures.apart += max(lows) > min(highs)
+            figures.apart += not _overlap(seen.offers().values())
             figures.concessions += sum(move.answer == "widened" for move in seen.moves)
         return figures
 
@@ -143,6 +144,11 @@ class Tally:
             clauses=[replace(clause) for clause in clauses],
             names_overflowed=self._overflowed,
         )
+
+
+def _overlap(spans: Iterable[Span]) -> bool:
+    lows, highs = zip(*spans, strict=True)
+    return bool(max(lows) <= min(highs))
 
 
 def _histogram(counts: Counter[int]) -> list[Bar]:

@@ -2,15 +2,19 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from unicodedata import combining, east_asian_width
 
 from click import style
 
-from comity.report import policies, sentences
+from comity.report import fairness, own_reasons, policies, sentences
+from comity.report.clauses import terms_of
+from comity.report.readers import satisfaction_of
+from comity.report.requirements import requirement_views
+from comity.report.rulings import clause_rule
 from comity.report.sentences import counted, listed
 from comity.report.wording import Wording
-from comity_contracts.outcome import Outcome, Result
+from comity_contracts.outcome import Result
 from comity_contracts.problems import printable, visible
 from comity_engine import Alternatives, Sight, Story
 
@@ -18,7 +22,7 @@ WIDTH = 100
 _MOST_ROWS = 60
 """A longer account is summed up. Terms and satisfaction are always shown in full."""
 _WIDEST_COLUMN = 40
-_BAR = 40
+_BAR = 30
 
 
 def explanation(sight: Sight) -> Iterator[str]:
@@ -28,22 +32,36 @@ def explanation(sight: Sight) -> Iterator[str]:
     if sight.title:
         yield style(_one_line(sight.title), bold=True)
     parties = _one_line(listed([sight.names[party] for party in sight.listed]))
+    doubt = (policies.doubt(story) if story else sentences.unproven(result)) or ""
+    notes = [*paragraph(doubt, 0), *paragraph(sentences.older_rules(sight.rules) or "", 0)]
     if result.status == "no_deal":
         yield style("No deal", fg="red", bold=True) + f" between {parties}."
         yield from paragraph(sentences.no_deal_reason(result), indent=0)
-        yield from paragraph(sentences.unproven(result) or "", indent=0)
-        yield from section("How near it came", _at_most(policies.near_miss(story) if story else []))
+        yield from notes
+        if story:
+            yield from section("What conflicts", conflict(policies.conflict_in(story)))
+            yield from section("How near it came", _at_most(policies.near_miss(story)))
         yield from section("Who conceded when", _concessions(sight))
         return
     rounds = counted(result.rounds, "round")
     yield style("Agreed", fg="green", bold=True) + f" by {parties} after {rounds}."
-    yield from paragraph(sentences.unproven(result) or "", indent=0)
+    yield from notes
     yield from section("Terms", table(_terms(sight)))
+    yield from section("Wording", _wording(sight))
+    yield from section("Requirements", _requirements(sight))
     yield from section("Who conceded when", _concessions(sight))
     if story:
         yield from section("Why each clause fell as it did", _rulings(story))
         yield from section("Fairness pass", _flips(story))
-    yield from section("Satisfaction, out of 100", table(_satisfaction(sight)))
+        yield from section("Search", paragraph(" ".join(policies.search_reasons(story))))
+    else:
+        yield from section("Why each clause fell as it did", _own_reasons(sight))
+    yield from section("Satisfaction, out of 100", _satisfaction(sight))
+
+
+def conflict(lines: Sequence[str]) -> list[str]:
+    """The opening sentence, and the others as a list."""
+    return [*paragraph(lines[0]), *_at_most(lines[1:])] if lines else []
 
 
 def comparison(story: Story) -> list[str]:
@@ -57,23 +75,29 @@ def comparison(story: Story) -> list[str]:
     return section("The policies side by side", lines)
 
 
-def public_result(result: Result) -> str:
+def public_result(result: Result, wordings: Mapping[str, Wording] | None = None) -> str:
+    """Without the deal's `wordings`, an amount cannot be told from an option's id."""
     name, doubt = visible(result.negotiation), paragraph(sentences.unproven(result) or "")
     if result.reason:
         lines = [
             _one_line(f"{name}: no deal ({result.reason}): {sentences.no_deal_reason(result)}")
         ]
     else:
-        terms = table((printable(clause), visible(term)) for clause, term in result.terms.items())
+        terms = table(
+            (printable(clause), wordings[clause].term(term) if wordings else visible(term))
+            for clause, term in result.terms.items()
+        )
         lines = [f"{name}: agreed after {counted(result.rounds, 'round')}", *terms]
     return "\n".join(lines + doubt)
 
 
-def summary(outcome: Outcome) -> str:
+def summary(story: Story) -> str:
     """One line, for a batch."""
+    outcome, wordings = story.outcome, Wording.by_id(story.deal, story.machine.deal)
+    assert outcome is not None
     if outcome.status == "no_deal":
         return _one_line(f"no deal. {sentences.no_deal_reason(outcome)}")
-    terms = listed([f"{clause}={term}" for clause, term in outcome.terms.items()], 12)
+    terms = listed([f"{id}={wordings[id].term(term)}" for id, term in outcome.terms.items()], 12)
     each = listed([f"{party} {value:.2f}" for party, value in outcome.satisfaction.items()])
     rounds = counted(outcome.rounds, "round")
     agreed = "agreed" if outcome.proven else "agreed, but not proven best,"
@@ -126,7 +150,35 @@ def _terms(sight: Sight) -> Iterator[tuple[str, str]]:
         assert seen.term is not None
         wording, term = Wording(seen.clause, seen.line), seen.line.value(seen.term)
         shown = wording.with_unit(seen.term)
-        yield wording.label, shown if wording.text(seen.term) == term else f"{shown} ({term})"
+        has_label = seen.clause.options and wording.text(seen.term) != term
+        yield wording.label, f"{shown} ({term})" if has_label else shown
+
+
+def _wording(sight: Sight) -> Iterator[str]:
+    worded = [term for term in terms_of(sight) if term.wording]
+    for term in worded[:_MOST_ROWS]:
+        yield f"  {_one_line(term.label)}"
+        for line in "\n".join(term.wording).splitlines():
+            yield from paragraph(line, indent=4)
+    yield from _more(len(worded))
+
+
+def _requirements(sight: Sight) -> Iterator[str]:
+    lines = []
+    for each in requirement_views(sight):
+        owner = "public" if each.party is None else "yours" if sight.reader else each.party
+        state = f"binding on {listed(each.binding_on)}" if each.binding_on else "not binding"
+        lines.append(f"{owner}: `{each.text}` is met, and {state}.")
+    yield from _at_most(lines)
+
+
+def _own_reasons(sight: Sight) -> Iterator[str]:
+    for seen in sight.clauses[:_MOST_ROWS]:
+        yield f"  {_one_line(Wording(seen.clause, seen.line).label)}"
+        yield from paragraph(" ".join(own_reasons.why_this_term(sight, seen)), indent=4)
+    yield from _more(len(sight.clauses))
+    for text in own_reasons.how_terms_were_set(sight):
+        yield from ("", *paragraph(text))
 
 
 def _concessions(sight: Sight) -> Iterator[str]:
@@ -138,7 +190,9 @@ def _concessions(sight: Sight) -> Iterator[str]:
         moves.sort(key=lambda each: each[1].round)
         rows, last_round = [("round", "party", "clause", "answer", "asked for its")], 0
         for seen, move in moves:
-            offer = " to ".join(map(seen.line.value, dict.fromkeys(move.offer)))
+            offer = " to ".join(
+                map(Wording(seen.clause, seen.line).brief, dict.fromkeys(move.offer))
+            )
             verb = {"widened": "offers", "held": "final at"}.get(move.answer, "silent at")
             number, last_round = f"{move.round:>5}" * (move.round != last_round), move.round
             party, answer = sight.names[move.party], f"{verb} {offer}"
@@ -178,28 +232,43 @@ def _rulings(story: Story) -> Iterator[str]:
         searched = policies.searched(story, index)
         steps = [ruling.rule, *["flipped"] * (index in flipped), *["search"] * bool(searched)]
         yield _one_line(f"  {Wording.of(story, index).label} ({', then '.join(steps)})")
-        yield from paragraph(sentences.clause_rule(story, index), indent=4)
+        yield from paragraph(" ".join(clause_rule(story, index)), indent=4)
         yield from paragraph(searched or "", indent=4)
 
 
 def _flips(story: Story) -> Iterator[str]:
-    yield from paragraph(sentences.fairness_summary(story))
-    yield from _at_most(list(sentences.flip_reasons(story).values()))
+    yield from paragraph(fairness.fairness_summary(story))
+    yield from _at_most([*fairness.charge_reasons(story), *fairness.flip_reasons(story).values()])
+    standings = fairness.standings(story)
+    if 0 < len(standings) <= _MOST_ROWS:
+        rows = [
+            (s.party, *(f"{x:6.2f}" for x in (s.share, s.charge, s.before_flips, s.after_flips)))
+            for s in standings
+        ]
+        yield from ("", *table([("party", " share", "charge", "standing", "after flips"), *rows]))
+        yield from paragraph(sentences.standing_in_brief(standings))
 
 
-def _at_most(items: list[str]) -> Iterator[str]:
+def _at_most(items: Sequence[str]) -> Iterator[str]:
     for item in items[:_MOST_ROWS]:
         first, *rest = paragraph(item, indent=4)
         yield from (f"  - {first.lstrip()}", *rest)
-    if len(items) > _MOST_ROWS:
-        yield from paragraph(f"There are {len(items) - _MOST_ROWS:,} more; --report shows them.")
+    yield from _more(len(items))
 
 
-def _satisfaction(sight: Sight) -> Iterator[Sequence[str]]:
-    resolution = sight.story and sight.story.resolution
-    for party in (party for party in sight.listed if party in sight.satisfaction):
-        value = sight.satisfaction[party]
-        was = resolution.satisfaction_before_flips[party] / 100 if resolution else value
+def _more(count: int) -> list[str]:
+    more = count - _MOST_ROWS
+    return paragraph(f"There are {more:,} more; --report shows them.") if more > 0 else []
+
+
+def _satisfaction(sight: Sight) -> Iterator[str]:
+    rows, figures = [], satisfaction_of(sight)
+    for each in figures:
+        value, was = each.overall, each.before_flips
         bar = ("#" * round(value * _BAR / 100)).ljust(_BAR, ".")
-        earlier = f"was {was:.2f} clause by clause" if was != value else ""
-        yield sight.names[party], f"{value:6.2f}", bar, earlier
+        share = [] if each.share is None else [f"share {each.share:6.2f}"]
+        earlier = "" if was in (None, value) else f"was {was:.2f} clause by clause"
+        rows.append((each.party, f"{value:6.2f}", bar, earlier, *share))
+    yield from table(rows)
+    if figures[0].share is not None:
+        yield from paragraph(sentences.SHARE)

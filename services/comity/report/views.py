@@ -30,7 +30,7 @@ class Term:
     agreed: str | None
     """An option's label, or a number with its unit."""
     wording: list[str]
-    """The clause's text, then the agreed option's."""
+    """The clause's text, then the agreed option's, with the terms filled in."""
     blocked: bool
 
 
@@ -54,11 +54,17 @@ class OfferView:
 
     party: str
     prefer: Value
+    """The aim. Where that is sealed, the point that stands for the public `preference`."""
     widenings: list[Widening]
     last: str
     """The last offer, in words."""
     acceptable: list[Span] | None
     """Unset where the party's limits are sealed from the reader."""
+    preference: Span
+    """The first offer."""
+    preferred: str
+    """The same in words."""
+    aim_is_sealed: bool
 
 
 @dataclass(slots=True)
@@ -73,14 +79,28 @@ class ConcessionView:
 
 
 @dataclass(slots=True)
+class Score:
+    option: str
+    score: str
+
+
+@dataclass(slots=True)
 class PositionView:
     party: str
     prefer: str
+    """The aim."""
     limits: str
     firmness: int
     priority: str
     stake: float | None
     satisfaction: float | None
+    preference: str | None = None
+    """Set if it is a range."""
+    wish: str | None = None
+    """For the operator, if it is not the aim."""
+    scores: list[Score] = field(default_factory=list)
+    """Best first. Of a very long choice, the best and the agreed option."""
+    scores_left_out: int = 0
 
 
 @dataclass(slots=True)
@@ -101,6 +121,17 @@ class ClauseView:
     concessions: list[ConcessionView]
     concessions_left_out: int
     positions: list[PositionView]
+    why: list[str] = field(default_factory=list)
+    """For a party: why the term fell as it did, from its own playbook and what is public."""
+
+
+@dataclass(slots=True)
+class RequirementView:
+    party: str | None
+    """Whose it is. Unset for a public one."""
+    text: str
+    binding_on: list[str]
+    """The labels of the clauses whose term could not move by a step without breaking it."""
 
 
 @dataclass(slots=True)
@@ -111,6 +142,8 @@ class Satisfaction:
     before_flips: float | None = None
     after_flips: float | None = None
     """Set if a search then moved on from there."""
+    share: float | None = None
+    """For the operator, under rules that have shares."""
 
 
 @dataclass(slots=True)
@@ -120,6 +153,16 @@ class RulingView:
     flipped_to: str | None
     why: list[str]
     """Sentences: the clause's own rule, then any flip, then any search."""
+
+
+@dataclass(slots=True)
+class StandingView:
+    party: str
+    share: float
+    """Before the fairness pass."""
+    charge: float
+    before_flips: float
+    after_flips: float
 
 
 @dataclass(slots=True)
@@ -162,6 +205,13 @@ class Mediation:
     """How near a no-deal came, in sentences."""
     unproven: str | None = None
     frontier: FrontierView | None = None
+    standings: list[StandingView] = field(default_factory=list)
+    charges: list[str] = field(default_factory=list)
+    """Why a party is charged for rigidity: a sentence for each that is."""
+    search: list[str] = field(default_factory=list)
+    """Why a search decided, if one did, in sentences."""
+    conflict: list[str] = field(default_factory=list)
+    """Which requirements and limits conflict: an opening sentence, and then one for each."""
 
 
 @dataclass(slots=True)
@@ -187,3 +237,11 @@ class NegotiationView:
     parties_left_out: int
     """How many parties each clause's detail leaves out."""
     mediation: Mediation | None
+    rules: int
+    """The version that applies."""
+    unproven: str | None
+    requirements: list[RequirementView]
+    """The public ones, and those that are not sealed from the reader."""
+    requirements_left_out: int
+    how_terms_were_set: list[str]
+    """For a party: paragraphs on the steps, and on its firmness and the charge for it."""

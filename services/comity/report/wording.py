@@ -34,16 +34,16 @@ class Wording:
         pairs = zip(deal.clauses, points.clauses, strict=True)
         return {clause.id: cls(clause, line) for clause, line in pairs}
 
+    @property
+    def is_amount(self) -> bool:
+        return type(self.line) is Number
+
     def text(self, point: int) -> str:
         """An option's label, a date, or an amount without its unit."""
         options, line = self.clause.options, self.line
         if isinstance(line, Number) and not isinstance(line, Date):
             return _amount(line.min_units + point * line.step_units, line.decimals)
         return (options and options[point].label) or line.value(point)
-
-    def in_a_sentence(self, point: int) -> str:
-        """An option goes in quotes, as it may be several words."""
-        return f"'{self.text(point)}'" if self.clause.options else self.text(point)
 
     def value(self, point: int) -> Value:
         return Value(point, self.text(point))
@@ -54,9 +54,13 @@ class Wording:
         is_label = options and text != options[point].id
         return f"{text} {unit}" if unit and not is_label else text
 
+    def brief(self, point: int) -> str:
+        """For a table in a terminal, where an option's id is short enough and its label is not."""
+        return self.line.value(point) if self.clause.options else self.text(point)
+
     def term(self, value: str) -> str:
-        """A term as JSON has it, for people."""
-        return self.with_unit(self.line.point(value, ()))
+        """A term as JSON has it, for such a table: `brief`, and an amount with its unit."""
+        return value if self.clause.options else self.with_unit(self.line.point(value, ()))
 
     def distance(self, steps: int) -> str:
         """How far apart two points are."""
@@ -71,6 +75,20 @@ class Wording:
     def span(self, low: int, high: int) -> str:
         form = "“{}”" if self.clause.options else "{}"
         return " to ".join(form.format(self.text(end)) for end in sorted({low, high}))
+
+    def stretch(self, low: int, high: int) -> str:
+        """For a sentence: an amount has its unit, and an option, which may be long, quotes."""
+        ends, unit = [self.text(end) for end in sorted({low, high})], self.clause.unit
+        if self.clause.options:
+            return " to ".join(f"'{end}'" for end in ends)
+        return " to ".join(ends) + (f" {unit}" if unit else "")
+
+    def in_a_sentence(self, point: int) -> str:
+        return self.stretch(point, point)
+
+    def beyond(self, upward: bool) -> str:
+        """The word for what lies on one side of a point."""
+        return (("below", "above") if self.is_amount else ("before", "after"))[upward]
 
     def limits(self, acceptable: Sequence[int]) -> str:
         if len(acceptable) > self.line.last:

@@ -1,0 +1,153 @@
+"""Why the terms fell as they did, told to one party as "you".
+
+Each sentence follows from a party's `Sight`: its own playbook, and what is public. So none names
+the rule that decided a clause, or the charge that was made; both depend on the others' limits.
+"""
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+from comity.report.requirements import named_requirement
+from comity.report.sentences import counted, rounded
+from comity.report.wording import Wording
+from comity_contracts.numbers import number_text
+from comity_engine import ClauseSight, Number, PointPosition, Sight, rules_of
+
+_MOST_REQUIREMENTS = 3
+_FIRM = 3
+
+
+def how_terms_were_set(sight: Sight) -> list[str]:
+    """Paragraphs. Empty for the operator, and unless there is a deal."""
+    if sight.reader is None or not sight.satisfaction:
+        return []
+    is_current = rules_of(sight.rules).shares
+    kept = "limits, requirements and walk-away" if is_current else "limits and walk-away"
+    if sight.settings.policy == "maxmin":
+        return [
+            f"Of all terms that keep to every party's {kept}, this deal's policy, maxmin, looks "
+            "for those that are best for whoever is worst off. Offers and firmness play no part "
+            f"in that{', and nor does the charge for rigidity' * is_current}."
+        ]
+    steps = [
+        "Each clause is first settled on its own: where the offers meet, or else within "
+        "everybody's limits, nearer to a party whose stake is clearly higher.",
+        "Asking for what another party can never accept gains nothing." * is_current,
+        "If that leaves one party far behind, close clauses are moved its way.",
+        "This deal's policy, pareto, then looks for trades between clauses that leave nobody "
+        "worse off." * (sight.settings.policy == "pareto"),
+        f"If need be, a search finds other terms that keep to every party's {kept}.",
+        "Which of these steps set a term depends on the others' sealed positions, so it is not "
+        "shown.",
+    ]
+    return [" ".join(filter(None, steps)), *([_charge(sight)] if is_current else [])]
+
+
+def _charge(sight: Sight) -> str:
+    [playbook], cost = sight.playbooks.values(), Fraction(sight.settings.rigidity_cost)
+    if not cost:
+        return "This deal makes no charge for rigidity, however firm a party is."
+    firmness = [position.firmness for position in playbook.positions if position.priority]
+    mean = Fraction(sum(firmness), len(firmness))
+    rule = (
+        f"Firmness is a budget that averages {_FIRM}. For each point by which your mean is above "
+        f"that, you are charged {number_text(sight.settings.rigidity_cost)} points: you count as "
+        "that much better off than you are, so terms are sooner moved against you."
+    )
+    if max(firmness) <= _FIRM:
+        return f"{rule} You were nowhere firmer than {_FIRM}, so you were not charged."
+    over = (
+        f"the {len(firmness):,} clauses that matter" if firmness[1:] else "the clause that matters"
+    )
+    charged = rounded(cost * (mean - _FIRM)) if mean > _FIRM else "nothing"
+    most = rounded(cost * (max(firmness) - _FIRM))
+    return (
+        f"{rule} Over {over} to you, your mean is {rounded(mean)}, which would be charged "
+        f"{charged}. But only disputed clauses count, and which those were depends on the others' "
+        f"sealed positions: your charge was between 0 and {most}."
+    )
+
+
+def why_this_term(sight: Sight, seen: ClauseSight) -> list[str]:
+    """Sentences. Empty for the operator, and unless there is a deal."""
+    if sight.reader is None or seen.term is None:
+        return []
+    [(party, playbook)] = sight.playbooks.items()
+    position, wording = playbook.positions[seen.index], Wording(seen.clause, seen.line)
+    sentences = [_against_your_position(wording, position, seen.term)]
+    if sight.settings.policy != "maxmin":
+        # With rounds allowed, an ordered clause has none only if the first offers overlap.
+        if seen.line.ordered and sight.settings.max_rounds and not seen.had_rounds:
+            sentences.append("Everybody's preferences overlapped, so nobody had to concede.")
+        else:
+            sentences += _offers(wording, seen, seen.term)
+            stake = (
+                f"Your stake was {seen.stakes[party]:g}, from your firmness of {position.firmness}"
+            )
+            is_biased = seen.line.bias(position.aim, party)
+            sentences.append(
+                f"{stake} and your one-sided first choice." if is_biased else f"{stake}."
+            )
+    return [*sentences, *_held_by(sight, seen)]
+
+
+def _against_your_position(wording: Wording, position: PointPosition, term: int) -> str:
+    low, high = position.preference
+    first_choice = wording.in_a_sentence(position.aim)
+    if not position.priority:
+        return "You gave this clause no weight, so it does not count in your satisfaction."
+    if low <= term <= high:
+        if term == position.aim:
+            return "This is your first choice."
+        return f"This is inside your preference, {wording.stretch(low, high)}."
+    if scores := position.written_scores:
+        given, best = number_text(scores[term]), number_text(scores[position.aim])
+        return f"You scored this option {given}, and your first choice, {first_choice}, {best}."
+    if not wording.line.ordered:
+        return f"This is an option that you accept; your first choice was {first_choice}."
+
+    upward = term > high
+    start, room = (high, position.room_above) if upward else (low, position.room_below)
+    limit, side = position.acceptable[-1 if upward else 0], wording.beyond(upward)
+    away = f"This is {wording.distance(abs(term - start))} {side} your preference"
+    if room is None and limit in (0, wording.line.last):
+        end = wording.in_a_sentence(limit)
+        return f"{away}. You set no limit on that side, so you accepted anything as far as {end}."
+    if term == limit:
+        return f"{away}, and at your limit."
+    # A term that is only near an end must not read as being at it.
+    percent = min(99, max(1, round(Fraction(100 * (term - start), limit - start))))
+    ends = f"from {wording.in_a_sentence(start)} to your limit of {wording.in_a_sentence(limit)}"
+    return f"{away}: {percent}% of the way {ends}."
+
+
+def _offers(wording: Wording, seen: ClauseSight, term: int) -> Iterator[str]:
+    if not seen.had_rounds:
+        yield "No offers were exchanged on this clause."
+        return
+    lows, highs = zip(*seen.offers().values(), strict=True)
+    low, high = max(lows), min(highs)
+    if low > high:
+        ends = " and ".join(map(wording.in_a_sentence, (high, low)))
+        yield f"The offers did not meet: they stopped at {ends}, so the mediator set the term."
+        return
+    met = (
+        f"The offers {'met at' if low == high else 'overlapped from'} {wording.stretch(low, high)}"
+    )
+    if low <= term <= high:
+        yield f"{met}."
+    else:
+        yield f"{met}, but the limits or the deal as a whole called for another term."
+
+
+def _held_by(sight: Sight, seen: ClauseSight) -> Iterator[str]:
+    binding = [each for each in sight.requirements if seen.index in each.binding_on]
+    move = "one step further" if isinstance(seen.line, Number) else "another option"
+    for each in binding[:_MOST_REQUIREMENTS]:
+        is_public = each.party is None
+        which = (
+            named_requirement(None, each.text) if is_public else f"your requirement `{each.text}`"
+        )
+        yield f"It is held by {which}, which {move} would break."
+    if more := len(binding[_MOST_REQUIREMENTS:]):
+        yield f"It is also held by {counted(more, 'other requirement')}."
