@@ -41,14 +41,14 @@ def test_a_folder_becomes_a_scenario_whose_parties_are_named_after_the_profiles(
     assert scenario["settings"] == {"policy": "maxmin"}
     assert scenario["clauses"] == [
         {"id": "Place", "ordered": False, "options": ["Park", "Beach", "Roof"]},
-        {"id": "Hours", "ordered": False, "options": ["2", "3", "4"]},
+        {"id": "Hours", "options": ["2", "3", "4"]},
     ]
     assert scenario["playbooks"]["host"] == {
         "walk_away": 25,
         "positions": {
             "Place": {
                 "priority": Decimal("0.6"),
-                "scores": {"Park": 100, "Beach": Decimal("66.67"), "Roof": 0},
+                "scores": {"Park": 100, "Beach": Decimal("66.666666667"), "Roof": 0},
             },
             "Hours": {"priority": Decimal("0.2"), "scores": {"2": 100, "3": 60, "4": 20}},
         },
@@ -143,6 +143,34 @@ def test_a_renamed_issue_is_found_by_its_index_with_a_note(read, notes):
 def test_a_weight_of_zero_gives_no_firmness(read):
     scenario = read(host=PICNIC["host"].replace('value="0.2"', 'value="0.0"'))
     assert scenario["playbooks"]["host"]["positions"]["Hours"].keys() == {"priority", "scores"}
+
+
+def test_a_reservation_value_that_is_met_exactly_gives_a_deal(read):
+    """Thirds that were rounded to hundredths would come to 39.998 for the host."""
+    issues = discrete(1, "a", ["x", "y"]), discrete(2, "b", ["x"])
+    host = profile(
+        discrete(1, "a", {"x": 1, "y": 3}),
+        discrete(2, "b", {"x": 1}),
+        weights={1: "0.9", 2: "0.1"},
+        extra='<reservation value="0.4"/>',
+    )
+    guest = profile(
+        discrete(1, "a", {"x": 1, "y": 0}),
+        discrete(2, "b", {"x": 1}),
+        extra='<reservation value="1"/>',
+    )
+    outcome = comity.negotiate(read(picnic=domain(*issues), host=host, guest=guest))
+    assert outcome.satisfaction == {"guest": 100, "host": 40}
+
+
+def test_the_stake_rules_meet_in_the_middle_of_an_integer_issue(read):
+    def valued(evaluator):
+        return profile(integer(1, "n", 0, 8, evaluator))
+
+    host, guest = valued('offset="1" slope="-0.125"'), valued('offset="0" slope="0.125"')
+    scenario = read(picnic=domain(integer(1, "n", 0, 8)), host=host, guest=guest)
+    outcome = comity.negotiate(scenario | {"settings": {"policy": "stake"}})
+    assert (outcome.terms, outcome.clauses[0].rule) == ({"n": "4"}, "overlap")
 
 
 def test_a_reservation_below_zero_is_no_floor(read):

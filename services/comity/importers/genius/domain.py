@@ -1,4 +1,4 @@
-"""A domain's issues, each as the options of an unordered choice."""
+"""A domain's issues, each as the options of a choice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,8 @@ class Issue:
             described = _description(item)
             if described and described["description"] != self.options[point]:
                 options[point] = {"id": self.options[point], **described}
-        return {"id": self.id, **_description(self.element), "ordered": False, "options": options}
+        order = {"ordered": False} if self.kind == "discrete" else {}
+        return {"id": self.id, **_description(self.element), **order, "options": options}
 
 
 def _description(element: Element) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_UP, Decimal
 
 from comity.importers.genius.domain import Issue, bounds, items_of, kind_of
 from comity.importers.genius.elements import Element
@@ -11,7 +11,7 @@ from comity_contracts.ids import fold
 from comity_contracts.problems import Problems, quoted
 
 _NEGLIGIBLE = Decimal("1e-5")
-_HUNDREDTH = Decimal("0.01")
+_NINE_DECIMALS = Decimal("1e-9")
 _NONE, _ALL = Decimal(0), Decimal(1)
 
 
@@ -27,8 +27,8 @@ def read_scores(issue: Issue, valued: Element, note: OnNote) -> dict[str, Decima
     else:
         utility = _evaluator(issue, valued)
         utilities = [min(max(utility(Decimal(value)), _NONE), _ALL) for value in issue.options]
-    # Satisfaction is kept in hundredths, so further digits would change nothing.
-    scores = ((100 * each).quantize(_HUNDREDTH, ROUND_HALF_UP) for each in utilities)
+    # As the rules round satisfaction, so a reservation value that is met exactly is still met.
+    scores = ((100 * each).quantize(_NINE_DECIMALS, ROUND_UP) for each in utilities)
     return dict(zip(issue.options, scores, strict=True))
 
 
