@@ -295,3 +295,14 @@ def test_a_damaged_file_is_refused_or_gives_a_scenario_that_runs(read, place, va
     with suppress(comity.BadInput):
         scenario = read(template, {"a": book, "b": under("SPAIN")})
     assert scenario is None or comity.negotiate(scenario).status == "agreed"
+
+
+def test_a_list_of_acceptable_options_that_is_no_red_line_binds_with_a_note(read, notes):
+    books = {
+        "a": [entry("deposit", "no", acceptableOptions=["no", "two"])],
+        "b": [entry("deposit", "no", acceptableOptions=["no", "two"], isRedLine=True)],
+    }
+    read(books=books)
+    [note] = [note for note in notes if "is taken as a red line" in note]
+    assert "a.json" in note
+    assert note.endswith("for 'deposit'")

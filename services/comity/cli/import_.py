@@ -59,6 +59,13 @@ def genius(files: tuple[Path, ...]) -> None:
     metavar="NAME",
     help="Leave out the options that this governing law rules out.  [default: the playbooks']",
 )
+@click.option(
+    "--range",
+    "ranges",
+    multiple=True,
+    metavar="ID=MIN..MAX[/STEP]",
+    help="Negotiate this parameter, from the parameters.json beside FILE, as a number or a date.",
+)
 def dealroom(
     file: Path,
     parties: str | None,
@@ -66,6 +73,7 @@ def dealroom(
     blank_playbooks: bool,
     language: str | None,
     law: str | None,
+    ranges: tuple[str, ...],
 ) -> None:
     """Print a Dealroom clauses.json as a deal, or with playbooks as a scenario."""
     from comity.importers.dealroom import read_dealroom
@@ -77,6 +85,7 @@ def dealroom(
             parties=None if parties is None else parties.split(","),
             language=language,
             law=law,
+            ranges=pairs("--range", ranges),
             blank_playbooks=blank_playbooks,
             note=_note,
         )

@@ -14,8 +14,11 @@ Positions = dict[str, dict[str, Any]]
 
 def read_positions(
     playbook: AgentPlaybook, choices: list[OrderedClause], contract_type: str | None
-) -> Positions:
-    """By clause, for those that the playbook has an entry for. Raises `BadInput`."""
+) -> tuple[Positions, list[str]]:
+    """The entries by clause, and the clauses with a limit that is no red line in Dealroom.
+
+    Raises `BadInput`.
+    """
     own_type = playbook.contractType
     if own_type and contract_type and fold(own_type) != fold(contract_type):
         cause = f"is {quoted(own_type)}, but the clauses are those of {quoted(contract_type)}"
@@ -23,6 +26,7 @@ def read_positions(
     problems = Problems()
     clause_ids = Ids("clause", [choice.id for choice in choices])
     positions: Positions = {}
+    unmarked_limits = []
     named: set[int | None] = set()
     for index, fields in enumerate(playbook.entries):
         with problems.caught("entries", index):
@@ -30,14 +34,18 @@ def read_positions(
             clause = clause_ids.index(entry.clauseId, ("clauseId",))
             if clause in named:
                 raise BadInput.at(("clauseId",), f"names {quoted(entry.clauseId)} a second time")
-            positions[choices[clause].id] = _position(entry, choices[clause])
+            choice = choices[clause]
+            positions[choice.id] = position = _position(entry, choice)
+            accepted = position.get("acceptable", choice.options)
+            if not entry.isRedLine and len(accepted) < len(choice.options):
+                unmarked_limits.append(choice.id)
         named.add(clause_ids.find(str(fields.get("clauseId"))))
     for index, choice in enumerate(choices):
         if index not in named and choice.clause.isRequired and len(choice.options) > 1:
             cause = f"lacks the required clause {quoted(choice.id)}"
             problems.add(("entries",), cause)
     problems.raise_any()
-    return positions
+    return positions, unmarked_limits
 
 
 def _position(entry: PlaybookEntry, choice: OrderedClause) -> dict[str, Any]:
@@ -79,3 +87,7 @@ def blank_position(choice: OrderedClause) -> dict[str, Any]:
     if len(options) == 1:
         return {"prefer": options[0]}
     return {"prefer": None, "firmness": 3, "priority": 1, "acceptable": options}
+
+
+def blank_number_position() -> dict[str, Any]:
+    return {"prefer": None, "min": None, "max": None, "firmness": 3, "priority": 1}

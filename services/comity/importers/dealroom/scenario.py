@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from comity.files.document import Document
@@ -9,16 +10,19 @@ from comity.files.load import load, load_deal
 from comity.files.read import FilePath, read_document
 from comity.importers.dealroom.clauses import OrderedClause, read_choices
 from comity.importers.dealroom.laws import apply_law, governing_law
+from comity.importers.dealroom.parameters import NumberClause, mark_blanks, read_numbers
 from comity.importers.dealroom.parties import Sides, sides_of
 from comity.importers.dealroom.positions import (
     Positions,
+    blank_number_position,
     blank_position,
     indifferent_position,
     read_positions,
 )
-from comity.importers.dealroom.shapes import AgentPlaybook, Part, Template
+from comity.importers.dealroom.shapes import AgentPlaybook, Parameter, Parameters, Part, Template
 from comity.importers.dealroom.wording import Texts
 from comity.importers.notes import OnNote, quoted_names, warn
+from comity_contracts.ids import Ids
 from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, Problems, quoted
 
@@ -30,14 +34,16 @@ def read_dealroom(
     parties: Sequence[str] | None = None,
     language: str | None = None,
     law: str | None = None,
+    ranges: Mapping[str, str] | None = None,
     blank_playbooks: bool = False,
     note: OnNote = warn,
 ) -> dict[str, Any]:
     """A deal from a `clauses.json`; with `playbooks` or `blank_playbooks`, a scenario.
 
     `parties` names Dealroom's party A and party B. A party with no playbook gets a blank one,
-    which does not run until it is filled in. `note` is told of everything that has no exact
-    counterpart. Raises `BadInput`.
+    which does not run until it is filled in. `ranges` makes clauses of parameters in the
+    `parameters.json` beside the template, as in `{"fee": "40..60/0.01"}`. `note` is told of
+    everything that has no exact counterpart. Raises `BadInput`.
     """
     notes: list[str] = []
     sides = sides_of(parties, playbooks or {}, notes.append)
@@ -50,8 +56,10 @@ def read_dealroom(
     with _located(document):
         laws = [playbook.governingLaw for _, playbook in given.values()]
         apply_law(choices, governing_law(choices, law, laws), notes.append)
-    positions = _read_positions(given, choices, template)
+    positions = _read_positions(given, choices, template, notes.append)
     choices = _negotiated(choices, positions, notes.append)
+    parameters = _read_parameters(Path(path).with_name("parameters.json")) if ranges else []
+    numbers = read_numbers(parameters, ranges or {}, [choice.id for choice in choices])
     with _located(document):
         wording = Texts(language)
         deal: dict[str, Any] = {
@@ -59,11 +67,14 @@ def read_dealroom(
             "parties": list(sides),
             "clauses": [choice.as_clause(list(sides), wording) for choice in choices],
         }
+        deal["clauses"] += [number.as_clause(wording) for number in numbers]
+        mark_blanks(deal["clauses"], parameters, numbers, notes.append)
         wording.check(notes.append)
         load_deal(deal)
     if given or blank_playbooks:
         deal["playbooks"] = _playbooks(sides, choices, positions, notes.append)
-    if len(given) == len(sides):
+        _add_blank_positions(deal["playbooks"], numbers, notes.append)
+    if len(given) == len(sides) and not numbers:
         load(deal)
     for each in notes + left_out:
         note(each)
@@ -79,6 +90,15 @@ def _located(document: Document) -> Iterator[None]:
         raise document.refusal(error.problems) from None
     if document.slips:
         raise document.refusal([])
+
+
+def _read_parameters(path: FilePath) -> list[Parameter]:
+    document = read_document(path)
+    with _located(document):
+        parameters = validate(Parameters, document.data).parameters
+        if clashes := Ids("parameter", [each.id for each in parameters]).clashes(("parameters",)):
+            raise BadInput(clashes)
+    return parameters
 
 
 _Given = dict[str, tuple[Document, AgentPlaybook]]
@@ -99,15 +119,19 @@ def _read_playbooks(sides: Sides) -> _Given:
 
 
 def _read_positions(
-    given: _Given, choices: list[OrderedClause], template: Template
+    given: _Given, choices: list[OrderedClause], template: Template, note: OnNote
 ) -> dict[str, Positions]:
     problems = Problems()
     positions = {}
     for party, (document, playbook) in given.items():
         try:
-            positions[party] = read_positions(playbook, choices, template.contractType)
+            positions[party], unmarked = read_positions(playbook, choices, template.contractType)
         except BadInput as error:
             problems += document.refusal(error.problems).problems
+            continue
+        if unmarked:
+            change = "`acceptableOptions` is taken as a red line, though `isRedLine` is not set"
+            note(f"{document.name}: {change}, for {quoted_names(unmarked)}")
     problems.raise_any()
     return positions
 
@@ -146,6 +170,17 @@ def _playbooks(
             }
         }
     return playbooks
+
+
+def _add_blank_positions(
+    playbooks: dict[str, Any], numbers: list[NumberClause], note: OnNote
+) -> None:
+    """A Dealroom playbook says nothing of parameters."""
+    for playbook in playbooks.values():
+        playbook["positions"] |= {number.id: blank_number_position() for number in numbers}
+    if numbers:
+        names = quoted_names(number.id for number in numbers)
+        note(f"fill in each party's `prefer`, and its `min` or `max`, for {names}")
 
 
 def _left_out(

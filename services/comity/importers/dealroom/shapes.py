@@ -11,11 +11,12 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
-from comity_contracts.model import Model
+from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
 from comity_contracts.numbers import Exact
 from comity_contracts.problems import quoted
 
 ANY_LANGUAGE = ""
+EVERY_CLAUSE = "*"
 
 
 def _by_language(text: object) -> object:
@@ -91,6 +92,23 @@ class Template(Part):
     displayName: Text = None
     description: Text = None
     clauses: list[Any] = Field(min_length=1, max_length=MAX_CLAUSES)
+
+
+class Parameter(Part):
+    """A value that fills `[token]` in the texts of the clause that `scope` names."""
+
+    id: str
+    token: str
+    scope: str = EVERY_CLAUSE
+    type: str = "text"
+    label: Text = None
+    hint: Text = None
+
+
+class Parameters(Part):
+    """A `parameters.json`."""
+
+    parameters: Annotated[list[Parameter], STOP_AT_FIRST_FAULT] = Field(max_length=MAX_CLAUSES)
 
 
 class PlaybookEntry(Model):
