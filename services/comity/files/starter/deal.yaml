@@ -2,8 +2,9 @@ title: Supply contract
 parties: [buyer, vendor]
 
 clauses:
-  # A number. Keep its range no wider than anybody could want.
+  # A number. In a text, {price} stands for its agreed term. A date has `min: 2027-03-01`.
   - id: price
+    text: The Buyer pays {price}.
     min: 40
     max: 60
     step: 0.5
