@@ -30,6 +30,7 @@ def main():
     if "competition" in parts:
         if not options.scenarios:
             parser.error("give --scenarios, or leave that part out with --only")
+        show([competition.check_expected(options.scenarios)])
         show(competition.ratios(options.scenarios, options.runs))
     if "backlog" in parts or "system" in parts:
         with broker() as (kafka, pid):

@@ -28,7 +28,6 @@ from comity.report.terminal import explanation
 from comity_engine import Reader
 from comity_engine.rules.concession import asks_on
 from comity_engine.rules.offers import Offers
-from comity_engine.rules.versions import rules_of
 from tests.rig.concessions import concessions
 from tests.rig.deals import dealroom_template, genius_files, reference_scenario
 
@@ -128,8 +127,7 @@ def through_python(seed, folder):
 def _peer_info_ms(seed, parties):
     books = comity.load(reference_scenario(seed, parties=parties)).in_points().playbooks
     clauses = [Offers(positions) for positions in zip(*[b.positions for b in books], strict=True)]
-    rules = rules_of(None)
-    return milliseconds(lambda: [asks_on(0, offers, rules) for offers in clauses]) / len(clauses)
+    return milliseconds(lambda: [asks_on(0, offers) for offers in clauses]) / len(clauses)
 
 
 def _number_ms(points):

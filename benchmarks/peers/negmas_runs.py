@@ -7,8 +7,9 @@ from negmas.preferences import LinearAdditiveUtilityFunction, TableFun
 from negmas.sao import BoulwareTBNegotiator, MiCRONegotiator
 
 import comity
-from comity_engine.rules.satisfaction import FULL, satisfaction
+from comity_engine.rules.satisfaction import satisfactions
 from comity_engine.rules.stake import weigh
+from comity_engine.rules.versions import rules_of
 
 BOULWARE = BoulwareTBNegotiator, 100
 MICRO = MiCRONegotiator, 5000
@@ -25,12 +26,13 @@ def from_comity(scenario: comity.Scenario):
     """The same deal, where a party's utility is its overall satisfaction."""
     points = scenario.in_points()
     positions = zip(*[playbook.positions for playbook in points.playbooks], strict=True)
-    contests = list(map(weigh, points.deal.clauses, positions))
+    rules = rules_of(None)
+    contests = [weigh(*each, rules) for each in zip(points.deal.clauses, positions, strict=True)]
     space = make_os([make_issue(list(range(c.clause.last + 1)), c.clause.id) for c in contests])
     utilities = []
     for party, playbook in enumerate(points.playbooks):
         tables = [
-            TableFun({p: satisfaction(c, party, p) / FULL for p in range(c.clause.last + 1)})
+            TableFun({p: satisfactions(c, p)[party] / rules.full for p in range(c.clause.last + 1)})
             for c in contests
         ]
         weights = [weight / playbook.total_weight for weight in playbook.weights]
