@@ -1,5 +1,3 @@
-import secrets
-
 import pytest
 from playwright.async_api import expect
 
@@ -26,16 +24,11 @@ def receiver():
 
 
 @pytest.fixture(scope="package")
-def served(kafka, tmp_path_factory):
-    with deployed(kafka, f"web{secrets.token_hex(6)}", tmp_path_factory.mktemp("web")) as served:
-        served.start_services()
-        yield served
-
-
-@pytest.fixture(scope="package")
 def gateway(served, receiver):
     webhooks = endpoints_file(served.folder, orders=receiver.endpoint())
-    return start_gateway(served, "--webhooks", webhooks)
+    gateway = start_gateway(served, "--webhooks", webhooks)
+    yield gateway
+    gateway.kill()  # the services outlast the receiver
 
 
 @pytest.fixture
