@@ -1,9 +1,11 @@
 """What a person does in the console, by the names that they see."""
 
+from pathlib import Path
 from urllib.parse import urlencode
 
 from playwright.async_api import expect
 
+EXAMPLES = Path(__file__).parents[3] / "examples"
 PHONE = {"width": 360, "height": 740}
 
 DEAL = {

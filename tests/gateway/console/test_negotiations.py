@@ -103,7 +103,7 @@ def test_a_partys_page_holds_its_own_sealed_position_and_no_others(table, strate
 
     def seen_by(caller):
         text = caller.get("/console/negotiation", params={"id": id}).raise_for_status().text
-        return {secret for secret in buyers | vendors if secret in text}
+        return {secret for secret in buyers | vendors if secret in text.replace(",", "")}
 
     assert seen_by(table.buyer) == buyers
     assert seen_by(table.vendor) == vendors

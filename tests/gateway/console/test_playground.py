@@ -1,15 +1,11 @@
 """`comity playground` in a real browser."""
 
-from pathlib import Path
-
 import pytest
 from playwright.async_api import expect
 
 import comity
 from comity.files.overrides import with_settings
-from tests.gateway.console.people import field, fits_a_phone, group, radio
-
-EXAMPLES = Path(__file__).parents[3] / "examples"
+from tests.gateway.console.people import EXAMPLES, field, fits_a_phone, group, radio
 
 
 def gist_of(scenario, *settings):
@@ -30,8 +26,8 @@ async def test_one_clause_follows_each_key_press_by_the_stake_rules_alone(page, 
     await page.goto(playground)
     await shows(page, "3 years", "compromise", ["0.72", "0.48"], ["79.5", "45.5"])
 
-    # Past the four examples and the buyer's two rows, to the vendor's firmness.
-    for key in [*["Tab"] * 8, "ArrowLeft"]:
+    # Past the six examples and the buyer's two rows, to the vendor's firmness.
+    for key in [*["Tab"] * 10, "ArrowLeft"]:
         await page.keyboard.press(key)
     await shows(page, "No cap", "winner", ["0.72", "0.36"], ["100", "16"])
     await expect(page.locator(".reason")).to_contain_text("Vendor is flexible")
@@ -43,7 +39,7 @@ async def test_one_clause_follows_each_key_press_by_the_stake_rules_alone(page, 
     assert await fits_a_phone(page)
 
 
-@pytest.mark.parametrize("name", ["saas-renewal", "consortium"])
+@pytest.mark.parametrize("name", ["saas-renewal", "consortium", "software-order"])
 async def test_a_whole_deal_comes_out_as_its_file_does_under_each_policy(page, playground, name):
     scenario = comity.load(EXAMPLES / f"{name}.yaml")
     await page.goto(playground)
@@ -81,7 +77,7 @@ async def test_moving_red_lines_makes_room_for_a_deal_and_a_slip_is_shown_in_pla
 
     await field(rent, "Maximum").fill("82")
     await radio(page, "landlord").check()
-    await page.get_by_role("region", name="landlord").get_by_text("Break clause").click()
+    await page.get_by_role("region", name="landlord").locator("summary", has_text="Break").click()
     await page.get_by_role("checkbox", name="Never Exit after three years").uncheck()
     await expect(result.locator(".policies tbody .used")).to_contain_text(
         ["82", "Exit after three years"]

@@ -3,12 +3,16 @@
 import asyncio
 import socket
 import threading
+from itertools import product
 
 import httpx
 import pytest
 
+from comity import Playbook, embedded
 from comity.gateway.console import playground as routes
 from comity.gateway.console.standalone import playground_app
+from comity.gateway.console.trials import example
+from comity_engine.rules.versions import RULES
 from tests.rig.callers import problem
 from tests.rig.processes import deployed, wait_until
 
@@ -56,7 +60,7 @@ async def test_slow_trials_hold_up_no_other_request_and_their_queue_is_bounded(c
     ]
 
     assert problem(await next(asyncio.as_completed(posts))) == (503, "busy")
-    assert (await client.get("/")).is_success
+    assert (await client.get("/console/playground")).is_success
     release.set()
 
     answers = [response.text for response in await asyncio.gather(*posts)]
@@ -77,3 +81,22 @@ def test_the_command_names_a_port_that_is_taken_and_stops_cleanly_on_a_free_one(
 
     assert refused.returncode == 1
     assert f"cannot listen on 127.0.0.1, port {port}: Address already in use" in refused.stderr
+
+
+def test_the_one_clause_demo_keeps_dealrooms_formula_for_every_choice(monkeypatch):
+    """Version 1 of the rules is that formula."""
+    scenario = example("one-clause")
+    options = [option.id for option in scenario.clauses[0].options]
+    books = [
+        Playbook(positions={"Liability cap": {"prefer": option, "firmness": firmness}})
+        for option, firmness in product(options, range(1, 6))
+    ]
+
+    def outcomes():
+        pairs = [dict(zip(scenario.parties, pair, strict=True)) for pair in product(books, books)]
+        played = [embedded.play(scenario.model_copy(update={"playbooks": each})) for each in pairs]
+        return [(s.outcome.terms, s.outcome.clauses, s.outcome.satisfaction) for s in played]
+
+    today = outcomes()
+    monkeypatch.delitem(RULES, 2)
+    assert today == outcomes()

@@ -2,11 +2,21 @@
 
 import json
 import re
+from decimal import Decimal
 
 from playwright.async_api import expect
 
 import comity
-from tests.gateway.console.people import DEAL, button, field, fits_a_phone, group, radio, sign_in
+from tests.gateway.console.people import (
+    DEAL,
+    EXAMPLES,
+    button,
+    field,
+    fits_a_phone,
+    group,
+    radio,
+    sign_in,
+)
 from tests.rig.callers import revoke
 from tests.rig.parties import until
 
@@ -59,7 +69,7 @@ async def test_a_person_and_an_agent_process_agree_and_the_webhook_verifies(
     expected = comity.negotiate(DEAL | {"playbooks": {"buyer": BUYER, "vendor": VENDOR}})
     terms = page.locator(".terms .term")
     await expect(terms).to_have_text(
-        [f"{expected.terms['price']} EUR", "Two years", expected.terms["law"]]
+        [f"{Decimal(expected.terms['price']):.1f} EUR", "Two years", expected.terms["law"]]
     )
     await expect(page.locator(".account b")).to_have_text([f"{expected.satisfaction['buyer']:.2f}"])
     sent, meant = table.buyer.read(id)["playbook"], comity.Playbook(**BUYER).as_data()
@@ -87,7 +97,7 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     await expect(field(price, "First choice")).to_have_accessible_description(
         re.compile(r"84\.3 is not on the clause's grid; the nearest values are 84 and 84\.5")
     )
-    await expect(cap).to_contain_text("'none' is outside the party's own limits")
+    await expect(cap).to_contain_text("'none' is outside your own red lines")
     await expect(law).to_contain_text("The first choice is missing")
 
     await field(price, "First choice").fill("84")
@@ -199,3 +209,51 @@ async def test_markup_and_long_words_in_any_field_stay_text_and_fit_a_phone(page
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     await stays_text()
     assert table.buyer.read(id)["result"]["terms"][clause] == option
+
+
+async def test_a_person_states_dates_ranges_and_requirements_and_sees_which_were_binding(
+    page, table
+):
+    order = comity.load(EXAMPLES / "software-order.yaml")
+    id, sent = table.open(order.deal.as_data()), []
+    table.vendor.join(id, order.playbooks["vendor"].as_data()).raise_for_status()
+    page.on("request", lambda request: request.post_data and sent.append(request.url))
+    await sign_in(page, table.buyer, id)
+    await expect(page.get_by_text("Each seat costs [Price] a month.")).to_be_visible()
+    await expect(page.get_by_text("you accept the whole range").first).to_be_visible()
+
+    for label, value in ("Price", "44"), ("Seats", "250"), ("Term", "24"):
+        await field(group(page, label), "First choice").fill(value)
+    start = group(page, "Start date")
+    await start.get_by_label("A range suits me equally").check()
+    for name, day in ("First choice", "04-01"), ("Up to", "04-15"), ("Latest", "06-30"):
+        await field(start, name).fill(f"2027-{day}")
+    await radio(page, "By phone").check()
+    await button(page, "Add a requirement").click()
+    await page.keyboard.insert_text("price * seats * months <= 200,000")
+    await button(page, "Add an if/then").click()
+    await field(page, "If").fill("months > 30")
+    await field(page, "Then").fill("price <= 47")
+    await page.reload()
+    await expect(field(start, "Up to")).to_have_value("2027-04-15")
+    assert sent == []
+
+    await button(page, "Join").click()
+    budget = field(page, "Requirement")
+    await expect(budget).to_be_focused()
+    await expect(budget).to_have_accessible_description(re.compile("^Column 30: ','"))
+    assert await fits_a_phone(page)
+    await budget.fill("price * seats * months <= 200000")
+    await button(page, "Join").click()
+
+    await expect(page.locator("h1 .status")).to_have_text("Agreed")
+    playbook = table.buyer.read(id)["playbook"]
+    assert playbook["require"] == [
+        "price * seats * months <= 200000",
+        {"if": "months > 30", "then": "price <= 47"},
+    ]
+    assert playbook["positions"]["start"]["prefer"] == ["2027-04-01", "2027-04-15"]
+    await expect(page.get_by_role("row", name="months <= 200000")).to_contain_text("Seats")
+    await expect(page.get_by_role("heading", name="How the terms were set")).to_be_visible()
+    await expect(page.locator("main")).not_to_contain_text("150000")
+    assert await fits_a_phone(page)

@@ -47,10 +47,10 @@ async def invitations(session: SignedInCaller, after: Cursor = None) -> Response
 
 @router.get("/negotiation")
 async def negotiation(session: SignedInCaller, id: str) -> Response:
-    detail = await session.detail(id)
+    detail, view = await session.detail(id), await session.view(id)
     if detail.owes == "join":
-        return HTMLResponse(await asyncio.to_thread(_invitation, detail))
-    return await _drawn("negotiation", detail=detail, view=await session.view(id))
+        return HTMLResponse(await asyncio.to_thread(_invitation, detail, view.rules))
+    return await _drawn("negotiation", detail=detail, view=view)
 
 
 @router.post("/negotiation/{move}", status_code=204)
@@ -63,9 +63,9 @@ async def make_move(
         await session.leave(id, move)
 
 
-def _invitation(detail: Detail) -> str:
+def _invitation(detail: Detail, rules: int) -> str:
     assert detail.party is not None
-    form = empty_form(detail.deal, point_deal(detail.deal), detail.party)
+    form = empty_form(detail.deal, point_deal(detail.deal), detail.party, rules)
     return draw("invitation", detail=detail, form=form)
 
 

@@ -31,15 +31,16 @@ class _Turns:
 
 
 def playground_router() -> APIRouter:
-    router, turns = APIRouter(prefix="/console", include_in_schema=False), _Turns()
+    router = APIRouter(prefix="/console", include_in_schema=False)
+    pages, trials = _Turns(), _Turns()  # so that somebody's hard trial keeps no page from opening
 
     @router.get("/playground")
     async def page(example: Example = "one-clause") -> Response:
-        return await turns.take(lambda: draw_playground(example))
+        return await pages.take(lambda: draw_playground(example))
 
     @router.post("/playground")
     async def result(request: Request, example: Example = "one-clause") -> Response:
         trial = await read_body(request, Trial)
-        return await turns.take(lambda: draw_trial(example, trial))
+        return await trials.take(lambda: draw_trial(example, trial))
 
     return router

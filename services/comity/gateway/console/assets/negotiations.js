@@ -3,6 +3,7 @@
 import { forgetDraft, keepDraft } from "./drafts.js";
 import { notice, redraw } from "./drawing.js";
 import { follow } from "./live.js";
+import { explain } from "./meanings.js";
 import { clearFaults, readPlaybook, showFault } from "./playbooks.js";
 import { html, oneAtATime, pause, request } from "./requests.js";
 
@@ -64,10 +65,14 @@ export function keepLive(page, path, signal) {
   );
   page.addEventListener(
     "input",
-    ({ target }) => clearFaults(target.closest("[data-clause], .walk-away")),
+    ({ target }) => clearFaults(target.closest("[data-clause], .walk-away, .requirement, form")),
     { signal },
   );
-  page.querySelectorAll("form").forEach(keepDraft);
+  for (const form of page.querySelectorAll("form")) {
+    keepDraft(form);
+    explain(form);
+    form.addEventListener("input", () => explain(form));
+  }
   follow(id, refresh, AbortSignal.any([signal, ended.signal]));
 }
 

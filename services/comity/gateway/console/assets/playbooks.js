@@ -1,31 +1,52 @@
 // Reads a playbook from its form, and shows the server's faults in it. It checks nothing itself.
 
+import { readRequirements, showRequirementFault } from "./requirements.js";
+
 const all = (root, selector) => [...root.querySelectorAll(selector)];
-const typed = (root, field) =>
-  root.querySelector(`[data-field=${field}] input[id]`)?.value.trim() || undefined;
+// A half-typed date has no value. It is sent as one that is refused, or a red line would be lost.
+const entry = (input) => (input?.validity.badInput ? "?" : input?.value.trim());
+export const typed = (root, field) =>
+  entry(root.querySelector(`[data-field=${field}] input[id]`)) || undefined;
+export const roughly = (text) => Number(text?.replace(",", "."));
 export const partyOf = (form) => JSON.parse(form.dataset.party);
 const clauseOf = (position) => JSON.parse(position.dataset.clause);
 const optionOf = (row) => JSON.parse(row.dataset.option);
 
 export function readPlaybook(form) {
   const positions = all(form, "[data-clause]").map((each) => [clauseOf(each), readPosition(each)]);
-  return { walk_away: typed(form, "walk_away"), positions: Object.fromEntries(positions) };
+  return {
+    walk_away: typed(form, "walk_away"),
+    require: readRequirements(form),
+    positions: Object.fromEntries(positions),
+  };
 }
 
 export function readPosition(fields) {
   const position = { firmness: fields.querySelector(".firmness :checked").value };
   for (const field of ["prefer", "min", "max", "priority"]) position[field] = typed(fields, field);
+  if (fields.querySelector(".ranged:checked")) position.prefer = rangeInputs(fields).map(entry);
   const rows = all(fields, ".option");
-  const picked = fields.querySelector(".prefer:checked");
+  let picked = fields.querySelector(".prefer:checked");
   if (fields.querySelector(".scoring:checked")) {
     const scores = rows.map((row) => [optionOf(row), row.querySelector(".score").value.trim()]);
     position.scores = Object.fromEntries(scores.filter(([, score]) => score));
-  } else if (picked) {
-    position.prefer = JSON.parse(picked.value);
+    if (!tiedForBest(fields).some((row) => row.contains(picked))) picked = null;
   }
+  if (picked) position.prefer = JSON.parse(picked.value);
   const left = rows.filter((row) => !row.querySelector(".never :checked"));
   if (left.length < rows.length) position.acceptable = left.map(optionOf);
   return position;
+}
+
+const rangeInputs = (fields) => all(fields, ".from, .up-to");
+
+// The acceptable options that share the highest score, if several do. Any can be the first choice.
+export function tiedForBest(fields) {
+  const score = (row) => roughly(row.querySelector(".score")?.value || undefined);
+  const rows = all(fields, ".option:not(:has(.never :checked))");
+  const best = Math.max(...rows.map(score));
+  const tied = rows.filter((row) => score(row) === best);
+  return tied.length > 1 ? tied : [];
 }
 
 export function clearFaults(root) {
@@ -35,17 +56,30 @@ export function clearFaults(root) {
 
 // `path` starts inside the playbook. Gives the element that the fault concerns.
 export function showFault(form, path, detail) {
-  const [place, input] = placeOf(form, path);
+  if (path[0] === "require" && path.length > 1) return showRequirementFault(form, path, detail);
+  const [place, input] = placeOf(form, path, detail);
+  const cause = inScreenWords(detail, place, input);
   // The server's causes leave out their subject, unless they start by quoting a value.
-  const subject = /^[a-z]+ /.test(detail) && place.dataset.name ? `${place.dataset.name} ` : "";
-  const sentence = `${subject}${detail.replaceAll("`", "")}. `;
+  const subject = /^[a-z]+ /.test(cause) && place.dataset.name ? `${place.dataset.name} ` : "";
+  const sentence = `${subject}${cause}. `;
   const line = place.querySelector(":scope > .fault");
   line.append(place === form ? sentence[0].toUpperCase() + sentence.slice(1) : sentence);
   input?.setAttribute("aria-invalid", "true");
   return input ?? place;
 }
 
-function placeOf(form, [step, clause, field, option]) {
+function inScreenWords(detail, place, input) {
+  const isDate = input?.type === "date";
+  if (input?.validity.badInput) return "This date is not finished, or is no day of the calendar";
+  if (place.querySelector(".ranged:checked") && !input.value.trim()) return "A range needs both ends";
+  return detail
+    .replace("must have the lower end", `A range must have the ${isDate ? "earlier" : "lower"} end`)
+    .replace("the party's own limits", "your own red lines")
+    .replace("`min` and `max` leave no point", "Your red lines leave nothing")
+    .replaceAll("`", "");
+}
+
+function placeOf(form, [step, clause, field, option], detail) {
   const named = (root, name) => all(root, "[data-field]").find((e) => e.dataset.field === name);
   const position = all(form, "[data-clause]").find((each) => clauseOf(each) === clause);
   const place = position ? (named(position, field) ?? position) : named(form, step);
@@ -54,11 +88,17 @@ function placeOf(form, [step, clause, field, option]) {
     const row = all(position, ".option").find((each) => optionOf(each) === option);
     return [place, (row ?? position).querySelector(".score")];
   }
+  if (field === "prefer" && place.querySelector(".ranged:checked")) {
+    // The path is the same for both ends, and the cause starts with the value that it is about.
+    const isNamed = (end) => [`${entry(end)} `, `'${entry(end)}' `].some((s) => detail.startsWith(s));
+    return [place, rangeInputs(place).find(isNamed) ?? rangeInputs(place)[0]];
+  }
+  if (!field && detail.includes("`min`")) return [place, position.querySelector(".limits input")];
   if (field === "acceptable") return [place, position.querySelector(".never input")];
   return [place, place.querySelector(".prefer:checked") ?? place.querySelector("input:not(.score)")];
 }
 
-const pairOf = (input) => input.closest(".slide")?.querySelectorAll("input") ?? [];
+const pairOf = (input) => input.closest(".slide")?.querySelectorAll(".from, [type=range]") ?? [];
 
 // A number's field and slider follow one another, before any other listener reads the field.
 function slideTogether({ target }) {

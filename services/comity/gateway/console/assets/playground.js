@@ -1,7 +1,8 @@
 // On every change, sends all playbooks to the engine and shows what it makes of them.
 
 import { notice, redraw } from "./drawing.js";
-import { clearFaults, partyOf, readPlaybook, readPosition, showFault } from "./playbooks.js";
+import { explain } from "./meanings.js";
+import { clearFaults, partyOf, readPlaybook, readPosition, showFault, typed } from "./playbooks.js";
 import { html, oneAtATime } from "./requests.js";
 
 export function startPlayground(root, path, signal) {
@@ -15,16 +16,26 @@ export function startPlayground(root, path, signal) {
     root.querySelector(".gist").textContent = trouble ?? result.firstElementChild.dataset.gist;
   }
 
+  const settings = () => ({ policy: policy?.value, rigidity_cost: typed(form, "rigidity_cost") });
+
+  function describe() {
+    summarise(form);
+    for (const book of books) explain(book, settings());
+  }
+
   function showFaults(faults) {
     for (const { path, detail } of faults) {
       const book = books.find((each) => partyOf(each) === path[1]) ?? books[0];
-      showFault(book, path.slice(2), detail).closest("details")?.setAttribute("open", "");
+      const isSetting = path[0] === "rigidity_cost";
+      const place = isSetting ? showFault(form, path, detail) : showFault(book, path.slice(2), detail);
+      place.closest("details")?.setAttribute("open", "");
     }
   }
 
   const tryOut = oneAtATime(async () => {
     const playbooks = Object.fromEntries(books.map((book) => [partyOf(book), readPlaybook(book)]));
-    const body = { playbooks, policy: policy?.value, rounds: rounds?.checked };
+    const body = { playbooks, rounds: rounds?.checked, ...settings() };
+    result.setAttribute("aria-busy", "true");
     try {
       redraw(result, await html(path, { body, signal }));
       clearFaults(form);
@@ -36,7 +47,10 @@ export function startPlayground(root, path, signal) {
       const [first] = problem.faults ?? [];
       if (first) showFaults(problem.faults);
       notice(first ? "" : problem.message);
-      tell(`Out of date${first ? `: mend the playbook of ${first.path[1]}` : ""}`);
+      const culprit = first?.path[1] ? `the playbook of ${first.path[1]}` : "the rigidity cost";
+      tell(`Out of date${first ? `: mend ${culprit}` : ""}`);
+    } finally {
+      result.removeAttribute("aria-busy");
     }
   });
 
@@ -44,19 +58,24 @@ export function startPlayground(root, path, signal) {
     if (target.name === "party") {
       books.forEach((book, index) => (book.hidden = String(index) !== party.value));
     } else {
-      summarise(form);
+      describe();
       tryOut();
     }
   });
-  summarise(form);
+  describe();
   tell();
 }
 
 function summarise(form) {
-  for (const fold of form.querySelectorAll("details")) {
-    const { prefer, scores, firmness } = readPosition(fold);
+  for (const fold of form.querySelectorAll("details:has([data-clause])")) {
+    const { prefer, scores, firmness, priority } = readPosition(fold);
     const label = fold.querySelector(".pick:has(:checked) bdi")?.textContent;
-    const wish = scores ? "scored" : (label ?? prefer ?? "–");
-    fold.querySelector("summary span").textContent = `${wish} · firmness\u00a0${firmness}`;
+    const amounts = [prefer].flat().map((value) => grouped(value || "–"));
+    const choice = scores ? "scored" : (label ?? amounts.join(" to "));
+    const words = priority === "0" ? "priority\u00a00" : `${choice} · firmness\u00a0${firmness}`;
+    fold.querySelector("summary span").textContent = words;
   }
 }
+
+const grouped = (value) =>
+  value.replace(/^-?\d+(?=\.\d*$|$)/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, ","));

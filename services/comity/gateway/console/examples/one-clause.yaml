@@ -11,6 +11,9 @@ clauses:
       - {id: 3 years, bias: {Buyer: 0.3, Vendor: -0.3}}
       - {id: No cap, bias: {Buyer: 0.6, Vendor: -0.6}}
 
+settings:
+  max_rounds: 0 # the stake rules alone decide
+
 playbooks:
   Buyer:
     positions:

@@ -1,0 +1,1 @@
+../../../../../examples/software-order.yaml
