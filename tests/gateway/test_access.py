@@ -137,23 +137,23 @@ def test_an_answer_stays_hidden_until_its_round_is_over(table):
     id = table.joined(WIDE, SEALED, strategy="manual")
     before = table.buyer.read(id), table.buyer.read(id, "/view")
 
-    table.vendor.propose(id, 1, price=[543_219, 600_000]).raise_for_status()
+    table.vendor.propose(id, 1, price=[543_219, 1_000_000]).raise_for_status()
 
     assert (table.buyer.read(id), table.buyer.read(id, "/view")) == before
-    assert "543219" in json.dumps(table.vendor.read(id, "/view"))
-    table.buyer.propose(id, 1, price=[400_000, 400_001]).raise_for_status()
-    assert "543219" in json.dumps(table.buyer.read(id, "/view"))
+    assert "543219" in json.dumps(table.vendor.read(id, "/view")).replace(",", "")
+    table.buyer.propose(id, 1, price=[0, 400_001]).raise_for_status()
+    assert "543219" in json.dumps(table.buyer.read(id, "/view")).replace(",", "")
 
 
 def test_withdrawing_does_not_show_the_answers_of_the_round_that_it_cuts_short(table):
     id = table.joined(WIDE, SEALED, strategy="manual")
-    table.vendor.propose(id, 1, price=[543_219, 600_000]).raise_for_status()
+    table.vendor.propose(id, 1, price=[543_219, 1_000_000]).raise_for_status()
 
     table.buyer.post(path(id, "/withdraw")).raise_for_status()
 
     assert table.buyer.result(id)["reason"] == "withdrawn"
-    assert "543219" not in json.dumps(table.buyer.read(id, "/view"))
-    assert "543219" in json.dumps(table.vendor.read(id, "/view"))
+    assert "543219" not in json.dumps(table.buyer.read(id, "/view")).replace(",", "")
+    assert "543219" in json.dumps(table.vendor.read(id, "/view")).replace(",", "")
 
 
 def test_only_the_operator_and_openers_open_and_the_operator_plays_no_party(table):

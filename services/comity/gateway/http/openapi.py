@@ -4,7 +4,8 @@ from typing import Any
 
 from fastapi import FastAPI
 from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
+from pydantic_core import core_schema
 
 from comity.gateway.core.shapes import Joining, Opening, PartyEvent, Proposal
 from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
@@ -26,6 +27,13 @@ EVENTS: Responses = {
 }
 
 
+class _AsBodiesAreRead(GenerateJsonSchema):
+    """A body may give a number where a model has text, as in `"prefer": 84`."""
+
+    def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
+        return super().str_schema(schema) | {"type": ["string", "number"]}
+
+
 def takes(model: type[BaseModel]) -> dict[str, Any]:
     schema = {"$ref": f"{_SCHEMAS}{model.__name__}Input"}
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
@@ -37,6 +45,7 @@ def complete_openapi(app: FastAPI) -> dict[str, Any]:
     _, inputs = models_json_schema(
         [(model, "validation") for model in (Opening, Joining, Proposal)],
         ref_template=f"{_SCHEMAS}{{model}}Input",
+        schema_generator=_AsBodiesAreRead,
     )
     _, outputs = models_json_schema(
         [(model, "serialization") for model in (ProblemDocument, PartyEvent)],
