@@ -292,7 +292,9 @@ class Book:
         if self.requirements:
             return list(map(max, zip(*map(self.overall, self.allowed()), strict=True)))
         return [
-            self.overall([max(c.feasible, key=c.sides[p].satisfaction.__getitem__) for c in self.clauses])[n]
+            self.overall(
+                [max(c.feasible, key=c.sides[p].satisfaction.__getitem__) for c in self.clauses]
+            )[n]
             for n, p in enumerate(self.parties)
         ]
 

@@ -4,14 +4,15 @@ from hypothesis import strategies as st
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.concession import asks_on
 from comity_engine.rules.offers import Offers, PeerInfo
-from comity_engine.rules.versions import RULES
 from tests.engine.by_the_book import four_steps
 
 
 def offers_midway(rng):
     """Any state of one clause, with few enough values that parties often tie."""
     positions = [
-        PointPosition(rng.randint(0, 6), rng.randint(2, 3), range(7), 1, None)
+        PointPosition(
+            *[rng.randint(0, 6)] * 3, None, None, rng.randint(2, 3), range(7), 1, None, None
+        )
         for _ in range(rng.randint(2, 8))
     ]
     offers = Offers(positions)
@@ -49,6 +50,6 @@ def test_those_asked_are_those_that_the_four_steps_give_over_the_whole_lowest_se
     lowest = [peer for peer in movable if peer.overlap == min(p.overlap for p in movable)]
     answers = {me.party: four_steps(me, [p for p in lowest if p is not me]) for me in movable}
 
-    asked = {ask.party: ask.reason for ask in asks_on(0, offers, RULES[1])}
+    asked = {ask.party: ask.reason for ask in asks_on(0, offers)}
     assert asked == {party: reason for party, reason in answers.items() if reason}
     assert bool(asked) == bool(movable)

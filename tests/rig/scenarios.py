@@ -73,7 +73,9 @@ def random_scenario(
     for clause in clauses:
         common = rng.randrange(len(values(clause))) if rng.random() < 0.9 else None
         for playbook in playbooks.values():
-            playbook["positions"][clause["id"]] = _position(rng, clause, common, priorities, version)
+            playbook["positions"][clause["id"]] = _position(
+                rng, clause, common, priorities, version
+            )
     for playbook in playbooks.values():
         positions = list(playbook["positions"].values())
         if all(position["priority"] == "0" for position in positions):
@@ -82,7 +84,12 @@ def random_scenario(
             playbook["walk_away"] = rng.choice(["0", "33.333", "50", "60", "66.67", "75", "90"])
     settings = {name: rng.choice(choices) for name, choices in _SETTINGS.items()}
     settings["policy"] = rng.choice(policies)
-    scenario = {"parties": parties, "clauses": clauses, "settings": settings, "playbooks": playbooks}
+    scenario = {
+        "parties": parties,
+        "clauses": clauses,
+        "settings": settings,
+        "playbooks": playbooks,
+    }
     for _ in range(rng.randint(1, 2) if requirements else 0):
         owner = rng.choice([scenario, *playbooks.values()])
         owner.setdefault("require", []).append(_requirement(rng, clauses))

@@ -56,8 +56,7 @@ class _Search:
 
         level = solver.variable(self.measure[0] if self.best else lowest[0], highest[0])
         for gain, scale in zip(gains, goal.scales, strict=True):
-            needed = solver.ceiling(term(level, 2 * scale, -scale), 2 * goal.levels)
-            solver.require(minus(gain, needed))
+            solver.require(minus(gain.times(2 * goal.levels), term(level, 2 * scale, -scale)))
         smallest = solver.maximum(term(level))
         if smallest is None and self.best is None:
             return

@@ -36,7 +36,7 @@ class Encoding:
         for clause, given in points.items():
             if isinstance(clauses[clause], Number):
                 # Counting from the first point keeps a narrow stretch of a long number small.
-                self.numbers[clause] = term(solver.variable(0, given[-1] - given[0]), 1, given[0])
+                self.numbers[clause] = solver.number(given[0], given[-1])
             else:
                 self.options[clause] = dict(zip(given, solver.one_of(len(given)), strict=True))
         self._products: dict[Product, Sum] = {}
@@ -68,7 +68,7 @@ class Encoding:
             return constant(max(lows))
         if len(rivals) == 1 and solver.bounds(rivals[0])[0] == max(lows):
             return rivals[0]
-        largest = term(solver.variable(max(lows), max(highs)))
+        largest = solver.number(max(lows), max(highs))
         for each in sums:
             solver.require(minus(largest, each))
         return largest

@@ -37,7 +37,7 @@ def frontier(stake: Combination, requirements: Sequence[PointRequirement], most:
         bits = full[1].bit_length()
         worths = [_on_frontier(each, bits) for each in table.worths]
         try:
-            totals, complete = _every_point(worths, bits), table.complete
+            totals, complete = _every_point(worths, bits, Work(_STEPS)), table.complete
         except Exhausted:
             totals, complete = _corners(worths), False
     rounded = map(stake.overall_for, evenly_spaced(totals, most))
@@ -59,12 +59,12 @@ def _some_points(
 
 
 def _on_frontier(worths: list[Worth], bits: int) -> list[Worth]:
-    return _every_point([worths], bits)
+    return _every_point([worths], bits, Work())
 
 
-def _every_point(by_clause: list[list[Worth]], bits: int) -> list[Worth]:
+def _every_point(by_clause: list[list[Worth]], bits: int, work: Work) -> list[Worth]:
     """Raises `Exhausted` if there are too many. A worth for the second party takes so many bits."""
-    work, states, mask = Work(_STEPS), [0], (1 << bits) - 1
+    states, mask = [0], (1 << bits) - 1
     for worths in by_clause:
         work.spend(len(states) * len(worths))
         packed = [first << bits | second for first, second in worths]

@@ -7,6 +7,7 @@ breaks is then spelled out in full, a few digits at a time. So the answers are e
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from math import gcd
 from typing import NamedTuple
 
@@ -14,20 +15,29 @@ from comity_engine.points.conditions import Sum
 from comity_engine.points.sets import round_up
 from comity_engine.search.work import AGAIN, Effort, Exhausted, NeedsTime
 
-SOLVER_WORK = 8.0
+SOLVER_WORK = 5.0
 """In the solver's deterministic time, which counts steps and is meant to resemble seconds."""
 
 _LARGEST = 2**60
 _ROUNDED = 2**46
+_LONG, _DIGIT = 2**16, 2**8
 _PARAMETERS = """
     num_workers: 1  # which makes it deterministic
     cp_model_presolve: false  # with large coefficients, it proves optima that are none
-    linearization_level: 2
     absolute_gap_limit: 0
     catch_sigint_signal: false
+    linearization_level: 2
+    cut_level: 0  # these four cost more than they save
+    symmetry_level: 0
+    cp_model_probing_level: 0
+    use_sat_inprocessing: false
 """
+_WAYS = "", "optimize_with_lb_tree_search: true", "search_branching: PSEUDO_COST_SEARCH"
+"""One often settles at once what another never would, so they take ever longer turns."""
+_FIRST_TURN, _LONGER = 0.15, 1.25
+# The solver counts neither the reading of a model, nor all that it does with long numbers.
 _WORK_PER_CHARACTER = 1e-7
-"""Reading a model is work too, which the solver does not count."""
+_WORK_PER_CONFLICT = 5e-5
 
 Values = Sequence[int]
 """By variable. A `Sum` here has variables as its terms, and a divisor of 1."""
@@ -78,6 +88,17 @@ class Solver:
         self._is_too_large |= max(-low, high) > _LARGEST
         return len(self._bounds) - 1
 
+    def number(self, low: int, high: int) -> Sum:
+        """A long range is split into digits, as the solver may narrow one a step at a time."""
+        span, place = high - low, 1
+        digits: list[tuple[int, int]] = []
+        while span // place > (_DIGIT if digits else _LONG):
+            digits.append((self.variable(0, _DIGIT - 1), place))
+            place *= _DIGIT
+        number = Sum((*digits, (self.variable(0, span // place), place)), low)
+        self.require(minus(constant(high), number))
+        return number
+
     def bounds(self, sum: Sum) -> tuple[int, int]:
         low = high = sum.constant
         for variable, times in sum.terms:
@@ -86,9 +107,9 @@ class Solver:
             low, high = low + times * least, high + times * most
         return low, high
 
-    def one_of(self, count: int) -> list[int]:
+    def one_of(self, how_many: int) -> list[int]:
         """So many new variables, of which one is 1 and the rest are 0."""
-        variables = [self.variable(0, 1) for _ in range(count)]
+        variables = [self.variable(0, 1) for _ in range(how_many)]
         self._add(f"exactly_one {{ literals: {variables} }}")
         return variables
 
@@ -110,8 +131,11 @@ class Solver:
         reduced = _reduced(not_negative)
         if (size := self._size(reduced)) > _LARGEST:
             self._rounded.append(_Inequality(reduced, when))
-            divisor = size // _ROUNDED
-            whole, rest = _divided(reduced, divisor)
+            # The variable with the widest range would magnify its rounding most, so it gets none.
+            _, widest = max(reduced.terms, key=lambda each: self._size(Sum(((each[0], 1),), 0)))
+            factor = abs(widest) * _ROUNDED // size
+            divisor = abs(widest) if factor else size // _ROUNDED
+            whole, rest = _divided(reduced.times(factor or 1), divisor)
             reduced = Sum(whole.terms, whole.constant + self.bounds(rest)[1] // divisor)
         self._add_linear(reduced, when)
 
@@ -121,9 +145,9 @@ class Solver:
         low, high = (round_up(end, divisor) for end in self.bounds(rest))
         if low == high:
             return Sum(whole.terms, whole.constant + low)
-        carry = self.variable(low, high)
-        self.require(minus(term(carry, divisor), rest))
-        return Sum.of_all([whole, term(carry)])
+        carry = self.number(low, high)
+        self.require(minus(carry.times(divisor), rest))
+        return Sum.of_all([whole, carry])
 
     def maximum(self, sum: Sum) -> int | None:
         """It holds from then on. `None` if nothing meets the model. Raises `Exhausted`."""
@@ -145,25 +169,31 @@ class Solver:
                 return low
 
     def _solve(self, objective: Sum) -> Values | None:
-        while True:
-            values, is_best = self._run(objective)
-            if values is None:
-                return None
-            broken = [
-                each
-                for each in self._rounded
-                if (each.when is None or values[each.when])
-                and each.not_negative.numerator(values) < 0
-            ]
-            if not broken:
-                self.latest = values
-            if not is_best:
-                raise Exhausted
-            if not broken:
-                return values
-            for each in broken:
-                self._rounded.remove(each)
-                self._spell_out(*each)
+        best, work = None, _FIRST_TURN
+        for turn in count():
+            way = f"{_WAYS[turn % len(_WAYS)]} random_seed: {turn}"
+            while True:
+                values, is_settled = self._run(objective, best, way, work)
+                if values is None or not self._tighten(values):
+                    break
+            if values is not None:
+                best = self.latest = values
+            if is_settled:
+                break
+            work *= _LONGER
+        return best
+
+    def _tighten(self, values: Values) -> bool:
+        """Spells out the inequalities that the values break, and tells whether there were any."""
+        broken = [
+            each
+            for each in self._rounded
+            if (each.when is None or values[each.when]) and each.not_negative.numerator(values) < 0
+        ]
+        for each in broken:
+            self._rounded.remove(each)
+            self._spell_out(*each)
+        return bool(broken)
 
     def _spell_out(self, not_negative: Sum, when: int | None) -> None:
         while (size := self._size(not_negative)) > _LARGEST:
@@ -174,31 +204,35 @@ class Solver:
             not_negative = self.ceiling(not_negative.times(-1), divisor).times(-1)
         self._add_linear(not_negative, when)
 
-    def _run(self, objective: Sum) -> tuple[Values | None, bool]:
-        """The values, and whether none are better. Raises `Exhausted` if it has no answer."""
+    def _run(
+        self, objective: Sum, to_beat: Values | None, way: str, work: float
+    ) -> tuple[Values | None, bool]:
+        """Any values that it found, and whether it is sure that none are better."""
         # Only the deals that need the solver wait for it to load.
         from ortools.sat.python import cp_model_helper as sat
 
-        if self._is_too_large:
-            raise Exhausted
         parts = [f"variables {{ domain: {[low, high]} }}" for low, high in self._bounds]
         parts += self._constraints
         if objective.terms:
             parts.append(f"objective {{ {_terms(objective.times(-1))} }}")
-        text = "\n".join(parts)
-        self._allowed.work -= len(text) * _WORK_PER_CHARACTER
-        model, parameters, wrapper = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
-        if self._allowed.work <= 0:
+        if to_beat is not None:
+            better = minus(objective, constant(objective.numerator(to_beat) + 1))
+            parts.append(f"constraints {{ {_linear(better)} }}")
+        text, allowed = "\n".join(parts), self._allowed
+        allowed.work -= len(text) * _WORK_PER_CHARACTER
+        if allowed.work <= 0 or self._is_too_large:
             raise Exhausted
+        model, parameters, wrapper = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
         model.parse_text_format(text)
-        parameters.parse_text_format(f"{_PARAMETERS} max_deterministic_time: {self._allowed.work}")
+        bound = f"max_deterministic_time: {min(work, allowed.work)}"
+        parameters.parse_text_format(f"{_PARAMETERS} {way} {bound}")
         wrapper.set_parameters(parameters)
         response = wrapper.solve(model)  # type: ignore[no-untyped-call]
-        self._allowed.work -= response.deterministic_time
-        status = response.status.name
-        if status not in ("OPTIMAL", "FEASIBLE", "INFEASIBLE"):
+        allowed.work -= response.deterministic_time + response.num_conflicts * _WORK_PER_CONFLICT
+        if (status := response.status.name) == "MODEL_INVALID":
             raise Exhausted
-        return None if status == "INFEASIBLE" else list(response.solution), status == "OPTIMAL"
+        values = list(response.solution) if status in ("OPTIMAL", "FEASIBLE") else None
+        return values, status in ("OPTIMAL", "INFEASIBLE")
 
     def _equal_to(self, sum: Sum) -> int:
         variable = self.variable(*self.bounds(sum))
@@ -207,8 +241,7 @@ class Solver:
 
     def _add_linear(self, sum: Sum, when: int | None, *, exactly: bool = False) -> None:
         self._is_too_large |= self._size(sum) > 4 * _LARGEST
-        domain = [-sum.constant, -sum.constant if exactly else 2**63 - 1]
-        self._add(f"linear {{ {_terms(sum)} domain: {domain} }}", when)
+        self._add(_linear(sum, exactly=exactly), when)
 
     def _add(self, constraint: str, when: int | None = None) -> None:
         condition = "" if when is None else f"enforcement_literal: {when} "
@@ -222,6 +255,12 @@ class Solver:
             low, high = self._bounds[variable]
             size += abs(times) * max(1, -low, high)
         return size
+
+
+def _linear(sum: Sum, *, exactly: bool = False) -> str:
+    """That the sum is at least 0, or exactly that."""
+    domain = [-sum.constant, -sum.constant if exactly else 2**63 - 1]
+    return f"linear {{ {_terms(sum)} domain: {domain} }}"
 
 
 def _terms(sum: Sum) -> str:

@@ -1,7 +1,7 @@
 from itertools import product
 from unittest.mock import patch
 
-from hypothesis import given
+from hypothesis import given, settings
 
 import comity
 from comity.embedded import play
@@ -37,6 +37,19 @@ def test_the_frontier_is_every_outcome_that_no_other_beats(scenario):
     assert not corners.complete
     assert set(corners.points) <= expected
     assert (corners.points[0], corners.points[-1]) == (whole.points[0], whole.points[-1])
+
+
+@settings(max_examples=40)
+@given(scenarios(parties=(2, 2), clauses=(2, 3), points=(2, 4), requirements=True))
+def test_under_requirements_the_frontier_holds_only_outcomes_that_meet_them(scenario):
+    book, story = Book(scenario), play(comity.load(scenario))
+    every = {tuple(half_up(100 * x) for x in book.overall(each)) for each in book.allowed()}
+    if not every:
+        assert frontier(story) is None
+        return
+    points = frontier(story).points
+    assert set(points) <= every
+    assert (points[-1][0], points[0][1]) == tuple(map(max, zip(*every, strict=True)))
 
 
 def test_a_long_frontier_is_thinned_between_its_ends():

@@ -1,5 +1,3 @@
-from itertools import product
-
 from hypothesis import given, settings
 
 import comity
@@ -8,7 +6,8 @@ from comity_engine import Alternatives
 from tests.engine.by_the_book import Book
 from tests.rig.scenarios import POLICIES, scenarios, with_settings
 
-small = scenarios(clauses=(1, 4), points=(1, 4), policies=POLICIES, walk_away=True)
+SMALL = {"clauses": (1, 4), "points": (1, 4), "policies": POLICIES, "walk_away": True}
+small = scenarios(**SMALL) | scenarios(**SMALL, requirements=True)
 
 
 @given(small)
@@ -31,7 +30,7 @@ def test_no_combination_comes_nearer_the_floors_than_the_near_miss(scenario):
     book = Book(scenario)
     least = min(
         max(floor - x for floor, x in zip(book.floors, book.overall(points), strict=True))
-        for points in product(*[clause.feasible for clause in book.clauses])
+        for points in book.allowed()
     )
     assert 0 < least <= max(miss.shortfalls.values()) < least + 0.01
 
