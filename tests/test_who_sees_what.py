@@ -3,12 +3,14 @@
 import asyncio
 import json
 import random
+import re
 from copy import deepcopy
 from functools import cache
 from hashlib import sha256
 from types import SimpleNamespace
 
 import httpx
+import pytest
 from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
@@ -18,12 +20,13 @@ from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant, digest_of
-from comity.report import Report
+from comity.report import Report, operator_view
 from comity.report.terminal import explanation
 from comity_contracts.commands import Propose, Withdrawal
 from comity_contracts.events import Layout
 from comity_contracts.journal import Fail, Resolve
 from comity_engine import Reader, StateMachine, Story
+from comity_engine.views.reader import closing_figures
 from tests.rig.scenarios import POLICIES, scenarios, values
 
 SETTINGS = GatewaySettings(gateway_rate=10**9)
@@ -35,7 +38,9 @@ def with_other_secrets(scenario, party, rng):
     playbook = changed["playbooks"][party]
     for clause in rng.sample(scenario["clauses"], rng.randint(1, len(scenario["clauses"]))):
         position, names = playbook["positions"][clause["id"]], values(clause)
-        match rng.choice(["priority", "firmness", "limits", "prefer", "walk_away"]):
+        match rng.choice(
+            ["priority", "firmness", "limits", "prefer", "walk_away", "require", "aim"]
+        ):
             case "priority":
                 position["priority"] = rng.randint(1, 9)
             case "firmness" if position["priority"] != "0":
@@ -48,6 +53,16 @@ def with_other_secrets(scenario, party, rng):
                     position["prefer"] = rng.choice(names)
             case "walk_away":
                 playbook["walk_away"] = rng.randint(1, 20)
+            case "require" if rng.random() < 0.3:
+                playbook.pop("require", None)
+            case "require":
+                value = rng.choice(names)
+                value = repr(value) if "options" in clause else value
+                playbook.setdefault("require", []).append(f"{clause['id']} != {value}")
+            case "aim" if "max" in position and "min" not in position and "options" not in clause:
+                # The same preference, and so the same first offer, with its aim in the middle.
+                if isinstance(position["prefer"], str):
+                    position["prefer"] = [names[0], position["prefer"]]
     return changed
 
 
@@ -86,7 +101,7 @@ def play(scenario, me, last_round, ending, blind, script):
     return story
 
 
-def public_record(story, me, scenario):
+def public_record(story, me):
     """What the party was sent, the offers of the rounds that were over, and the public result."""
     entries = [json.loads(line) for line in story.journal("salt")]
     decisions = [entry["decision"] for entry in entries if entry["decision"]]
@@ -99,9 +114,10 @@ def public_record(story, me, scenario):
         [[ask for ask in each["asks"] if ask["party"] == me] for each in rounds],
         [each for each in commands if each["type"] == "propose" and each["round"] <= over],
         [
-            (party, clause, playbook["positions"][clause]["prefer"])
-            for party, playbook in scenario["playbooks"].items()
-            for clause in sorted(bargained)
+            (party, index, playbook.positions[index].preference)
+            for party, playbook in sorted(story.machine.joined.items())
+            for index, clause in enumerate(story.deal.clauses)
+            if clause.id in bargained
         ],
         story.outcome and story.outcome.public(),
     )
@@ -145,32 +161,99 @@ async def from_the_gateway(story, agent):
 
 def everything_shown(story, me, folder):
     shown = asyncio.run(from_the_gateway(story, story.agents[me]))
+    # The last test of this file is about the stakes in the gateway's result.
+    shown = {path: re.sub(r'"stakes":\{.*?\}\}', "", text) for path, text in shown.items()}
     with Report(folder / "report.html", party=me) as report:
         report.add(story)
         report.add(story)  # two make a summary, with each in full below it
     shown["report"] = report.path.read_text("utf-8")
     shown["terminal"] = story.outcome and list(explanation(Reader(me).sight(story)))
+    if story.outcome and story.outcome.terms:
+        shown["closing"] = closing_figures(story.resolution, story.machine.deal.parties.find(me))
     return shown
 
 
-@settings(max_examples=200)
-@given(
-    scenario=scenarios(parties=(2, 4), clauses=(1, 3), policies=POLICIES, walk_away=True),
-    rng=st.randoms(use_true_random=True),
-)
+@pytest.mark.parametrize("requirements", [False, True])
+@settings(max_examples=75)
+@given(data=st.data(), rng=st.randoms(use_true_random=True))
 def test_no_sealed_value_or_blind_answer_of_another_changes_what_a_party_is_shown(
-    tmp_path_factory, scenario, rng
+    tmp_path_factory, requirements, data, rng
 ):
+    kind = {"parties": (2, 4), "clauses": (1, 3), "policies": POLICIES, "walk_away": True}
+    scenario = data.draw(scenarios(**kind, requirements=requirements))
     me, other = rng.sample(scenario["parties"], 2)
-    last_round = rng.choice([0, 1, 1, 2, 3, 1000])
+    last_round = rng.choice([0, 1, 1, 2, 3, 1000, 1000, 1000])
     ending = rng.choice([None, Withdrawal(party=me), Withdrawal(party=other), Fail(cause="error")])
     changed, script = with_other_secrets(scenario, other, rng), {}
     one, two = (
         play(each, me, last_round, ending, random.Random(rng.random()), script)
         for each in (scenario, changed)
     )
-    assume(public_record(one, me, scenario) == public_record(two, me, changed))
+    assume(public_record(one, me) == public_record(two, me))
     assume(list(one.journal("salt")) != list(two.journal("salt")))
 
     folder = tmp_path_factory.getbasetemp()
     assert everything_shown(one, me, folder) == everything_shown(two, me, folder)
+
+
+def played(clause, mine, **others):
+    """To its end, by `me` and the `others`, with their playbooks."""
+    playbooks = {"me": mine, **others}
+    scenario = {"parties": list(playbooks), "clauses": [clause], "playbooks": playbooks}
+    return play(scenario, "me", 1000, None, random.Random(0), {})
+
+
+def assert_alike(folder, one, two):
+    assert public_record(one, "me") == public_record(two, "me")
+    assert everything_shown(one, "me", folder) == everything_shown(two, "me", folder)
+    assert operator_view(one) != operator_view(two)
+
+
+START = {"id": "start", "min": "2027-03-01", "max": "2027-09-01"}
+APRIL = {"positions": {"start": {"prefer": ["2027-04-01", "2027-04-30"]}}}
+JUNE = {"positions": {"start": {"prefer": "2027-06-01", "min": "2027-04-15"}}}
+
+
+def test_no_party_is_told_whose_requirement_left_no_deal(tmp_path):
+    mine, late = APRIL | {"require": ["start <= 2027-05-01"]}, {"require": ["start > 2027-07-01"]}
+    one, two = (
+        played(START, mine, a=JUNE | late, b=JUNE),
+        played(START, mine, a=JUNE, b=JUNE | late),
+    )
+    assert one.outcome.reason == "requirements"
+    assert_alike(tmp_path, one, two)
+
+
+def test_another_partys_binding_requirement_is_as_secret_as_a_limit(tmp_path):
+    fixed = {"require": ["start == 2027-05-20"]}
+    one, two = (played(START, APRIL, a=JUNE | a, b=JUNE | b) for a, b in [(fixed, {}), ({}, fixed)])
+    assert one.outcome.terms == {"start": "2027-05-20"}
+    assert_alike(tmp_path, one, two)
+
+
+def test_another_partys_aim_within_its_preference_stays_sealed(tmp_path):
+    from_june = {"prefer": ["2027-06-01", "2027-09-01"], "min": "2027-04-15"}
+    one, two = (played(START, APRIL, a=a) for a in (JUNE, {"positions": {"start": from_june}}))
+    assert_alike(tmp_path, one, two)
+
+
+def with_my_wish_moved_and_not():
+    """The other party's limit moves my wish to an option with another bias, but not the term."""
+    options = [{"id": "a", "bias": {"me": 0.5}}, {"id": "b", "bias": {"me": 0.25}}, "c", "d"]
+    mine = {"positions": {"x": {"prefer": "a", "firmness": 1}}}
+    return [
+        played({"id": "x", "options": options}, mine, other={"positions": {"x": firm}})
+        for firm in ({"prefer": "d", "firmness": 5, **limit} for limit in ({}, {"min": "b"}))
+    ]
+
+
+def test_a_partys_own_stake_does_not_tell_it_where_another_partys_limit_lies(tmp_path):
+    one, two = with_my_wish_moved_and_not()
+    assert [each.outcome.clauses[0].stakes["me"] for each in (one, two)] == [0.32, 0.22]
+    assert_alike(tmp_path, one, two)
+
+
+@pytest.mark.xfail(strict=True, reason="the result's stakes are the journal's, which follow wishes")
+async def test_nor_does_its_stake_in_the_gateways_result():
+    one, two = [await from_the_gateway(s, s.agents["me"]) for s in with_my_wish_moved_and_not()]
+    assert one == two

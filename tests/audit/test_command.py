@@ -97,7 +97,7 @@ def test_what_if_shows_both_sides_and_whose_answers_were_used(tmp_path):
     (tmp_path / "crew.yaml").write_text("positions: {fee: 380, damage: shared, port: Vigo}")
     shown = run("-", "--playbook", f"crew={tmp_path / 'crew.yaml'}").stdout
     fee = comity.negotiate(SCENARIO).terms["fee"]
-    assert ["fee", fee, "380", "changed"] in [line.split() for line in shown.splitlines()]
+    assert f"fee {fee} EUR a day 380 EUR a day changed" in " ".join(shown.split())
     assert "yard from round 1" in " ".join(shown.split())
 
 
@@ -107,7 +107,7 @@ def test_what_if_sums_many_negotiations_up():
 
 
 def test_until_shows_the_offers_of_that_round():
-    assert "340 to 380" in run("-", "--until", "1").stdout
+    assert "340 to 400" in run("-", "--until", "1").stdout
     assert json.loads(run("-", "--until", "1", "--json").stdout)["state"]["round"] == 1
 
 

@@ -31,7 +31,8 @@ def opened():
 def with_failed_end(failure="error"):
     before = json.loads(LINES[-1])
     chain = Chain("hire-1", 2, before["number"], before["previous"], before["at"])
-    outcome = Outcome(negotiation="hire-1", status="no_deal", reason="failed", rounds=5)
+    rounds = before["decision"]["outcome"]["rounds"]
+    outcome = Outcome(negotiation="hire-1", status="no_deal", reason="failed", rounds=rounds)
     return LINES, [*LINES[:-1], chain.close(outcome, failure)]
 
 

@@ -58,17 +58,17 @@ def test_exactly_those_terms_pass_that_keep_limits_and_floors_and_are_no_worse_t
     policy, walk_away
 ):
     story, book = play(comity.load(scenario(policy, walk_away))), Book(scenario(policy, walk_away))
-    stake = book.overall(story.resolution.by_stake.points)
-    stake_is_a_deal, verdicts = stake[0] >= walk_away, set()
+    by_stake, verdicts = story.resolution.by_stake.points, set()
+    stake, stake_is_a_deal = book.shares(by_stake), book.overall(by_stake)[0] >= walk_away
     assert stake_is_a_deal == (not walk_away)
 
     for points in product(range(5), repeat=2):
-        each = book.overall(points)
+        each, is_enough = book.shares(points), book.overall(points)[0] >= walk_away
         if policy == "maxmin":
             is_no_worse = (min(each), sum(each)) >= (min(stake), sum(stake))
         else:
             is_no_worse = each[0] >= stake[0] and each[1] >= stake[1]
-        passes = points[0] >= 1 and each[0] >= walk_away and (is_no_worse or not stake_is_a_deal)
+        passes = points[0] >= 1 and is_enough and (is_no_worse or not stake_is_a_deal)
         assert replayed(claiming(story, points)).ok == passes, points
         verdicts.add(passes)
     assert verdicts == {True, False}

@@ -136,11 +136,12 @@ def fee_offers(lines, until):
 
 def test_the_state_is_that_after_the_rounds_answers():
     lines = journal()
-    assert fee_offers(lines, 0)[1] == [("220", "220", False), ("380", "380", False)]
-    assert fee_offers(lines, 2)[1] == [("220", "220", False), ("300", "380", False)]
+    assert fee_offers(lines, 0)[1] == [("200", "220", False), ("380", "400", False)]
+    assert fee_offers(lines, 1)[1] == [("200", "220", False), ("340", "400", False)]
     state, offers = fee_offers(lines, 99)
-    assert offers == [("220", "260", True), ("300", "380", True)]
-    assert (state.round, state.ended) == (5, True)
+    # Each has a room of 140, and a concession is 40: so a reach of 35 is none, and of 70 is one.
+    assert offers == [("200", "220", True), ("340", "400", True)]
+    assert (state.round, state.ended) == (3, True)
 
 
 def test_the_state_of_an_unfinished_log_says_who_is_awaited():

@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import comity
 from comity.cli.main import main
 from tests.files.samples import SCENARIO, changed, saved
+from tests.report.stories import haggle, order
 from tests.vectors import VECTORS
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -165,3 +166,42 @@ def test_a_run_with_no_result_leaves_no_empty_log(tmp_path):
     log = tmp_path / "log.jsonl"
     assert run(batch(tmp_path, ["{"]), "--log", log).exit_code == 2
     assert not log.exists()
+
+
+@pytest.mark.parametrize("name", ["run", "replay"])
+def test_a_closed_pipe_does_not_lose_the_report(tmp_path, name):
+    source, page = batch(tmp_path, VECTORS[:7]), tmp_path / "r.html"
+    if name == "replay":
+        run(source, "--log", source := tmp_path / "log")
+    reading, writing = os.pipe()
+    os.close(reading)
+    for errors in subprocess.PIPE, writing:
+        page.unlink(missing_ok=True)
+        arguments = [*COMITY, name, source, "--report", page]
+        done = subprocess.run(arguments, stdout=writing, stderr=errors, check=True)
+        assert b"Error" not in (done.stderr or b"")
+        assert "<h1>7 negotiations" in page.read_text("utf-8")
+    os.close(writing)
+
+
+def test_a_report_that_is_not_named_as_a_web_page_is_refused(tmp_path):
+    result = run(RENEWAL, "--report", tmp_path / "x.pdf", "--log", tmp_path / "log")
+    assert (result.exit_code, result.stdout, list(tmp_path.iterdir())) == (2, "", [])
+    assert "x.pdf: a report is a web page" in result.stderr
+
+
+def test_people_get_amounts_and_filled_in_wording_and_programs_plain_terms(tmp_path):
+    scenario = haggle(buyer={"prefer": 3750, "max": 4000}, vendor={"prefer": 3750})
+    scenario["clauses"][0].update(max=5000, step=0.01, unit="EUR", text="It costs {price}.")
+    file = saved(tmp_path, json.dumps(scenario), "s.json")
+    shown = " ".join(run(file, "--compare").stdout.split())
+    assert "Terms price 3,750.00 EUR Wording price It costs 3,750.00 EUR." in shown
+    assert "maxmin price 3,750.00 EUR 3,750.00 EUR 3,750.00 EUR" in shown
+    assert "price=3,750.00 EUR" in run(batch(tmp_path, [json.dumps(scenario)])).stdout
+    assert json.loads(run(file, "--json").stdout)["terms"] == {"price": "3750"}
+
+
+def test_conflicting_requirements_are_named_with_their_owners(tmp_path):
+    result = run(saved(tmp_path, json.dumps(order(budget=105_000)), "s.json"))
+    assert result.exit_code == 3
+    assert "buyer requires `price * seats * 18 <= 105000`" in result.stdout

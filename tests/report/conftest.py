@@ -1,7 +1,15 @@
 import pytest
 
 from comity.report import Report
+from comity_engine.search import solver
+from tests.report.stories import needing_the_solver, told
 from tests.rig.browser import browser, page  # noqa: F401
+
+
+@pytest.fixture
+def unproven_story(monkeypatch):
+    monkeypatch.setattr(solver, "SOLVER_WORK", 0)
+    return told(needing_the_solver())
 
 
 @pytest.fixture

@@ -28,12 +28,12 @@ def test_three_parties_have_no_frontier():
 def test_a_flip_is_told_with_satisfaction_before_and_after():
     view = operator_view(told(renewal()))
     assert [(row.before_flips, row.overall) for row in view.satisfaction] == [
-        (75, 61.67),
-        (31.67, 45),
+        (67.95, 50),
+        (24.36, 42.31),
     ]
     [flip] = view.mediation.flips
     assert (flip.clause, flip.disadvantaged) == (1, "vendor")
-    assert "from 94 to 110" in components().flips(view)
+    assert "from 96 to 110" in components().flips(view)
 
 
 def test_a_search_is_told_apart_from_the_fairness_pass():
@@ -61,7 +61,7 @@ def test_only_the_operator_learns_how_far_the_floors_are_out_of_reach():
     assert [term.agreed for term in view.terms] == [None] * 3
     assert view.mediation.frontier.floors == (None, 88.88)
     assert [mark.kind for mark in view.mediation.frontier.marks] == ["nearest"]
-    assert "10.55 short" in components().ending(view)
+    assert "13.24 short" in components().ending(view)
     buyers = components().negotiation(party_view(story, "buyer"))
     assert "88.88" not in buyers
     assert "short" not in buyers

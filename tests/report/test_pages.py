@@ -5,7 +5,7 @@ import json
 import pytest
 
 from comity.report import components, operator_view, stylesheet
-from tests.report.stories import cut_short, renewal, told
+from tests.report.stories import cut_short, order, renewal, told
 from tests.rig.deals import reference_scenario
 
 MARKUP = (
@@ -34,16 +34,16 @@ async def test_the_page_opens_offline_with_its_terms_reasons_and_charts(page, wr
     price = page.locator(".clause").first
     assert "flexible" in await price.locator(".rounds tbody tr").first.inner_text()
 
-    # The vendor's offer grows leftward from 116, by 8 of the 41 points in each of two rounds.
-    lane = price.get_by_role("img", name="Prefers 116")
+    # The vendor's offer starts as its preference, 116 to 120, and grows by 8 of the 41 points.
+    lane = price.get_by_role("img", name="Prefers 116 to 120")
     whole = await lane.bounding_box()
-    for step, low in zip(await lane.locator("rect:not([class])").all(), (108, 100), strict=True):
-        drawn = await step.bounding_box()
+    for part, low, points in ("rect.own", 116, 5), ("rect:not([class])", 108, 8):
+        drawn = await lane.locator(part).bounding_box()
         assert (drawn["x"] - whole["x"]) / whole["width"] == pytest.approx(
             (low - 80) / 41, abs=0.01
         )
-        assert drawn["width"] / whole["width"] == pytest.approx(8 / 41, abs=0.01)
-    assert await lane.locator("text").all_text_contents() == ["1", "2"]
+        assert drawn["width"] / whole["width"] == pytest.approx(points / 41, abs=0.01)
+    assert await lane.locator("text").all_text_contents() == ["1"]
 
 
 def with_markup_everywhere(scenario):
@@ -55,6 +55,8 @@ def with_markup_everywhere(scenario):
     for clause in marked["clauses"]:
         clause.update(text=MARKUP, description=MARKUP)
         clause.pop("label", None)
+    marked["clauses"][0]["text"] += " {law}"
+    marked["require"] = [f"`price{MARKUP}` <= 110"]
     return marked
 
 
@@ -74,7 +76,7 @@ async def test_markup_in_any_title_label_or_id_stays_text(page, written, party):
 async def test_nothing_sticks_out_of_a_phones_width(page, written):
     unbroken = renewal() | {"title": "W" * 200}
     unbroken["clauses"][1]["options"][1]["label"] = "M" * 100
-    stories = [told(each, id="x" * 200) for each in (unbroken, BLOCKED)]
+    stories = [told(each, id="x" * 200) for each in (unbroken, BLOCKED, order())]
     await page.set_viewport_size({"width": 360, "height": 740})
     await visit(page, written(*stories, told(reference_scenario(1, parties=12, clauses=2))))
     await page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
@@ -108,8 +110,8 @@ async def test_the_outcome_is_drawn_at_its_satisfaction_on_the_frontiers_axes(pa
     await visit(page, written(told(renewal())))
     mark = await page.locator(".plot .agreed circle").bounding_box()
     for along, size, anchor, satisfaction in (
-        ("x", "width", "middle", 61.67),
-        ("y", "height", "end", 45),
+        ("x", "width", "middle", 50),
+        ("y", "height", "end", 42.31),
     ):
         ticks = page.locator(f".plot text[text-anchor={anchor}]")
         boxes = [await ticks.filter(has_text=str(tick)).bounding_box() for tick in (40, 80)]

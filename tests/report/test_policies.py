@@ -1,13 +1,8 @@
-from functools import partial
-
 import comity
 from comity.embedded import play
 from comity.report.policies import near_miss, searched
 from comity.report.sentences import unproven
 from comity.report.terminal import comparison
-from comity_engine.negotiation import resolution
-from comity_engine.search.work import Work
-from tests.rig.deals import reference_scenario
 from tests.rig.scenarios import with_settings
 
 
@@ -57,18 +52,16 @@ def test_wide_characters_keep_the_policies_in_their_columns():
     ]
 
 
-def test_a_moved_clause_is_told_with_the_aim_of_the_search():
+def test_a_moved_clause_is_told_with_where_it_came_from():
     assert searched(story_of(trade()), 0) is None
     assert "from 5 to 10" in searched(story_of(trade(), policy="pareto"), 0)
-    assert "worst-off" in searched(story_of(trade(), policy="maxmin"), 0)
-    assert "walk_away" in searched(story_of(trade(buyer=60)), 0)
 
 
 def test_floors_that_cannot_be_cleared_are_told_with_their_shortfall():
     story = story_of(trade(buyer=80, vendor="75.001"))
     assert near_miss(story) == [
-        "The nearest terms give vendor 75.00, which is 0.01 short of its walk_away of 75.001.",
-        "The nearest terms give buyer 75.00, which is 5.00 short of its walk_away of 80.",
+        "The nearest terms give vendor 75.00, which is 0.01 short of its walk-away of 75.001.",
+        "The nearest terms give buyer 75.00, which is 5.00 short of its walk-away of 80.",
     ]
     assert comparison(story)[3].count("no deal: walk_away") == 3
 
@@ -80,7 +73,7 @@ def test_limits_on_a_number_miss_by_an_amount_in_its_unit():
         vendor={"prefer": 116, "min": 97.5},
     )
     assert near_miss(story) == [
-        "price: buyer will accept nothing above 95, and vendor nothing below 97.5. "
+        "price: buyer will accept nothing above 95.0 EUR, and vendor nothing below 97.5 EUR. "
         "The limits miss by 2.5 EUR."
     ]
     assert comparison(story)[2].startswith("  No policy would give a deal")
@@ -98,11 +91,8 @@ def test_a_blocked_choice_names_the_option_that_fewest_refuse_and_escapes_contro
     ]
 
 
-def test_a_result_that_is_not_proven_says_so(monkeypatch):
-    scenario = reference_scenario(1, parties=5, text_characters=0)
-    assert unproven(story_of(scenario, policy="maxmin").outcome) is None
-
-    monkeypatch.setattr(resolution, "Work", partial(Work, 100))
-    story = story_of(scenario, policy="maxmin")
+def test_a_result_that_is_not_proven_says_so(unproven_story):
+    assert unproven(story_of(trade(), policy="maxmin").outcome) is None
+    story = unproven_story
     assert "better ones may exist" in unproven(story.outcome)
-    assert "maxmin (used) *" in comparison(story)[2]
+    assert "stake (used) *" in comparison(story)[2]

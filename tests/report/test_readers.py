@@ -63,9 +63,7 @@ def test_a_party_sees_why_it_was_asked_but_of_others_only_how_their_offers_widen
     price = party_view(told(renewal()), "buyer").clauses[0]
     assert [(each.round, each.party, each.answer, each.reason) for each in price.concessions] == [
         (1, "vendor", "widened", None),
-        (2, "vendor", "widened", None),
-        (4, "buyer", "widened", "overlap"),
-        (5, "buyer", "held", "overlap"),
+        (3, "buyer", "held", "overlap"),
     ]
     assert [offer.acceptable for offer in price.offers] == [[(0, 30)], None]
     assert [(each.party, each.stake) for each in price.positions] == [("buyer", 0.48)]
@@ -90,10 +88,11 @@ def test_of_a_no_deal_a_party_learns_only_which_clauses_blocked_it():
 def on_the_bus(story, party):
     """The public result and offers, and what the party was asked."""
     result, me = story.outcome, story.machine.deal.parties.find(party)
-    every = concessions(story)
+    every, playbooks = concessions(story), story.machine.playbooks
     return (
         (result.status, result.reason, result.blocked, result.rounds, result.terms),
         [(c.round, c.ask.clause, c.ask.party, c.after) for c in every if c.answer == "widened"],
+        [book.positions[c.ask.clause].preference for c in every for book in playbooks],
         [(c.round, c.ask) for c in every if c.ask.party == me],
     )
 

@@ -17,22 +17,22 @@ def summed_up(stories, reader=None):
 def test_outcomes_rounds_satisfaction_and_clauses_are_counted():
     view = summed_up([AGREED] * 3 + [BLOCKED, cut_short(AGREED, 3)])
     assert view.outcomes == {"agreed": 3, "limits": 1, "unfinished": 1}
-    assert view.mean_rounds == 15 / 4
-    assert [bar.count for bar in view.rounds] == [1, 0, 0, 0, 0, 3]
+    assert view.mean_rounds == 9 / 4
+    assert [bar.count for bar in view.rounds] == [1, 0, 0, 3]
     assert [(bar.label, bar.count) for bar in view.satisfaction if bar.count] == [("40–50", 3)]
     assert [(each.party, each.lowest) for each in view.parties] == [
-        ("buyer", 61.67),
-        ("vendor", 45),
+        ("buyer", 50),
+        ("vendor", 42.31),
     ]
     assert view.clauses[0] == summary.ClauseFigures(
-        "Price", negotiations=4, contested=4, apart=3, blocked=1, concessions=9, flipped=3
+        "Price", negotiations=4, contested=4, apart=3, blocked=1, concessions=3, flipped=3
     )
 
 
 def test_a_partys_summary_counts_only_what_it_saw():
     view = summed_up([AGREED, BLOCKED], "buyer")
     assert [each.party for each in view.parties] == ["buyer"]
-    assert [bar.label for bar in view.satisfaction if bar.count] == ["60–70"]
+    assert [bar.label for bar in view.satisfaction if bar.count] == ["50–60"]
     assert [(each.label, each.contested, each.flipped) for each in view.clauses] == [
         ("Price", 2, None),
         ("Liability", 1, None),

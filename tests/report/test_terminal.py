@@ -31,28 +31,32 @@ def prices(*clauses, buyer=None, **more):
 def test_the_account_tells_terms_concessions_rules_flips_and_satisfaction():
     text = told(prices("a", "b"))
     for part in (
-        "Agreed by buyer and vendor after 5 rounds. Terms a 100 b 94",
-        "1 vendor a offers 108 to 116 flexibility",
-        "5 buyer a final at 84 to 92 overlap",
-        "a (compromise, then flipped) buyer has the higher stake (0.48 against 0.36)",
-        "30% of the way from 84 to 116; 94 is the nearest",
-        "was 30 ahead of the worst-off, and 15 is allowed, so 1 clause flipped",
-        "a moved from 94 to 100, in favour of vendor",
-        "buyer 67.50",
-        "vendor 52.50",
+        "Agreed by buyer and vendor after 4 rounds. Terms a 112 b 98",
+        "1 vendor a offers 108 to 120 flexibility",
+        "4 buyer a final at 84 to 92 overlap",
+        "a (compromise, then flipped) buyer aims at 84, which counts as a wish for 90",
+        "buyer has the higher stake (0.48 against 0.36)",
+        "30% of the way from 90 to 116; 98 is the nearest",
+        "standing was 60.7 above the lowest, and 15 is allowed, so 1 clause flipped",
+        "buyer is charged 15 for rigidity",
+        "a moved from 98 to 112, in favour of vendor",
+        "buyer 76.47 15.00 91.47 70.88",
+        "buyer 47.50",
+        "was 65.00 clause by clause share 55.88 vendor 57.69",
     ):
         assert part in text
 
 
 def test_a_no_deal_tells_how_near_it_came():
     assert "The limits miss by 3." in told(prices("a", buyer={"max": 87}))
-    assert "short of its walk_away of 70" in told(prices("a", walk_away=70))
+    assert "short of its walk-away of 70" in told(prices("a", walk_away=70))
 
 
 def test_a_clause_that_the_search_moved_says_so():
-    text = told({**prices("a"), "settings": {"policy": "maxmin"}})
-    assert "a (compromise, then search)" in text
-    assert "from 94 to 100" in text
+    text = told({**prices("a", "b"), "settings": {"policy": "maxmin"}})
+    assert "a (compromise, then flipped, then search)" in text
+    assert "The search moved it from 112 to " in text
+    assert "The policy is maxmin, so a search decided." in text
 
 
 def test_a_large_deal_shows_every_term_and_party_and_sums_up_the_rest():
@@ -78,7 +82,7 @@ def test_control_characters_in_users_text_are_spelled_out():
             },
         }
         story = play(comity.load(scenario))
-        lines = [*explanation(Reader().sight(story)), *comparison(story), summary(story.outcome)]
+        lines = [*explanation(Reader().sight(story)), *comparison(story), summary(story)]
         assert all(unstyle(line).isprintable() for line in lines)
         assert "x\\x1b]0;y\\x07" in lines[0]
 

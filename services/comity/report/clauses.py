@@ -68,6 +68,7 @@ def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseVi
             _position(sight, seen, wording, party) for party in parties if party in sight.playbooks
         ],
         why=why_this_term(sight, seen),
+        runs_on=(low > 0, high < wording.line.last),
     )
 
 

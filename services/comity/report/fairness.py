@@ -76,7 +76,7 @@ def flip_reasons(story: Story) -> dict[int, str]:
     measure = " in standing" if story.machine.rules.shares else ""
     for flip in story.resolution.flips if story.resolution else ():
         wording = Wording.of(story, flip.clause)
-        start, stop = map(wording.in_a_sentence, (flip.start, flip.stop))
+        start, stop = map(wording.without_unit, (flip.start, flip.stop))
         reasons[flip.clause] = (
             f"{wording.label} moved from {start} to {stop}, in favour of "
             f"{names[flip.disadvantaged]}, who trailed {names[flip.favoured]}{measure}."

@@ -8,6 +8,9 @@ from comity.report.rulings import clause_rule
 from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView
 from comity_engine import Alternatives, Story
 
+MAX_CLAUSES_TO_COMPARE = 100
+"""With more, a search for each of the other policies can keep a page waiting for minutes."""
+
 
 def mediation(story: Story) -> Mediation:
     resolution, outcome = story.resolution, story.outcome
@@ -48,9 +51,10 @@ def _frontier(story: Story) -> FrontierView | None:
         marks.append(Mark("agreed", pair(resolution.combination.overall), resolution.proven))
         if resolution.flips:
             marks.append(Mark("before_flips", pair(resolution.satisfaction_before_flips)))
+        others = alternatives.by_policy() if len(deal.clauses) <= MAX_CLAUSES_TO_COMPARE else {}
         marks += [
             Mark(policy, (other.satisfaction[names[0]], other.satisfaction[names[1]]), other.proven)
-            for policy, other in alternatives.by_policy().items()
+            for policy, other in others.items()
             if policy != deal.settings.policy and not other.reason
         ]
     floors = [book.walk_away for book in story.machine.playbooks]

@@ -32,8 +32,9 @@ def how_terms_were_set(sight: Sight) -> list[str]:
     steps = [
         "Each clause is first settled on its own: where the offers meet, or else within "
         "everybody's limits, nearer to a party whose stake is clearly higher.",
-        "Asking for what another party can never accept gains nothing." * is_current,
-        "If that leaves one party far behind, close clauses are moved its way.",
+        "A first choice beyond another party's limit counts as a choice of that limit."
+        * is_current,
+        "If one party is then far behind, closely contested clauses are moved its way.",
         "This deal's policy, pareto, then looks for trades between clauses that leave nobody "
         "worse off." * (sight.settings.policy == "pareto"),
         f"If need be, a search finds other terms that keep to every party's {kept}.",
@@ -52,19 +53,21 @@ def _charge(sight: Sight) -> str:
     rule = (
         f"Firmness is a budget that averages {_FIRM}. For each point by which your mean is above "
         f"that, you are charged {number_text(sight.settings.rigidity_cost)} points: you count as "
-        "that much better off than you are, so terms are sooner moved against you."
+        "that much better off than you are, which can move terms against you."
     )
     if max(firmness) <= _FIRM:
         return f"{rule} You were nowhere firmer than {_FIRM}, so you were not charged."
-    over = (
-        f"the {len(firmness):,} clauses that matter" if firmness[1:] else "the clause that matters"
-    )
+    yours = f"Your firmness is {firmness[0]} on the one clause that matters to you"
+    if firmness[1:]:
+        yours = (
+            f"Your mean is {rounded(mean)} over the {len(firmness):,} clauses that matter to you"
+        )
     charged = rounded(cost * (mean - _FIRM)) if mean > _FIRM else "nothing"
     most = rounded(cost * (max(firmness) - _FIRM))
     return (
-        f"{rule} Over {over} to you, your mean is {rounded(mean)}, which would be charged "
-        f"{charged}. But only disputed clauses count, and which those were depends on the others' "
-        f"sealed positions: your charge was between 0 and {most}."
+        f"{rule} {yours}, which would cost {charged}. But the charge counts only disputed clauses, "
+        "and which those were depends on the others' sealed positions. So yours was between 0 and "
+        f"{most}."
     )
 
 
@@ -97,7 +100,7 @@ def _against_your_position(wording: Wording, position: PointPosition, term: int)
     if not position.priority:
         return "You gave this clause no weight, so it does not count in your satisfaction."
     if low <= term <= high:
-        if term == position.aim:
+        if low == high:
             return "This is your first choice."
         return f"This is inside your preference, {wording.stretch(low, high)}."
     if scores := position.written_scores:

@@ -6,11 +6,12 @@ from comity.report.sentences import listed
 from comity.report.views import RequirementView
 from comity.report.wording import Wording
 from comity_contracts.deal import Deal
+from comity_contracts.problems import printable
 from comity_engine import Conflict, Number, PointDeal, PointPlaybook, Sight
 
 
 def requirement_views(sight: Sight) -> list[RequirementView]:
-    labels = [Wording(seen.clause, seen.line).label for seen in sight.clauses]
+    labels = [printable(Wording(seen.clause, seen.line).label) for seen in sight.clauses]
     return [
         RequirementView(
             party=None if each.party is None else sight.names[each.party],

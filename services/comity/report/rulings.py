@@ -10,12 +10,13 @@ _MOST_NAMES = 4
 
 
 def clause_rule(story: Story, clause: int) -> list[str]:
-    """Sentences: any first choices that were moved, the rule, and any tie."""
+    """Sentences: any aims that were moved, the rule, and any tie."""
     assert story.resolution is not None
     ruling, wording = story.resolution.rulings[clause], Wording.of(story, clause)
-    sentences = [*_moved_aims(story, clause, wording), _rule(story, clause, wording)]
+    moved = () if ruling.rule == "overlap" else _moved_aims(story, clause, wording)
+    sentences = [*moved, _rule(story, clause, wording)]
     if ruling.tied:
-        tied = listed([wording.in_a_sentence(point) for point in ruling.tied], 4)
+        tied = listed([wording.without_unit(point) for point in ruling.tied], 4)
         goes_to = "the lower" if wording.is_amount else "the earlier"
         if story.machine.rules.fair_ties:
             goes_to = f"whichever is best for the worst-off party, and failing that to {goes_to}"
@@ -33,11 +34,11 @@ def _moved_aims(story: Story, clause: int, wording: Wording) -> Iterator[str]:
             suits = position.low <= wish <= position.high
             moved.setdefault((wish, suits, position.aim > wish), []).append(party)
     for (wish, suits, upward), parties in moved.items():
-        who, to = _listed(names, parties), wording.in_a_sentence(wish)
+        who, to = _listed(names, parties), wording.without_unit(wish)
         if parties[1:]:
-            counts, them = f"The first choices of {who} count as wishes for {to}", "them"
+            counts, them = f"The aims of {who} count as wishes for {to}", "them"
         else:
-            aim = wording.in_a_sentence(contest.positions[parties[0]].aim)
+            aim = wording.without_unit(contest.positions[parties[0]].aim)
             counts, them = f"{who} aims at {aim}, which counts as a wish for {to}", "it"
         if suits:
             yield f"{counts}: that suits {them} fully too, and is nearer to the others."
@@ -49,7 +50,7 @@ def _rule(story: Story, clause: int, wording: Wording) -> str:
     assert story.resolution is not None
     contest, ruling = story.resolution.contests[clause], story.resolution.rulings[clause]
     names, ordered = story.machine.deal.parties.names, contest.clause.ordered
-    text = wording.in_a_sentence
+    text = wording.without_unit
     term = text(ruling.point)
     if ruling.rule == "unanimous":
         if all(wish == ruling.point for wish in contest.wishes):

@@ -21,6 +21,7 @@ from comity_engine import Alternatives, Sight, Story
 WIDTH = 100
 _MOST_ROWS = 60
 """A longer account is summed up. Terms and satisfaction are always shown in full."""
+_MOST_CHARGES = 10
 _WIDEST_COLUMN = 40
 _BAR = 30
 
@@ -238,7 +239,8 @@ def _rulings(story: Story) -> Iterator[str]:
 
 def _flips(story: Story) -> Iterator[str]:
     yield from paragraph(fairness.fairness_summary(story))
-    yield from _at_most([*fairness.charge_reasons(story), *fairness.flip_reasons(story).values()])
+    yield from _at_most(fairness.charge_reasons(story), _MOST_CHARGES)
+    yield from _at_most(list(fairness.flip_reasons(story).values()))
     standings = fairness.standings(story)
     if 0 < len(standings) <= _MOST_ROWS:
         rows = [
@@ -249,15 +251,15 @@ def _flips(story: Story) -> Iterator[str]:
         yield from paragraph(sentences.standing_in_brief(standings))
 
 
-def _at_most(items: Sequence[str]) -> Iterator[str]:
-    for item in items[:_MOST_ROWS]:
+def _at_most(items: Sequence[str], most: int = _MOST_ROWS) -> Iterator[str]:
+    for item in items[:most]:
         first, *rest = paragraph(item, indent=4)
         yield from (f"  - {first.lstrip()}", *rest)
-    yield from _more(len(items))
+    yield from _more(len(items), most)
 
 
-def _more(count: int) -> list[str]:
-    more = count - _MOST_ROWS
+def _more(count: int, most: int = _MOST_ROWS) -> list[str]:
+    more = count - most
     return paragraph(f"There are {more:,} more; --report shows them.") if more > 0 else []
 
 

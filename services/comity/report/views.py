@@ -123,6 +123,8 @@ class ClauseView:
     positions: list[PositionView]
     why: list[str] = field(default_factory=list)
     """For a party: why the term fell as it did, from its own playbook and what is public."""
+    runs_on: tuple[bool, bool] = (False, False)
+    """Whether the clause has points below `low`, and above `high`."""
 
 
 @dataclass(slots=True)

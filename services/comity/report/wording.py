@@ -86,6 +86,10 @@ class Wording:
     def in_a_sentence(self, point: int) -> str:
         return self.stretch(point, point)
 
+    def without_unit(self, point: int) -> str:
+        """For sentences that name many points of one clause."""
+        return self.in_a_sentence(point) if self.clause.options else self.text(point)
+
     def beyond(self, upward: bool) -> str:
         """The word for what lies on one side of a point."""
         return (("below", "above") if self.is_amount else ("before", "after"))[upward]
