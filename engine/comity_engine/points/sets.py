@@ -14,6 +14,8 @@ def _count_below(points: Points, point: int) -> int:
 
 def between(points: Points, low: int, high: int) -> Points:
     """The points from `low` to `high`, both included."""
+    if low > high:
+        return ()
     return points[_count_below(points, low) : _count_below(points, high + 1)]
 
 
@@ -30,6 +32,8 @@ def nearest(points: Points, target: int) -> int:
 
 def shared(point_sets: Sequence[Points]) -> Points:
     """The points that lie in every set."""
+    if point_sets.count(point_sets[0]) == len(point_sets):
+        return point_sets[0]
     low = max([points[0] for points in point_sets])
     high = min([points[-1] for points in point_sets])
     with_gaps = [points for points in point_sets if isinstance(points, tuple)]

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from comity_contracts.outcome import Rule
 from comity_engine.points.clause import Choice
 from comity_engine.points.sets import Points, around, between
-from comity_engine.rules.satisfaction import Combination, satisfactions
+from comity_engine.rules.satisfaction import Combination, satisfactions_at
 from comity_engine.rules.stake import BasisPoints, Contest
 from comity_engine.rules.standing import Standings
 
@@ -60,13 +61,18 @@ def break_ties(rulings: Sequence[Ruling], combination: Combination, standings: S
 
 
 def _lowest(points: Points, rank: Callable[[int], Any]) -> list[int]:
-    """Every point that has the lowest rank."""
     ranks = list(map(rank, points))
-    lowest = min(ranks)
-    return [point for point, each in zip(points, ranks, strict=True) if each == lowest]
+    return _ranked(points, ranks, min(ranks))
 
 
-def _nearest_mean(points: Points, spots: list[int]) -> Sequence[int]:
+def _ranked(points: Points, ranks: list[Any], rank: object) -> list[int]:
+    """Every point that has a certain rank."""
+    if ranks.count(rank) == 1:
+        return [points[ranks.index(rank)]]
+    return [point for point, each in zip(points, ranks, strict=True) if each == rank]
+
+
+def _nearest_mean(points: Points, spots: Sequence[int]) -> Sequence[int]:
     if len(points) == 1:
         return points
     total, count = sum(spots), len(spots)
@@ -102,22 +108,19 @@ def _compromise(candidates: Points, leaders: int, firm_dissenters: list[int]) ->
     )
 
 
-Merit = Callable[[list[int]], int]
+Merit = Callable[[Sequence[int]], int]
 
 
 def _merit(rule: Rule, leader: int, firm: list[int]) -> Merit:
     if rule == "balanced":
         return min
     if rule == "winner":
-        return lambda each: each[leader]
+        return itemgetter(leader)
     return lambda each: 7 * len(firm) * each[leader] + 3 * sum([each[party] for party in firm])
 
 
 def highest_merit(contest: Contest, merit: Merit) -> list[int]:
     """The best feasible options of an unordered choice. Total satisfaction breaks ties."""
-
-    def rank(point: int) -> tuple[int, int]:
-        each = satisfactions(contest, point)
-        return -merit(each), -sum(each)
-
-    return _lowest(contest.feasible, rank)
+    by_point = satisfactions_at(contest, contest.feasible)
+    ranks = list(zip(map(merit, by_point), map(sum, by_point), strict=True))
+    return _ranked(contest.feasible, ranks, max(ranks))

@@ -23,10 +23,14 @@ class Offers:
     __slots__ = ("concessions", "final", "groups", "highs", "lows", "spread")
 
     def __init__(self, positions: Sequence[PointPosition]) -> None:
-        self.lows = [position.low for position in positions]
-        self.highs = [position.high for position in positions]
+        self.lows: list[int] = []
+        self.highs: list[int] = []
+        self.groups: list[int] = []
+        for position in positions:
+            self.lows.append(position.low)
+            self.highs.append(position.high)
+            self.groups.append(position.flexibility)
         self.spread = max(0, max(self.lows) - min(self.highs))
-        self.groups = [position.flexibility for position in positions]
         self.concessions = [0] * len(positions)
         self.final = [False] * len(positions)
 

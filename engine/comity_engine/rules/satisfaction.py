@@ -29,12 +29,14 @@ def satisfaction(
     """100 × (1 − distance / length + 0.15 × bias), within 0..100; or the party's score."""
     if position.scores:
         return position.scores[point]
-    away = offset(position, point)
+    away, bias = offset(position, point), clause.bias(point, party)
+    if not away and bias >= 0:
+        return rules.full
     whole = length(clause, position, away)
     if away and not clause.ordered:
         away = whole
     # A thousandth of bias is worth 3 / 20,000.
-    part = 20_000 * (whole - abs(away)) + 3 * clause.bias(point, party) * whole
+    part = 20_000 * (whole - abs(away)) + 3 * bias * whole
     return min(rules.full, max(0, rules.rounded(rules.full * part, 20_000 * whole)))
 
 
@@ -46,6 +48,18 @@ def satisfactions(contest: Contest, point: int) -> list[int]:
         else satisfaction(clause, position, party, point, rules)
         for party, position in enumerate(contest.positions)
     ]
+
+
+def satisfactions_at(contest: Contest, points: Sequence[int]) -> list[tuple[int, ...]]:
+    """The same for many points, by point."""
+    clause, rules, by_party = contest.clause, contest.rules, []
+    for party, position in enumerate(contest.positions):
+        if not (scores := position.scores):
+            by_party.append([satisfaction(clause, position, party, p, rules) for p in points])
+        else:
+            is_all = isinstance(points, range) and len(points) == len(scores)
+            by_party.append(scores if is_all else [scores[point] for point in points])
+    return list(zip(*by_party, strict=True))
 
 
 def shown(total: int, weight: int, rules: Rules) -> Hundredths:

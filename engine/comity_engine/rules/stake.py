@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from comity_engine.points.clause import PointClause, Thousandths
 from comity_engine.points.position import PointPosition
@@ -28,7 +29,7 @@ class Contest:
     rules: Rules
     feasible: Points
     spread: int
-    wishes: list[int]
+    wishes: Sequence[int]
     stakes: list[BasisPoints]
     top: int
     dissenters: list[int]
@@ -39,27 +40,29 @@ class Contest:
         return [party for party in self.dissenters if self.positions[party].firmness >= FIRM]
 
 
+_ends = attrgetter("aim", "low", "high", "acceptable")
+
+
 def weigh(clause: PointClause, positions: Sequence[PointPosition], rules: Rules) -> Contest:
-    feasible = shared([position.acceptable for position in positions])
-    lowest_high = min([position.high for position in positions])
-    highest_low = max([position.low for position in positions])
-    spread = max(0, highest_low - lowest_high)
-    wishes = [position.aim for position in positions]
+    wishes, lows, highs, limits = zip(*map(_ends, positions), strict=True)
+    feasible, lowest_high, highest_low = shared(limits), min(highs), max(lows)
+    spread = highest_low - lowest_high if highest_low > lowest_high else 0
     if spread and clause.ordered and rules.wishes:
         # What the other side can never give counts for nothing.
         low = within(lowest_high, feasible[0], feasible[-1])
         high = within(highest_low, feasible[0], feasible[-1])
-        wishes = [within(aim, low, high) for aim in wishes]
-    stakes = [
-        stake(position.firmness, clause.bias(wishes[party], party))
-        for party, position in enumerate(positions)
-    ]
+        wishes = tuple([within(aim, low, high) for aim in wishes])
+    stakes = []
+    for party, position in enumerate(positions):
+        stakes.append(stake(position.firmness, clause.bias(wishes[party], party)))
     top = stakes.index(max(stakes))
-    dissenters, margin = [], 0
+    dissenters, rival = [], 0
     if spread and (len(feasible) > 1 or not rules.wishes):
-        dissenters = [party for party, wish in enumerate(wishes) if wish != wishes[top]]
-    if dissenters:
-        margin = stakes[top] - max([stakes[party] for party in dissenters])
+        for party, wish in enumerate(wishes):
+            if wish != wishes[top]:
+                dissenters.append(party)
+                rival = stakes[party] if stakes[party] > rival else rival
+    margin = stakes[top] - rival if dissenters else 0
     return Contest(
         clause, positions, rules, feasible, spread, wishes, stakes, top, dissenters, margin
     )

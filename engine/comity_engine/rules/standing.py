@@ -46,6 +46,8 @@ class Standings:
 def best_point(contest: Contest, party: int) -> tuple[int, int]:
     """A feasible point that suits a party best, and its satisfaction there."""
     clause, position, feasible = contest.clause, contest.positions[party], contest.feasible
+    if position.scores and position.aim in feasible:
+        return position.aim, position.scores[position.aim]
     rules, point = contest.rules, within(position.aim, feasible[0], feasible[-1])
     value = satisfaction(clause, position, party, point, rules)
     if isinstance(clause, Choice) and (value < rules.full or point not in feasible):
@@ -62,16 +64,11 @@ def possible_within_limits(
     rules = contests[0].rules
     if not rules.shares:
         return [rules.full * playbook.total_weight for playbook in playbooks]
-    return [
-        sum(
-            [
-                weight * best_point(contest, party)[1]
-                for weight, contest in zip(playbook.weights, contests, strict=True)
-                if weight
-            ]
-        )
-        for party, playbook in enumerate(playbooks)
-    ]
+    possible = [0] * len(playbooks)
+    for party, playbook in enumerate(playbooks):
+        for clause, weight in enumerate(playbook.weights):
+            possible[party] += weight and weight * best_point(contests[clause], party)[1]
+    return possible
 
 
 def charge(playbook: PointPlaybook, disputed: Sequence[int], cost: Decimal) -> Fraction | int:

@@ -37,9 +37,10 @@ class _Search:
         named = named_clauses(goal.requirements)
         points: dict[int, Sequence[int]] = {}
         for clause, contest in enumerate(contests):
-            points[clause] = contest.feasible if clause in named else candidates(goal, clause)
+            entering = contest.feasible if clause in named else candidates(goal, clause)
+            points[clause] = entering
             if not isinstance(contest.clause, Number):
-                points[clause] = [point for point, _ in in_tie_order(goal, clause, points[clause])]
+                points[clause] = [point for point, _ in in_tie_order(goal, clause, entering)]
         clauses = [contest.clause for contest in contests]
         self.encoding = Encoding(clauses, points, goal.requirements, allowed)
         self.solver = self.encoding.solver

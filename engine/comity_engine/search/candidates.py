@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from comity_engine.points.clause import Number
 from comity_engine.points.sets import Points, nearest, within
-from comity_engine.rules.satisfaction import satisfactions
+from comity_engine.rules.satisfaction import satisfactions_at
 from comity_engine.search.goal import Goal
 
 SAMPLED_POINTS = 201
@@ -59,26 +59,23 @@ def centre(goal: Goal, clause: int) -> int:
     return 4 * first + (1 if first * count < total else -1)
 
 
-def in_tie_order(goal: Goal, clause: int, points: Sequence[int]) -> list[tuple[int, list[int]]]:
+def in_tie_order(goal: Goal, clause: int, points: Points) -> list[tuple[int, tuple[int, ...]]]:
     """Each point, with every party's satisfaction there."""
     contest = goal.stake.contests[clause]
     every_point = contest.rules.every_point
+    by_point = zip(points, satisfactions_at(contest, points), strict=True)
     if every_point and isinstance(contest.clause, Number):
         middle = centre(goal, clause)
-        points = sorted(points, key=lambda point: abs(4 * point - middle))
-        return [(point, satisfactions(contest, point)) for point in points]
+        return sorted(by_point, key=lambda each: abs(4 * each[0] - middle))
     at = goal.stake.points[clause] if goal.stake_first else None
     aims = [position.aim for position in contest.positions]
     total, count = (sum(aims), len(aims)) if every_point and contest.clause.ordered else (0, 0)
-    ranked = []
-    for point in points:
-        each = satisfactions(contest, point)
-        from_mean = abs(point * count - total)
-        ranked.append(
-            (point != at, -min(each), -sum(each), -aims.count(point), from_mean, point, each)
-        )
-    ranked.sort()
-    return [entry[-2:] for entry in ranked]
+
+    def rank(entry: tuple[int, tuple[int, ...]]) -> tuple[int, ...]:
+        point, each = entry
+        return point != at, -min(each), -sum(each), -aims.count(point), abs(point * count - total)
+
+    return sorted(by_point, key=rank)
 
 
 def evenly_spaced(items: Sequence[T], count: int) -> Sequence[T]:

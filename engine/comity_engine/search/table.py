@@ -49,13 +49,8 @@ def tabulate(goal: Goal, work: Work) -> Table:
     """Takes no notice of requirements."""
     stake, parties = goal.stake, len(goal.floors)
     entering = [candidates(goal, clause) for clause in range(len(stake.points))]
-    room = number_room = _room(list(map(len, entering)), MAX_CELLS // parties)
-    is_number = [isinstance(contest.clause, Number) for contest in stake.contests]
-    number_points = sum([len(entering[clause]) for clause, yes in enumerate(is_number) if yes])
-    if stake.rules.every_point and number_points > MAX_NUMBER_POINTS:
-        number_room = min(room, SAMPLED_POINTS)
-    rooms = [number_room if yes else room for yes in is_number]
-    work.count(sum(map(min, rooms, map(len, entering))) * (12 * parties + 20))
+    rooms = _rooms(goal, list(map(len, entering)))
+    work.count(sum(rooms) * (12 * parties + 20))
     table = Table([], [], [], True)
     weights = zip(*[book.weights for book in stake.playbooks], strict=True)
     for clause, (points, by_party) in enumerate(zip(entering, weights, strict=True)):
@@ -72,6 +67,20 @@ def tabulate(goal: Goal, work: Work) -> Table:
             at_stake = next(worth for worth in worths if all(map(ge, worth, at_stake)))
         table.start.append(worths.index(at_stake))
     return table
+
+
+def _rooms(goal: Goal, sizes: list[int]) -> list[int]:
+    """By clause, how many of its points the table takes."""
+    stake, most = goal.stake, MAX_CELLS // len(goal.floors)
+    if sum(sizes) <= min(most, MAX_NUMBER_POINTS):
+        return sizes
+    room = _room(sizes, most)
+    rooms = [min(room, size) for size in sizes]
+    numbers = [c for c, contest in enumerate(stake.contests) if isinstance(contest.clause, Number)]
+    if stake.rules.every_point and sum([sizes[clause] for clause in numbers]) > MAX_NUMBER_POINTS:
+        for clause in numbers:
+            rooms[clause] = min(rooms[clause], SAMPLED_POINTS)
+    return rooms
 
 
 def _room(sizes: list[int], points: int) -> int:
