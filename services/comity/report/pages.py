@@ -1,5 +1,6 @@
 """Views as HTML. The templates are given views and nothing else, and escape all that they print."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -31,6 +32,7 @@ def environment() -> Environment:
     jinja.globals.update(geometry=geometry, sentences=sentences)
     jinja.filters.update(
         short=_short,
+        whole_dates=_whole_dates,
         with_code=_with_code,
         counted=counted,
         listed=listed,
@@ -63,6 +65,11 @@ def page(
     style_hash = b64encode(sha256(style.encode()).digest()).decode()
     values = {"views": views, "summary": summary, "note": note, "style_hash": style_hash}
     return environment().get_template("page.html").generate(values, style=Markup(style))
+
+
+def _whole_dates(text: str) -> Markup:
+    """In a narrow cell, a browser would break a date at its hyphens."""
+    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", r'<span class="date">\g<0></span>', escape(text)))
 
 
 def _with_code(sentence: str) -> Markup:
