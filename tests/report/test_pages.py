@@ -117,3 +117,12 @@ async def test_the_outcome_is_drawn_at_its_satisfaction_on_the_frontiers_axes(pa
         boxes = [await ticks.filter(has_text=str(tick)).bounding_box() for tick in (40, 80)]
         at_40, at_80, at = (box[along] + box[size] / 2 for box in (*boxes, mark))
         assert 40 + 40 * (at - at_40) / (at_80 - at_40) == pytest.approx(satisfaction, abs=0.5)
+
+
+async def test_in_print_no_date_of_a_position_is_broken_across_lines(page, written):
+    await page.set_viewport_size({"width": 600, "height": 800})
+    await page.emulate_media(media="print")
+    await visit(page, written(told(order()), party="buyer"))
+    dates = page.locator(".stakes .date")
+    assert await dates.all_inner_texts() == ["2027-03-01", "2027-04-01", "2027-03-01", "2027-06-30"]
+    assert await dates.evaluate_all("all => all.map(d => d.getClientRects().length)") == [1] * 4

@@ -69,7 +69,8 @@ def page(
 
 def _whole_dates(text: str) -> Markup:
     """In a narrow cell, a browser would break a date at its hyphens."""
-    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", r'<span class="date">\g<0></span>', escape(text)))
+    escaped = str(escape(text))
+    return Markup(re.sub(r"\b\d{4}-\d\d-\d\d\b", r'<span class="date">\g<0></span>', escaped))
 
 
 def _with_code(sentence: str) -> Markup:
