@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 import comity
@@ -35,6 +37,18 @@ def test_a_hard_search_holds_up_no_other_and_outlives_a_restart():
     [agreement] = mediator.events("agreement", "hard")
     assert (agreement["terms"], agreement["metadata"]) == (expected.terms, {"order": "17"})
     assert stored(mediator) == {}
+
+
+def test_a_short_search_is_looked_for_at_once_and_a_long_one_only_now_and_then():
+    mediator = Mediator(here=needs_time)
+    mediator.negotiate()
+    waits = []
+
+    for ms in 0, 1000:
+        mediator.wait(ms)
+        waits.append(asyncio.run(mediator.resolvers[0].stage.wake()) - mediator.bus.now)
+
+    assert waits == [2, 20]
 
 
 def test_a_search_that_breaks_ends_as_failed():

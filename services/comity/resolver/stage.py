@@ -28,7 +28,7 @@ Here = Callable[[Handover], Conclusion]
 """Raises `NeedsTime` for what must be decided elsewhere."""
 Elsewhere = Callable[[Handover], Future[Conclusion]]
 
-_POLL_MS = 20
+_SOONEST_LOOK_MS, _LATEST_LOOK_MS = 2, 20
 _QUICKLY = partial(Conclusion.of, quick=True)
 
 
@@ -58,6 +58,8 @@ class Resolver:
     def __init__(self, context: Context, elsewhere: Elsewhere, here: Here) -> None:
         self._context, self._elsewhere, self._here = context, elsewhere, here
         self._pending: dict[bytes, _Pending] = {}
+        self._moved_at = 0
+        """When the last search began or ended."""
         for key, value in context.store.items():
             parked = msgspec.json.decode(value, type=_Parked)
             handover = validate(Handover, msgspec.json.decode(parked.handover))
@@ -96,10 +98,16 @@ class Resolver:
                 await self._close(pending.handover, conclusion, pending.traceparent)
                 self._context.store.put(key, None)
                 del self._pending[key]
-        return self._context.now() + _POLL_MS if self._pending else None
+                self._moved_at = self._context.now()
+        return self._next_look() if self._pending else None
 
     def committed(self) -> None:
         """Nothing here depends on when."""
+
+    def _next_look(self) -> int:
+        """Most searches take milliseconds, so it looks often at first, and then less so."""
+        now = self._context.now()
+        return now + max(_SOONEST_LOOK_MS, min(_LATEST_LOOK_MS, (now - self._moved_at) // 16))
 
     def _park(self, handover: Handover, value: bytes, trace: str | None) -> None:
         context, key = self._context, handover.opening.encode()
@@ -108,6 +116,7 @@ class Resolver:
         context.outbox.require_room(context.topics.state("resolver"), size)
         context.store.put(key, parked)
         self._pending[key] = _Pending(handover, trace, self._elsewhere(handover))
+        self._moved_at = context.now()
 
     async def _close(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         context = self._context
