@@ -17,11 +17,16 @@ from tests.rig.callers import Caller, path, start_gateway
 from tests.rig.deals import reference_scenario
 from tests.rig.java_agent import java_vendor
 from tests.rig.outsider import read_topic, read_values
-from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.parties import DEAL
 from tests.rig.processes import deployed, wait_until
 from tests.rig.receivers import Receiver, endpoints_file
 
 RELEASE = "4f0c057"
+# With these limits the two versions of the rules give different prices.
+PLAYBOOKS = {
+    "buyer": {"positions": {"price": {"prefer": 80, "max": 110, "firmness": 4}}},
+    "vendor": {"positions": {"price": {"prefer": 116, "min": 100}}},
+}
 # The release told openings apart by how they were spelled, and this is not the plainest way.
 SMALL = {
     "parties": ["vendor", "buyer"],
@@ -108,9 +113,13 @@ def require_each_to_end_once_and_verify(deployment, terms):
     assert result.verdicts == {"verified": len(terms)}
 
 
-def journal_versions(deployment):
+def versions_of_journal_and_rules(deployment):
     entries = read_values(deployment.kafka, deployment.topic("journal"))
-    return {each["negotiation"]: each["version"] for each in entries if each["number"] == 0}
+    return {
+        each["negotiation"]: (each["version"], each["command"].get("rules", 1))
+        for each in entries
+        if each["number"] == 0
+    }
 
 
 def test_what_the_release_was_killed_in_the_middle_of_ends_once_with_its_terms(old, new):
@@ -134,7 +143,7 @@ def test_what_the_release_was_killed_in_the_middle_of_ends_once_with_its_terms(o
             parties.begin("searching", HARD, vendor="built_in")
             parties.begin("joining")
             parties.begin("in a round", vendor="manual")
-            parties.vendor.propose("in a round", 1, price=[108, 116]).raise_for_status()
+            parties.vendor.propose("in a round", 1, price=[107, 116]).raise_for_status()
             wait_until(lambda: len(agreements(old)) == 2, "the small deal")
 
             def parked():
@@ -160,16 +169,24 @@ def test_what_the_release_was_killed_in_the_middle_of_ends_once_with_its_terms(o
         parties.use(gateway := start_gateway(new, *hooks))
         assert Caller(gateway, revoked).get("/v1/me").status_code == 401
         assert [parties.open(id) for id in ("undelivered", "joining")] == [200, 200]
+        with_a_range = {"positions": {"price": {"prefer": [112, 116]}}}
+        refused = parties.vendor.join("joining", with_a_range)
+        assert (refused.status_code, "keeps version 1 of the rules" in refused.text) == (422, True)
         parties.begin("new")
         for id in "joining", "in a round", "new":
             parties.finish(id)
 
         small, hard = (terms_of_the_release(old, each) for each in (SMALL, HARD))
-        terms = dict.fromkeys(("undelivered", "joining", "in a round", "handed over", "new"), small)
+        terms = dict.fromkeys(("undelivered", "joining", "in a round", "handed over"), small)
+        terms["new"] = comity.negotiate(SMALL).terms
+        assert terms["new"] != small
         terms |= dict.fromkeys(("delivered", "searching"), hard)
         require_each_to_end_once_and_verify(new, terms)
-        assert journal_versions(new) == dict.fromkeys(terms, 1) | {"new": 2}
+        assert versions_of_journal_and_rules(new) == dict.fromkeys(terms, (1, 1)) | {"new": (2, 2)}
         resumed = parties.vendor.all_events("in a round", seen[-1].id)
+        for event in (event.data for event in seen if event.type == "query"):
+            agents = {"buyer": "buyer", "vendor": "vendor"}
+            event["query"] |= {"deadline": event["deadline"], "agents": agents}  # both are new
         assert seen + resumed == parties.vendor.all_events("in a round")
         wait_until(lambda: receiver.negotiations == set(terms), "every delivery")
         assert Counter(each.negotiation for each in receiver.accepted) == dict.fromkeys(terms, 1)
@@ -185,12 +202,14 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
     example, terms = release / "examples/java-agent", {}
     deal, playbook = example / "deal.json", example / "buyer.json"
     playbooks = {x: json.loads((example / f"{x}.json").read_bytes()) for x in ("buyer", "vendor")}
-    expected = terms_of_the_release(old, json.loads(deal.read_bytes()) | {"playbooks": playbooks})
+    scenario = json.loads(deal.read_bytes()) | {"playbooks": playbooks}
+    released, current = terms_of_the_release(old, scenario), comity.negotiate(scenario).terms
+    assert released != current
 
     def start_buyer(deployment):
         return deployment.start("agent", deal, "--party=buyer", "--playbook", playbook).wait_ready()
 
-    def negotiate(id, opener=old):
+    def negotiate(id, expected, opener=old):
         done = opener.run("open", deal, "--id", id, "--wait")
         assert done.returncode == 0, done.stderr
         terms[id] = expected
@@ -200,25 +219,25 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
     with java_vendor(example, old, tmp_path) as java_closings:
         assert new.run("topics").returncode == 0
         buyer = start_buyer(new)
-        negotiate("after the agents")
+        negotiate("after the agents", released)
 
         assert resolver.stop() == 0
         new.start("resolver").wait_ready()
-        negotiate("after the resolvers")
-        assert Caller(gateway, operator).result("after the resolvers")["terms"] == expected
+        negotiate("after the resolvers", released)
+        assert Caller(gateway, operator).result("after the resolvers")["terms"] == released
 
         assert buyer.stop() == 0
         assert old.run("open", deal, "--id", "across").returncode == 0
         assert [gateway.stop(), coordinator.stop()] == [0, 0]
         new.start("coordinator").wait_ready()
         gateway, buyer = start_gateway(new), start_buyer(new)
-        negotiate("across")
-        negotiate("after the coordinators")
-        negotiate("after the openers", new)
+        negotiate("across", released)
+        negotiate("after the coordinators", current)
+        negotiate("after the openers", current, new)
 
         assert buyer.stop() == 0
         buyer = start_buyer(old)
-        negotiate("released agents")
+        negotiate("released agents", current)
         wait_until(lambda: java_closings().keys() == terms.keys(), "the Java agent's closings")
         wait_until(lambda: buyer.events("closed"), "the released agent's closing")
 

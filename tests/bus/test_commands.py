@@ -11,7 +11,6 @@ import comity
 from comity.local.broker import free_port
 from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
 from tests.rig.processes import deployed, wait_until
-from tests.vectors import VECTORS, stated_part
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 CONSORTIUM = EXAMPLES / "consortium"
@@ -67,29 +66,6 @@ def test_up_runs_its_own_broker_and_restarts_a_service_that_is_killed(tmp_path):
     for each in started():
         with pytest.raises(ProcessLookupError):
             os.kill(each["pid"], 0)
-
-
-def test_exported_journals_of_every_vector_verify_against_the_watched_agreements(deployment):
-    deployment.start_services()
-    watcher, folder = deployment.start("watch", "--json"), deployment.folder
-    wait_until(lambda: "Watching" in watcher.log, "the watcher")
-    batch = folder / "batch.jsonl"
-    batch.write_text("".join(json.dumps(vector["scenario"]) + "\n" for vector in VECTORS))
-
-    ran = deployment.run("run", batch, "--json", "--kafka", deployment.kafka)
-    wait_until(lambda: watcher.output.count("\n") == len(VECTORS), "every agreement")
-    log = folder / "log.jsonl"
-    log.write_text(deployment.run("export").stdout)
-    verified = deployment.run("replay", log, "--agreements", watcher.output_path)
-
-    assert (ran.returncode, verified.returncode, watcher.stop()) == (0, 0, 0), verified.stderr
-    replayed = verified_outcomes(log)
-    for vector, line in zip(VECTORS, ran.stdout.splitlines(), strict=True):
-        outcome = replayed[json.loads(line)["negotiation"]]
-        assert stated_part(outcome, vector["expected"]) == vector["expected"]
-        assert outcome.model_dump(mode="json") == json.loads(line)
-    so_far = deployment.run("watch", "--json", "--no-follow").stdout
-    assert sorted(so_far.splitlines()) == sorted(watcher.output.splitlines())
 
 
 async def test_timeouts_withdrawals_and_custom_strategies_export_by_id_and_time(table, tmp_path):

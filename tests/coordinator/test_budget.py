@@ -1,6 +1,7 @@
 """Whatever is accepted fits at every later step, even at the least limit that takes it."""
 
 import re
+from decimal import Decimal, localcontext
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,6 +33,9 @@ def awkward_scenario(rng):
             values = [name(n, sizes[2]) for n in range(rng.choice([3, 9]))]
             clause = {"options": values, "ordered": rng.random() < 0.8}
             limits = {"acceptable": values[:1] + values[2:]}
+        elif rng.random() < 0.2:
+            values, limits = ["0001-01-01", "9999-12-31"], {}
+            clause = {"min": values[0], "max": values[1]}
         else:
             whole, tail = rng.choice([("", ""), ("-" + "9" * 25, ""), ("-" + "9" * 25, "3" * 40)])
             low, high = (f"{whole}{digits}.{tail}" for digits in ("0" * 15, "9" * 15))
@@ -41,9 +45,24 @@ def awkward_scenario(rng):
         for index, party in enumerate(parties):
             prefer = values[-(index % 2)]
             own = {"min": prefer, "max": prefer} if blocked and not limits else limits
+            if not own and rng.random() < 0.5:  # the preference then is a range
+                prefer = beside(values, index % 2)
+                own = {"min": values[0]} if index % 2 else {"max": values[1]}
             position = {"prefer": prefer, "firmness": 1, "priority": priority, **own}
             playbooks[party]["positions"][clauses[-1]["id"]] = position
-    return {"parties": parties, "clauses": clauses, "settings": {"max_rounds": 2}}, playbooks
+    deal = {"parties": parties, "clauses": clauses, "settings": {"max_rounds": 2}}
+    for holder in deal, *playbooks.values():
+        if rng.random() < 0.2:
+            holder["require"] = [{"if": "1 < 2" + "\x1f" * 900, "then": "2 < 3"}] * 20
+    return deal, playbooks
+
+
+def beside(ends, high):
+    """The point next to one end of a number or a date."""
+    if ends[0] == "0001-01-01":
+        return "9999-12-30" if high else "0001-01-02"
+    with localcontext(prec=100):
+        return f"{Decimal(ends[high]) + (-1 if high else 1):f}"
 
 
 def at_the_least_limit(id, fields, playbooks, here):

@@ -40,6 +40,9 @@ def join(position):
         (opening(clauses=[{"id": "c", "min": 0, "max": "9" * 10**6}]), "more than 40 digits"),
         (join({"acceptable": [None] * 1000}), "playbook.positions.0.acceptable.0: is empty"),
         (join({"scores": dict.fromkeys(range(1000), -1)}), "scores.0: must be at least 0"),
+        (opening(require=["1 + " * 10**5]), "400,000 characters, and the limit is 20,000"),
+        (opening(require=[dict.fromkeys(range(1000))] * 100), "require.0: must be a comparison"),
+        (opening(require=["(" * 20_000]), "require.0: column 33: is nested deeper"),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )

@@ -13,6 +13,7 @@ import pytest
 
 import comity
 from comity import AnswerGiven, AskSent, DeadlineMissed, PartyLeft, Range
+from tests.embedded.histories import asks_in
 from tests.embedded.order import ORDER
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.vectors import VECTORS, stated_part
@@ -78,21 +79,10 @@ def test_a_strategy_that_raises_is_named_and_leaves_no_log(negotiate, tmp_path):
 
 
 def test_the_history_holds_each_ask_and_answer_of_the_vectors():
-    def texts(offer):
-        return [str(end) for end in offer]
-
     for vector in VECTORS:
         history = comity.negotiate(vector["scenario"]).history
-        answers = {(a.round, a.clause, a.party): a for a in history if isinstance(a, AnswerGiven)}
-        asks = [
-            {name: getattr(ask, name) for name in ("round", "clause", "party", "reason")}
-            | {"suggested": texts(ask.suggested)}
-            | {"offered": texts(answers[ask.round, ask.clause, ask.party].offer)}
-            for ask in history
-            if isinstance(ask, AskSent)
-        ]
-        assert sorted(asks, key=str) == sorted(vector["asks"], key=str)
-        assert len(history) == 2 * len(asks)
+        assert asks_in(history) == sorted(vector["asks"], key=str)
+        assert len(history) == 2 * len(vector["asks"])
 
 
 @pytest.mark.parametrize("late", [hang, lambda query: time.sleep(0.25) or comity.concede(query)])

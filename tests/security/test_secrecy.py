@@ -1,6 +1,7 @@
 """Values planted in playbooks are looked for wherever they must not be."""
 
 import asyncio
+import json
 import logging
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from click.testing import CliRunner
 
 import comity
 from comity.cli.main import main
-from tests.rig.outsider import read_topic
+from tests.rig.outsider import read_topic, read_values
 from tests.rig.processes import wait_until
 from tests.security.deals import (
     DEAL,
@@ -37,6 +38,20 @@ SLIPS = [
     f"price: {{prefer: 3, max: [{LIMIT}}}",
     f"price:{LIMIT}: 1",
 ]
+FAULTY_REQUIREMENTS = [
+    f"prise <= {LIMIT}",
+    f"price <= {LIMIT}EUR",
+    f"price <= 3 {LIMIT}",
+    f"price <= '{LIMIT}'",
+    f"law == '{LIMIT}'",
+    f"price <= {LIMIT}e99",
+    {"if": f"price > {LIMIT}", "then": f"`{LIMIT}` < 3"},
+    {f"if price > {LIMIT}": "price < 3"},
+]
+SLIPS += [
+    f"price: 3\nrequire:\n  - {json.dumps(each) if isinstance(each, dict) else each}"
+    for each in (*FAULTY_REQUIREMENTS, f"`price` <= {LIMIT}", f"*{LIMIT}", f"!{LIMIT} < price")
+] + [f"price: 3\nrequire: price <= {LIMIT}", f"price: 3\nprice <= {LIMIT}: true"]
 
 
 def found_in(text, *parties):
@@ -53,6 +68,10 @@ def with_slip(folder, slip):
     path = folder / "playbook.yaml"
     path.write_text(f"positions:\n  law: Spain\n  {slip}\n")
     return path
+
+
+def last_line_of(path):
+    return f"{path}:{len(path.read_text().splitlines())}"
 
 
 async def require_sealed(secured, services, caplog, id):
@@ -92,9 +111,19 @@ async def test_only_the_mediator_and_its_owner_see_a_position(secured, services,
     agreement = await negotiate(secured, id, strategy=comity.concede)
 
     assert agreement.terms == EXPECTED.terms
-    assert len(found_in(topic_text(secured, TOPICS.journal, id))) == 10
+    assert len(found_in(topic_text(secured, TOPICS.journal, id))) == 13
     assert LIMIT in topic_text(secured, TOPICS.inbox("buyer"), id)
     assert any(service.events("round") for service in services.services)  # a line of debug level
+    await require_sealed(secured, services, caplog, id)
+
+
+async def test_nobody_is_told_whose_requirement_left_no_deal(secured, services, caplog):
+    id = str(uuid4())
+    playbook = PLAYBOOKS["buyer"] | {"require": [f"price * 10 <= {LIMIT}"]}
+
+    agreement = await negotiate(secured, id, playbook=playbook)
+
+    assert (agreement.reason, agreement.by, agreement.blocked) == ("requirements", [], [])
     await require_sealed(secured, services, caplog, id)
 
 
@@ -103,7 +132,7 @@ async def test_a_strategy_that_raises_with_its_position_gives_nothing_away(
     secured, services, caplog, is_async
 ):
     def strategy(query):
-        raise ValueError(f"cannot go past {query.asks[0].position!r}")
+        raise ValueError(f"cannot go past {dict(query.asks[0].position)}")
 
     async def async_strategy(query):
         strategy(query)
@@ -132,7 +161,7 @@ async def test_an_agent_logs_where_a_playbook_is_invalid_and_none_of_its_values(
         agreements = [await each.result(60) for each in opened]
 
     assert {each.reason for each in agreements} == {"declined"}
-    assert all(f"{path}:3" in caplog.text for path in paths.values())
+    assert all(last_line_of(path) in caplog.text for path in paths.values())
     await require_sealed(secured, services, caplog, id)
 
 
@@ -145,7 +174,7 @@ def test_the_agent_command_keeps_an_invalid_playbook_out_of_its_log(tmp_path, mo
     result = CliRunner().invoke(main, arguments)
 
     assert result.exit_code == 2
-    assert f"{playbook}:3" in result.stderr
+    assert last_line_of(playbook) in result.stderr
     assert found_in(result.stderr) == []
 
 
@@ -157,15 +186,22 @@ async def test_the_coordinator_refuses_an_invalid_playbook_without_quoting_it(
         negotiation = await client.open(DEAL, id=id)
         ticket = (await message_for(secured, "buyer", id, "invitation"))["ticket"]
         join = {"type": "join", "negotiation": id, "party": "buyer", "ticket": ticket}
-        for price in {"prefer": f"{LIMIT}.5"}, {"prefer": LIMIT, "max": 3}, {"firmness": LIMIT}:
-            playbook = {"positions": {"price": price, "law": LIMIT}}
+        prices = {"prefer": f"{LIMIT}.5"}, {"prefer": LIMIT, "max": 3}, {"firmness": LIMIT}
+        playbooks = [{"positions": {"price": price, "law": LIMIT}} for price in prices]
+        playbooks += [PLAYBOOKS["buyer"] | {"require": [each]} for each in FAULTY_REQUIREMENTS]
+        for playbook in playbooks:
             # With the wrong name on it, a refusal may go to the other party.
             await send_as(secured, "agent.buyer", join | {"agent": "vendor", "playbook": playbook})
         async with agent(secured, "buyer"), agent(secured, "vendor"):
             await negotiation.result(60)
 
     inboxes = "".join(topic_text(secured, TOPICS.inbox(party), id) for party in PLAYBOOKS)
-    assert inboxes.count('"code":"invalid"') == 3
+    assert inboxes.count('"code":"invalid"') == len(playbooks)
+    refusals = read_values(secured.at["open"], TOPICS.inbox("buyer"), id)
+    letters = read_values(secured.at["open"], TOPICS.dead_letters)
+    causes = [each["cause"] for each in refusals + letters if "cause" in each]
+    assert any("require.0: column 1: is not a known clause" in cause for cause in causes)
+    assert found_in("".join(causes)) == []
     await require_sealed(secured, services, caplog, id)
 
 

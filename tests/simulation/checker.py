@@ -67,6 +67,7 @@ def check(world):
         _check_answers_in_time(world, told[opening])
         seen["as in process"] += _check_result(world, plot, agreement, told[opening])
         seen[agreement["reason"] or "agreed"] += 1
+        seen["requirement met"] += len(plot.script.requirements) if agreement["terms"] else 0
     seen += Counter(_kind(entry["command"]) for _, entry in written["entry"])
     seen["restart"] = world.restarts
     return seen
@@ -157,8 +158,11 @@ def _check_context(plot, metadata, told):
     for _, query in told["query"]:
         positions = plot.script.data["playbooks"][query["party"]]["positions"]
         for ask in query["asks"]:
-            own = positions[ask["clause"]]
-            assert all(value == own.get(field, value) for field, value in ask["position"].items())
+            own, shown = positions[ask["clause"]], ask["position"]
+            if isinstance(own["prefer"], list):
+                shown = shown | {"prefer": shown.get("preference", [shown["prefer"]] * 2)}
+            assert all(value == own.get(field, value) for field, value in shown.items())
+        assert query["agents"] == plot.agents
 
 
 def _check_journal(agreement, told):
@@ -198,6 +202,8 @@ def _check_result(world, plot, agreement, told):
     assert world.inbox_was_harmed or len(told["closing"]) == len(plot.agents)
     if agreement["status"] == "agreed":
         assert agreement["terms"].keys() == plot.script.allowed.keys()
+        for holds in plot.script.requirements:
+            assert holds(agreement["terms"]), "a requirement is broken"
     for clause, term in agreement["terms"].items():
         assert term in plot.script.allowed[clause], f"{clause} is outside somebody's limits"
     for party in agreement["by"] if agreement["reason"] != "timeout" else ():

@@ -51,7 +51,7 @@ def commands(rng, bus, plot, seat):
 
 def _everything(ask):
     """The whole clause, whatever the party's own limits."""
-    return (ask.min, ask.max) if ask.kind == "number" else (ask.options[0], ask.options[-1])
+    return (ask.options[0], ask.options[-1]) if ask.kind == "choice" else (ask.min, ask.max)
 
 
 def _lie(rng, bus, plot, seat, record):
@@ -69,9 +69,10 @@ def _lie(rng, bus, plot, seat, record):
         {"surprise": 1},
     ]
     if isinstance(seat, Invitation):
-        positions = command["playbook"]["positions"]
+        positions, marker = command["playbook"]["positions"], plot.script.markers[seat.party]
         changes += [
             {"playbook": {"positions": {**positions, "nothing": 1}}},
+            {"playbook": {"positions": positions, "require": [f"0{marker} < nothing"]}},
             {"playbook": {"positions": {c: p | {"prefer": "-7"} for c, p in positions.items()}}},
             {"playbook": {"positions": {c: p | {"firmness": 9} for c, p in positions.items()}}},
         ]

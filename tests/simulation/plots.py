@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import dataclass
+from datetime import date, timedelta
 from functools import cache
 
 import comity
@@ -29,6 +30,8 @@ class Script:
     expected: Outcome
     allowed: dict
     """By clause, the values inside every party's limits."""
+    requirements: list
+    """Each as a function of the terms."""
     markers: dict
     """By party, digits that occur in its playbook and nowhere else."""
 
@@ -56,12 +59,12 @@ def _script(number):
     rng = random.Random(number)
     parties = rng.sample(_PARTIES, rng.choice([2, 2, 2, 2, 3, 3, 4]))
     markers = {party: f".{rng.randrange(10**8, 10**9)}7" for party in parties}
-    clauses, allowed = [], {}
+    clauses, allowed, points = [], {}, {}
     playbooks = {party: {"positions": {}} for party in parties}
     for id in rng.sample(["price", "term", "lieu"], rng.choice([1, 2, 2, 3])):
         clause, values = _clause(rng, id, parties)
         clauses.append(clause)
-        allowed[id] = set(values)
+        allowed[id], points[id] = set(values), values
         for party, playbook in playbooks.items():
             position, acceptable = _position(rng, clause, values)
             priority = f"{rng.randint(1, 5)}{markers[party]}"
@@ -76,14 +79,23 @@ def _script(number):
         "round_timeout": rng.choice(["0.2505", 1, 60]),
     }
     data = {"parties": parties, "clauses": clauses, "settings": settings, "playbooks": playbooks}
+    requirements = []
+    for _ in range(rng.choice([1, 2, 3]) if rng.random() < 0.1 else 0):
+        owner = rng.choice([None, *parties])
+        written, holds = _requirement(rng, points, markers.get(owner, ""))
+        playbooks.get(owner, data).setdefault("require", []).append(written)
+        requirements.append(holds)
     scenario = comity.load(data)
     expected = comity.negotiate(scenario)
-    return Script(data, scenario, scenario.deal.as_data(), expected, allowed, markers)
+    return Script(data, scenario, scenario.deal.as_data(), expected, allowed, requirements, markers)
 
 
 def _clause(rng, id, parties):
     count = rng.randint(2, 7)
-    if rng.random() < 0.5:
+    if rng.random() < 0.15:
+        values = [str(date(2028, 2, 15) + timedelta(7 * point)) for point in range(count)]
+        return {"id": id, "min": values[0], "max": values[-1], "step": 7}, values
+    if rng.random() < 0.45:
         values = [str(80 + 5 * point) for point in range(count)]
         return {"id": id, "min": 80, "max": values[-1], "step": 5}, values
     values = [f"o{point}" for point in range(count)]
@@ -94,10 +106,37 @@ def _clause(rng, id, parties):
 def _position(rng, clause, values):
     prefer = rng.randrange(len(values))
     position = {"prefer": values[prefer], "firmness": rng.randint(1, 5)}
+    last = prefer
+    if "min" in clause and rng.random() < 0.25:
+        last = rng.randint(prefer, min(prefer + 2, len(values) - 1))
+        position["prefer"] = [values[prefer], values[last]]
     if rng.random() < 0.7:
         return position, values
     if "options" in clause:
         acceptable = [v for v in values if v == values[prefer] or rng.random() < 0.7]
         return position | {"acceptable": acceptable}, acceptable
-    acceptable = values[rng.randint(0, prefer) : rng.randint(prefer + 1, len(values))]
+    acceptable = values[rng.randint(0, prefer) : rng.randint(last + 1, len(values))]
+    if rng.random() < 0.3:
+        return position | {"max": acceptable[-1]}, values[: values.index(acceptable[-1]) + 1]
     return position | {"min": acceptable[0], "max": acceptable[-1]}, acceptable
+
+
+def _requirement(rng, points, marker):
+    """As it is written, with its owner's marker, and as a function of the terms."""
+    (first, first_holds), (second, second_holds) = (_comparison(rng, points) for _ in range(2))
+    first += f" and 0{marker} < 1"
+    if rng.random() < 0.6:
+        return first, first_holds
+    return {
+        "if": first,
+        "then": second,
+    }, lambda terms: not first_holds(terms) or second_holds(terms)
+
+
+def _comparison(rng, points):
+    id, values = rng.choice(list(points.items()))
+    point = rng.randrange(len(values))
+    if values[0] == "o0":
+        return f"{id} == '{values[point]}'", lambda terms: terms[id] == values[point]
+    sign, meeting = rng.choice([("<=", values[: point + 1]), (">", values[point + 1 :])])
+    return f"{id} {sign} {values[point]}", lambda terms: terms[id] in meeting

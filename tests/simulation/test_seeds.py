@@ -1,7 +1,9 @@
 import re
+from typing import get_args
 
 import pytest
 
+from comity_contracts.outcome import Reason
 from tests.simulation.seeds import run_seeds
 from tests.simulation.world import World
 
@@ -9,11 +11,11 @@ from tests.simulation.world import World
 def test_six_hundred_seeds_pass_and_reach_every_kind_of_end_and_refusal():
     seen = run_seeds(range(600))
 
-    ends = "agreed", "limits", "walk_away", "declined", "withdrawn", "timeout", "failed"
+    ends = "agreed", *get_args(Reason)
     refusals = "invalid", "misrouted", "unknown", "forbidden", "late", "conflict", "busy"
     assert [each for each in (*ends, *refusals) if not seen[each]] == []
     assert min(seen["as in process"], seen["restart"], seen["deadline"]) > 100
-    assert min(seen["delegated"], seen["set_strategy"]) > 50
+    assert min(seen["delegated"], seen["set_strategy"], seen["requirement met"]) > 50
 
 
 def test_a_seed_repeats_byte_for_byte():

@@ -13,6 +13,8 @@ from comity.bus.records import Outgoing, read_event
 from comity_contracts.asyncapi import CHANNELS
 from comity_contracts.events import RefusalCode
 from comity_contracts.messages import MESSAGES
+from tests.embedded.order import ORDER
+from tests.simulation.mediator import Mediator
 from tests.wire.traffic import DEAL, ENDINGS, MODES, PLAYBOOKS, metadata_of, trace_of
 
 ROOT = Path(__file__).parents[2]
@@ -52,6 +54,17 @@ def test_every_record_fits_its_schema_and_the_asyncapi_document(records):
         if record.is_ours:
             headers = {name: value.decode() for name, value in record.headers.items()}
             in_asyncapi(record.type, "headers").validate(headers)
+
+
+def test_records_with_dates_ranges_and_requirements_fit_their_schemas():
+    mediator = Mediator()
+    mediator.negotiate(deal=comity.load_deal(ORDER).as_data(), playbooks=ORDER["playbooks"])
+    mediator.finish_searches()
+
+    for type in "invitation", "query", "handover", "entry", "closing":
+        assert mediator.events(type)
+        for event in mediator.events(type):
+            schema_of(type).validate(event)
 
 
 def test_the_schemas_name_every_field_that_is_written(records):
