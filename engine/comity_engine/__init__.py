@@ -17,6 +17,7 @@ from comity_engine.points.clause import Date as Date
 from comity_engine.points.clause import Number as Number
 from comity_engine.points.clause import PointClause as PointClause
 from comity_engine.points.deal import PointDeal as PointDeal
+from comity_engine.points.deal import check_requirements as check_requirements
 from comity_engine.points.deal import point_deal as point_deal
 from comity_engine.points.playbook import PointPlaybook as PointPlaybook
 from comity_engine.points.playbook import point_playbook as point_playbook

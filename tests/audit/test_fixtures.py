@@ -11,9 +11,9 @@ import pytest
 
 import comity
 from comity.audit.api import replay
-from comity.embedded import play
 from tests.audit.logs import SCENARIO, generous
-from tests.vectors import VECTORS_OF_VERSION_1, stated_part
+from tests.engine.versions import story_under_version_1
+from tests.vectors import SEARCH_VECTORS, VECTORS, VECTORS_OF_VERSION_1, stated_part
 
 ROOT = Path(__file__).parents[2]
 V1, V2 = (ROOT / "tests/fixtures/logs" / version for version in ("v1", "v2"))
@@ -39,8 +39,8 @@ ENDINGS = {
 }
 
 
-def log(name):
-    [path] = V1.glob(f"{name}.jsonl*")
+def log(name, folder=V1):
+    [path] = folder.glob(f"{name}.jsonl*")
     return io.BytesIO(lzma.decompress(path.read_bytes())) if path.suffix == ".xz" else path
 
 
@@ -58,6 +58,15 @@ def test_the_logs_of_the_vectors_still_verify():
         assert stated_part(replayed.outcome, vector["expected"]) == vector["expected"]
 
 
+def test_logs_under_version_2_of_the_rules_still_verify():
+    seen = []
+    assert replay(log("rules-2-vectors", V2), each=seen.append).verdicts == {"verified": 400}
+    for replayed, vector in zip(seen, VECTORS + SEARCH_VECTORS, strict=True):
+        assert stated_part(replayed.outcome, vector["expected"]) == vector["expected"]
+    others = replay(log("rules-2-others", V2))
+    assert (others.verdicts, others.unproven) == ({"verified": 4}, 2)
+
+
 def test_agreements_of_version_1_still_confirm_their_log():
     result = replay(V1 / "interleaved.jsonl", agreements=V1 / "interleaved.agreements")
     assert result.verdicts == {"verified": 3}
@@ -72,7 +81,7 @@ def test_a_what_if_that_changes_nothing_gives_the_recorded_outcome(name):
 
 def test_a_log_is_written_as_version_2_has_it():
     """If this fails, readers of version 2 would take new logs for damaged: it needs a version 3."""
-    story = play(comity.load(SCENARIO), {"yard": generous}, "delegated")
+    story = story_under_version_1(SCENARIO, {"yard": generous}, "delegated")
     story.opened_at = 1_800_000_000_000
     for step in story.steps:
         step.at = story.opened_at
@@ -87,13 +96,14 @@ LATER_RELEASE = {
         ("    converged: bool\n", "    converged: bool\n    charge: float = 0\n"),
     ],
     "engine/comity_engine/rules/versions.py": [
-        ("RULES = {", "RULES = {2: Rules(2, concessions=2, firm=5), "),
+        ("    2: Rules(2),", "    2: Rules(2),\n    3: Rules(3, wishes=False, shares=False),"),
     ],
+    "engine/comity_engine/search/solver.py": [("random_seed: {turn}", "random_seed: {turn + 9}")],
     "engine/comity_engine/search/work.py": [("SEARCH_STEPS = 20_000_000", "SEARCH_STEPS = 10**7")],
 }
 
 
-def test_every_log_verifies_in_a_release_with_new_fields_second_rules_and_another_search(tmp_path):
+def test_every_log_verifies_in_a_release_with_new_fields_third_rules_and_another_search(tmp_path):
     for folder in "contracts", "engine":
         shutil.copytree(ROOT / folder, tmp_path / folder)
     for name, edits in LATER_RELEASE.items():
@@ -114,11 +124,11 @@ def test_every_log_verifies_in_a_release_with_new_fields_second_rules_and_anothe
     example, new_log = ROOT / "examples/saas-renewal.yaml", tmp_path / "new.jsonl"
     outcome = json.loads(later("run", example, "--json", "--log", new_log))
     assert outcome["winner"] == "nobody"
-    assert outcome["rounds"] != comity.negotiate(example).rounds
+    assert outcome["terms"] != comity.negotiate(example).terms
     assert replay(new_log).verdicts == {"unsupported": 1}
 
-    files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl"), new_log]
+    files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl*"), new_log]
     logs = [lzma.decompress(x.read_bytes()) if x.suffix == ".xz" else x.read_bytes() for x in files]
     rows = later("replay", "-", "--json", input=b"".join(logs)).splitlines()
-    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2
+    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2 + 400 + 4
     assert [json.loads(row)["verdict"] for row in rows] == ["verified"] * count

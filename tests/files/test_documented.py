@@ -14,9 +14,20 @@ def first_block(page, language):
 
 
 def test_the_worked_example_of_the_rules(tmp_path):
-    outcome = comity.negotiate(saved(tmp_path, first_block("rules.md", "yaml")))
-    assert (outcome.rounds, outcome.terms) == (5, {"rate": "840", "copyright": "client-owns"})
-    assert outcome.satisfaction == {"client": 77.5, "agency": 63.75}
+    text = first_block("rules.md", "yaml")
+
+    def outcome(claim):
+        return comity.negotiate(saved(tmp_path, changed("prefer: 600", claim, text=text)))
+
+    assert outcome("prefer: 600").satisfaction == {"client": 33.33, "agency": 33.33}
+    claims = "prefer: 600", "prefer: 0", "prefer: 600, firmness: 5"
+    assert [outcome(claim).terms["rate"] for claim in claims] == ["800", "800", "820"]
+
+
+def test_the_example_of_requirements(tmp_path):
+    terms = comity.negotiate(saved(tmp_path, first_block("requirements.md", "yaml"))).terms
+    shown = ", ".join(f"{clause} {term}" for clause, term in terms.items())
+    assert shown in (Path(__file__).parents[2] / "docs/requirements.md").read_text("utf-8")
 
 
 def test_the_example_file_and_its_errors(tmp_path):

@@ -1,11 +1,12 @@
 """A deal in the form that the rules read: parties and clauses by index, values as points."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from comity_contracts.deal import Deal, Settings
 from comity_contracts.ids import Ids
 from comity_contracts.problems import BadInput, Problems
+from comity_contracts.requirement import Requirement
 from comity_engine.points.clause import PointClause, point_clause
 from comity_engine.points.requirement import PointRequirement, point_requirements
 
@@ -34,6 +35,13 @@ class PointDeal:
                 # An offer is public, so its sender may be told the value that was wrong.
                 raise BadInput.at(path, error.problems[0].private_cause) from None
         return offers
+
+
+def check_requirements(deal: PointDeal, written: Sequence[Requirement] | None) -> None:
+    """Raises `BadInput`."""
+    problems = Problems()
+    point_requirements(written, deal.clause_ids, deal.clauses, problems)
+    problems.raise_any()
 
 
 def point_deal(deal: Deal) -> PointDeal:

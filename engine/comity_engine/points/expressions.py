@@ -1,14 +1,16 @@
 """What the parts of a requirement mean, and which of them go together."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import gcd
+from typing import NamedTuple
 
 from comity_contracts.dates import exact_date
 from comity_contracts.ids import Ids
 from comity_contracts.limits import MAX_DIGITS, MAX_PRODUCT
 from comity_contracts.numbers import exact_number
-from comity_contracts.problems import nearest_name, quoted
+from comity_contracts.problems import nearest_name
 from comity_engine.points.clause import Choice, Date, PointClause
 from comity_engine.points.conditions import (
     Alike,
@@ -22,25 +24,37 @@ from comity_engine.points.conditions import (
 )
 
 _LARGEST_FIGURE = 10 ** (4 * MAX_DIGITS)
+_may_be_thousands = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}").fullmatch
 
 
 class Misfit(Exception):
-    """Its arguments are the cause, and perhaps the same again with the offending words."""
+    def __init__(self, cause: str, typed: "Typed | None" = None, hint: str = "") -> None:
+        """`typed` is the word at fault, if one is. Neither it nor the hint goes into a log."""
+        super().__init__(cause)
+        self.cause, self.typed, self.hint = cause, typed, hint
+
+
+class Typed(NamedTuple):
+    text: str
+    start: int
 
 
 @dataclass(slots=True)
 class _Amount:
     sum: Sum
     is_date: bool = False
+    in_doubt: Typed | None = None
+    """A figure in it such as 150.000, whose point could mark thousands."""
 
 
 @dataclass(slots=True)
 class _Chosen:
     index: int
     choice: Choice
+    typed: Typed
 
 
-Value = _Amount | _Chosen | str | Condition
+Value = _Amount | _Chosen | Typed | Condition
 """Text in quotes is an option's id or a date, depending on what it is compared with."""
 
 
@@ -51,38 +65,45 @@ class Expressions:
         self._ids, self._clauses = ids, clauses
         self.named: set[int] = set()
 
-    def clause(self, name: str) -> Value:
-        if (index := self._ids.find(name)) is None:
-            cause = "is not a known clause"
-            hint = nearest_name(name, self._ids.names)
-            way_out = "an option goes in quotes, and an id that is not a plain word in backticks"
-            raise Misfit(cause, f"{quoted(name)} {cause}; {hint}; {way_out}")
+    def clause(self, name: Typed) -> Value:
+        if (index := self._ids.find(name.text)) is None:
+            raise Misfit("is not a known clause", name, self._what_was_meant(name.text))
         self.named.add(index)
         clause = self._clauses[index]
         if isinstance(clause, Choice):
-            return _Chosen(index, clause)
+            return _Chosen(index, clause, name)
         value = Sum.of({index: clause.step_units}, clause.min_units, 10**clause.decimals)
         return _Amount(value, isinstance(clause, Date))
 
-    def refuse_if_an_id(self, hyphenated: str) -> None:
-        if self._ids.find(hyphenated) is not None:
-            cause = "reads as a subtraction; put the clause's id in backticks"
-            raise Misfit(cause, f"{quoted(hyphenated)} {cause}")
+    def _what_was_meant(self, name: str) -> str:
+        choices = (clause for clause in self._clauses if isinstance(clause, Choice))
+        if any(choice.options.find(name) is not None for choice in choices):
+            return "an option's id goes in quotes"
+        if name.lower() == "if":
+            return "write a condition as {if: …, then: …}"
+        hint = nearest_name(name, self._ids.names)
+        is_plain = all(each.isidentifier() for each in self._ids.names)
+        return hint if is_plain else f"{hint}, and an id that is not a plain word goes in backticks"
 
-    def number(self, text: str) -> Value:
-        try:
-            return _Amount(Sum((), *exact_number(text).as_integer_ratio()))
-        except ValueError as error:
-            raise Misfit(str(error), f"{quoted(text)} {error}") from None
+    def refuse_if_an_id(self, hyphenated: Typed) -> None:
+        if self._ids.find(hyphenated.text) is not None:
+            raise Misfit("reads as a subtraction; put the clause's id in backticks", hyphenated)
 
-    def date(self, text: str) -> _Amount:
+    def number(self, typed: Typed) -> Value:
         try:
-            return _Amount(Sum((), exact_date(text).toordinal()), is_date=True)
+            value = Sum((), *exact_number(typed.text).as_integer_ratio())
         except ValueError as error:
-            raise Misfit(str(error), f"{quoted(text)} {error}") from None
+            raise Misfit(str(error), typed) from None
+        return _Amount(value, in_doubt=typed if _may_be_thousands(typed.text) else None)
+
+    def date(self, typed: Typed) -> _Amount:
+        try:
+            return _Amount(Sum((), exact_date(typed.text).toordinal()), is_date=True)
+        except ValueError as error:
+            raise Misfit(str(error), typed) from None
 
     def condition(self, value: Value) -> Condition:
-        if isinstance(value, _Amount | _Chosen | str):
+        if isinstance(value, _Amount | _Chosen | Typed):
             raise Misfit("is neither true nor false; compare it with something")
         return value
 
@@ -95,7 +116,8 @@ class Expressions:
             raise Misfit("a date takes days, or is taken from another date; nothing else adds up")
         if dates and total.divisor != 1:
             raise Misfit("only whole days can be added to a date")
-        return _Amount(_within_limit(total), bool(dates))
+        in_doubt = next((amount.in_doubt for _, amount in amounts if amount.in_doubt), None)
+        return _Amount(_within_limit(total), bool(dates), in_doubt)
 
     def product(self, left: Value, right: Value) -> Value:
         amounts = self._amount(left), self._amount(right)
@@ -121,7 +143,7 @@ class Expressions:
             if sign != "==":
                 raise Misfit("a choice has no more or less; use ==, != or in ['a', 'b']")
             if isinstance(left, _Chosen) and isinstance(right, _Chosen):
-                return _alike(left, right)
+                return Alike((left.index, right.index), (left.choice, right.choice))
             return (
                 self.among(left, [right])
                 if isinstance(left, _Chosen)
@@ -130,6 +152,10 @@ class Expressions:
         lower, upper = self._amount(left), self._amount(right)
         if lower.is_date != upper.is_date:
             raise Misfit("a date compares only with a date, such as 2027-04-01")
+        for one, other in (lower, upper), (upper, lower):
+            if one.in_doubt and self._largest(other.sum) >= 1000 * other.sum.divisor:
+                cause = "is ambiguous: its point could mark thousands or decimals"
+                raise Misfit(f"{cause}; write 1500 or 1.5000, not 1.500", one.in_doubt)
         rise = Sum.of_all([upper.sum, lower.sum.times(-1)])
         at_most, at_least = NotNegative(rise), NotNegative(rise.times(-1))
         if sign == "==":
@@ -147,18 +173,17 @@ class Expressions:
         if isinstance(value, _Amount):
             return value
         if isinstance(value, _Chosen):
-            cause = "is a choice, not a number"
-            raise Misfit(cause, f"{quoted(value.choice.id)} {cause}")
-        if not isinstance(value, str):
+            raise Misfit("is a choice, not a number", value.typed)
+        if not isinstance(value, Typed):
             raise Misfit("is true or false, not a number")
         try:
             return self.date(value)
         except Misfit:
             cause = "is in quotes, so it goes only with a choice, or with a date if it is one"
-            raise Misfit(cause, f"{quoted(value)} {cause}") from None
+            raise Misfit(cause, value) from None
 
     def _largest(self, whole: Sum) -> int:
-        """A product counts for 2 at least, which also bounds how deeply products nest."""
+        """Of its numerator. It counts for 2 at least, which bounds how deeply products nest."""
         return max(
             2,
             abs(whole.constant)
@@ -182,13 +207,8 @@ def _within_limit(part: Sum) -> Sum:
 
 
 def _option(choice: Choice, value: Value) -> int:
-    if not isinstance(value, str):
+    if not isinstance(value, Typed):
         raise Misfit("a choice compares only with an option's id in quotes, or with another choice")
-    if (point := choice.options.find(value)) is None:
-        cause = "is not a known option"
-        raise Misfit(cause, f"{quoted(value)} {cause}; {nearest_name(value, choice.options.names)}")
+    if (point := choice.options.find(value.text)) is None:
+        raise Misfit("is not a known option", value, nearest_name(value.text, choice.options.names))
     return point
-
-
-def _alike(left: _Chosen, right: _Chosen) -> Alike:
-    return Alike((left.index, right.index), (left.choice, right.choice))

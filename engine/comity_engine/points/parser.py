@@ -15,7 +15,7 @@ from comity_contracts.dates import DATE
 from comity_contracts.limits import MAX_REQUIREMENT_DEPTH
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.points.conditions import AllOf, AnyOf, Condition
-from comity_engine.points.expressions import Expressions, Misfit, Value
+from comity_engine.points.expressions import Expressions, Misfit, Typed, Value
 
 _TOKEN = re.compile(
     rf"""(?P<date>{DATE}(?![\w.]) | [0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}(?![\w.]))
@@ -35,6 +35,7 @@ _WAYS_OUT = {
     "/": "there is no division, so multiply the other side",
     "%": "write a percentage as a decimal, such as 0.05",
     ",": "write a number with a decimal point and no separators",
+    "number": "write a number with no spaces in it, and * to multiply",
     "&&": "write `and`",
     "||": "write `or`",
     "!": "write `not`",
@@ -159,16 +160,17 @@ class _Parser:
             return value
         if not (token := self._take("word", "id", "number", "date", "text")):
             raise self._unexpected("a clause's id or a value")
+        typed = Typed(token.text, token.start)
         with self._at(token):
             if token.kind == "text":
-                return token.text[1:-1]
+                return Typed(token.text[1:-1], token.start)
             if token.kind == "number":
-                return expressions.number(token.text)
+                return expressions.number(typed)
             if token.kind == "date":
-                return expressions.date(token.text)
+                return expressions.date(typed)
             if token.kind == "word" and (longer := _hyphenated(self._text, token.start)):
-                expressions.refuse_if_an_id(longer[0])
-            return expressions.clause(token.text)
+                expressions.refuse_if_an_id(Typed(longer[0], token.start))
+            return expressions.clause(typed)
 
     def _take(self, *kinds: str) -> _Token | None:
         if (token := self._next).kind not in kinds:
@@ -201,8 +203,11 @@ class _Parser:
         try:
             yield
         except Misfit as misfit:
-            raise self._refusal(token, *misfit.args) from None
+            if (typed := misfit.typed) is None:
+                raise self._refusal(token, misfit.cause) from None
+            in_full = "; ".join(filter(None, (f"{quoted(typed.text)} {misfit.cause}", misfit.hint)))
+            raise self._refusal(typed, misfit.cause, in_full) from None
 
-    def _refusal(self, token: _Token, cause: str, in_full: str = "") -> BadInput:
+    def _refusal(self, token: _Token | Typed, cause: str, in_full: str = "") -> BadInput:
         place = f"column {token.start + 1}: "
         return BadInput.at((), place + cause, in_full and place + in_full)

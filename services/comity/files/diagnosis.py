@@ -18,7 +18,7 @@ from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import M, validate
 from comity_contracts.playbook import Playbook, Position, ScenarioFile
 from comity_contracts.problems import BadInput, Path, Problem, Problems
-from comity_engine import PointDeal, point_deal, point_playbook, point_playbooks
+from comity_engine import PointDeal, check_requirements, point_deal, point_playbook, point_playbooks
 
 _NAMELESS = Option(id="?")
 _PLACEHOLDER = Clause(id="?", options=[_NAMELESS])
@@ -78,6 +78,8 @@ class _Diagnosis:
                 path = problem.path
                 if any(path[:depth] in self.set_aside for depth in range(len(path) + 1)):
                     continue
+                if path[clause_at - 1 : clause_at] == ("require",) and self.unsound_clauses:
+                    continue
                 if len(path) <= clause_at or fold(str(path[clause_at])) not in self.unsound_clauses:
                     self.problems.add_all([problem])
 
@@ -94,10 +96,12 @@ class _Diagnosis:
                 str(party): self.playbook(each, ("playbooks", str(party)))
                 for party, each in data["playbooks"].items()
             }
-        self.sound(model, head, ())
+        sound_head = self.sound(model, head, ())
         if not clauses or any(problem.path[:1] in ((), ("parties",)) for problem in self.problems):
             return
         deal = self.sound_deal([str(party) for party in data["parties"]], clauses)
+        if deal is not None and isinstance(sound_head, Deal):
+            self.check(lambda: check_requirements(deal, sound_head.require), clause_at=1)
         if deal is not None and playbooks is not None:
             self.check(lambda: point_playbooks(deal, playbooks), clause_at=3)
 
@@ -162,7 +166,7 @@ class _Diagnosis:
             self.sound(Playbook, data, path)
             self.set_aside.add(path)
             return Playbook.model_construct(positions={})
-        self.sound(Playbook, {**data, "positions": {}}, path)
+        head = self.sound(Playbook, {**data, "positions": {}}, path)
         positions = {}
         for clause, given in data["positions"].items():
             place = (*path, "positions", str(clause))
@@ -171,7 +175,7 @@ class _Diagnosis:
             if position is None:
                 self.set_aside.add(place)
             positions[str(clause)] = position or Position()
-        return Playbook.model_construct(positions=positions)
+        return Playbook.model_construct(positions=positions, require=head.require if head else None)
 
 
 def _pointed(parties: list[str], clauses: list[Clause]) -> PointDeal:

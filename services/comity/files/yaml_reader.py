@@ -68,6 +68,8 @@ def _syntax_refusal(text: str, name: str, error: yaml.MarkedYAMLError) -> BadInp
         cause += "; check the indentation, and put quotes around text that holds ': '"
     elif "expected key" in problem or "expected '-'" in problem:
         cause += "; check the indentation"
+    elif "expected ',' or '}'" in problem and text.startswith("[", mark.index):
+        cause += "; inside {…}, put double quotes around a value that holds a ["
     elif "cannot start any token" in problem:
         cause += "; put quotes around the value"
     return refusal(name, mark.line + 1, cause)
