@@ -92,7 +92,7 @@ async def test_the_form_says_what_the_entries_mean_as_they_change(page, playgrou
     await field(price, "Minimum").fill("41")
     await says(price, "Anything at or above your first choice suits you fully.")
     await price.get_by_label("A range suits me equally").check()
-    await says(price, "Anything in your range suits you fully.")
+    await says(price, "Anything in your preferred range suits you fully.")
     await says(price, "you accept as much as 60.00 EUR")
 
     await expect(radio(support, "By phone")).to_be_hidden()

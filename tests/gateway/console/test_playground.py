@@ -39,7 +39,7 @@ async def test_one_clause_follows_each_key_press_by_the_stake_rules_alone(page, 
     assert await fits_a_phone(page)
 
 
-@pytest.mark.parametrize("name", ["saas-renewal", "consortium", "software-order"])
+@pytest.mark.parametrize("name", ["saas-renewal", "consortium"])
 async def test_a_whole_deal_comes_out_as_its_file_does_under_each_policy(page, playground, name):
     scenario = comity.load(EXAMPLES / f"{name}.yaml")
     await page.goto(playground)

@@ -13,7 +13,9 @@ export function explain(book, settings = {}) {
     const position = readPosition(fields);
     const counts = roughly(position.priority) !== 0;
     const tied = tiedForBest(fields);
-    for (const row of fields.querySelectorAll(".option")) row.classList.toggle("tied", tied.includes(row));
+    for (const row of fields.querySelectorAll(".option")) {
+      row.classList.toggle("tied", tied.includes(row));
+    }
     show(fields.querySelector(".wish"), [
       counts ? "counts" : "weightless",
       position.scores ? "scored" : "picked",
@@ -36,9 +38,10 @@ function explainBudget(book, firmnesses, settings) {
   const cost = roughly(settings.rigidity_cost ?? deal.cost);
   const mean = firmnesses.reduce((sum, each) => sum + each, 0) / firmnesses.length;
   const facts = firmnesses.length ? ["mean"] : [];
+  const verdict = mean > FREE_MEAN ? "charged" : "within";
   if ((settings.policy ?? deal.policy) === "maxmin") facts.push("maxmin");
   else if (cost === 0) facts.push("free");
-  else if (cost > 0) facts.push("priced", mean > FREE_MEAN && "charged", mean <= FREE_MEAN && "within");
+  else if (cost > 0 && firmnesses.length) facts.push("priced", verdict);
   const values = { mean, cost, charge: cost * (mean - FREE_MEAN) };
   for (const each of book.querySelectorAll(".spent")) show(each, facts);
   for (const each of book.querySelectorAll("[data-figure]")) {

@@ -27,7 +27,7 @@ export function startPlayground(root, path, signal) {
     for (const { path, detail } of faults) {
       const book = books.find((each) => partyOf(each) === path[1]) ?? books[0];
       const isSetting = path[0] === "rigidity_cost";
-      const place = isSetting ? showFault(form, path, detail) : showFault(book, path.slice(2), detail);
+      const place = showFault(isSetting ? form : book, path.slice(isSetting ? 0 : 2), detail);
       place.closest("details")?.setAttribute("open", "");
     }
   }
