@@ -123,7 +123,7 @@ def _condition(rng, clauses, depth):
     named = [clause, *rng.choices(alike, k=2)]
     drawn = [f"Decimal('{rng.choice(values(each))}')" for each in named]
     figure = eval(form.replace("0.25", "Decimal('0.25')").format(*drawn))
-    return f"{form.format(*[each['id'] for each in named])} {sign} {figure:f}"
+    return f"{form.format(*[each['id'] for each in named])} {sign} {figure:.10f}"
 
 
 def _clause(rng, name, kind, parties, count):
