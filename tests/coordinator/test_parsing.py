@@ -62,6 +62,15 @@ def test_a_record_with_a_hundred_thousand_faults_is_refused_at_the_first(mediato
     assert peak_bytes < 30 * 2**20
 
 
+def test_a_short_requirement_cannot_ask_for_millions_of_terms(mediator):
+    clauses = [{"id": f"c{n}", "min": 0, "max": 1} for n in range(1000)]
+    total = " + ".join(clause["id"] for clause in clauses)
+
+    receipt = mediator.send(opening(clauses=clauses, require=[f"{total} in [{'1,' * 6000}]"]))
+
+    assert "uses a long sum too many times" in receipt["cause"]
+
+
 @pytest.mark.parametrize(
     ("value", "cause"),
     [(b"[" * 10**6, "nested too deeply"), (b'{"version":%b}' % (b"9" * 10**6), "out of range")],

@@ -24,6 +24,8 @@ from comity_engine.points.conditions import (
 )
 
 _LARGEST_FIGURE = 10 ** (4 * MAX_DIGITS)
+_MOST_TERMS = 20_000
+"""Over all operations of one requirement. Each copies its terms, and a sum may have a thousand."""
 _may_be_thousands = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}").fullmatch
 
 
@@ -64,6 +66,7 @@ class Expressions:
     def __init__(self, ids: Ids, clauses: Sequence[PointClause]) -> None:
         self._ids, self._clauses = ids, clauses
         self.named: set[int] = set()
+        self._terms = 0
 
     def clause(self, name: Typed) -> Value:
         if (index := self._ids.find(name.text)) is None:
@@ -171,6 +174,9 @@ class Expressions:
 
     def _amount(self, value: Value) -> _Amount:
         if isinstance(value, _Amount):
+            self._terms += len(value.sum.terms)
+            if self._terms > _MOST_TERMS:
+                raise Misfit("uses a long sum too many times; simplify it")
             return value
         if isinstance(value, _Chosen):
             raise Misfit("is a choice, not a number", value.typed)

@@ -19,7 +19,7 @@ from comity_engine.points.expressions import Expressions, Misfit, Typed, Value
 
 _TOKEN = re.compile(
     rf"""(?P<date>{DATE}(?![\w.]) | [0-9]{{4}}-[0-9]{{1,2}}-[0-9]{{1,2}}(?![\w.]))
-    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?(?![\w.]))
+    | (?P<number>(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]+)?(?![\w.]))
     | (?P<word>\w+)
     | `(?P<id>[^`]*)`
     | (?P<text>'[^']*' | "[^"]*")
@@ -27,6 +27,8 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _hyphenated = re.compile(r"\w+(-\w+)+").match
+_LOOK_AHEAD = 200
+"""Characters. Without a bound, each word of a long a-b-c-… would read all the rest."""
 _KEYWORDS = {"and", "or", "not", "in"}
 _PLAIN_SIGNS = {"≤": "<=", "≥": ">=", "≠": "!=", "×": "*", "−": "-"}
 _COMPARISONS = {"<", "<=", "==", "!=", ">=", ">"}
@@ -168,7 +170,8 @@ class _Parser:
                 return expressions.number(typed)
             if token.kind == "date":
                 return expressions.date(typed)
-            if token.kind == "word" and (longer := _hyphenated(self._text, token.start)):
+            ahead = token.start, token.start + _LOOK_AHEAD
+            if token.kind == "word" and (longer := _hyphenated(self._text, *ahead)):
                 expressions.refuse_if_an_id(Typed(longer[0], token.start))
             return expressions.clause(typed)
 
