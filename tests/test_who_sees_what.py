@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import re
 from copy import deepcopy
 from functools import cache
 from hashlib import sha256
@@ -15,6 +14,7 @@ from hypothesis import assume, given, reject, settings
 from hypothesis import strategies as st
 
 import comity
+from comity.bus.connection import Bus
 from comity.gateway.app import gateway_app
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.service import Gateway
@@ -130,7 +130,7 @@ def app():
 
 def gateway_with(lines, agent):
     layout = Layout(partitions=1, max_record_bytes=2**20)
-    gateway = Gateway(SETTINGS, layout, None, None)
+    gateway = Gateway(SETTINGS, Bus(SETTINGS), layout, None, None)
     replica = gateway.replica
     Indexer(replica.index).take(SimpleNamespace(value=line, partition=0) for line in lines)
     replica.is_ready = True
@@ -161,8 +161,6 @@ async def from_the_gateway(story, agent):
 
 def everything_shown(story, me, folder):
     shown = asyncio.run(from_the_gateway(story, story.agents[me]))
-    # The last test of this file is about the stakes in the gateway's result.
-    shown = {path: re.sub(r'"stakes":\{.*?\}\}', "", text) for path, text in shown.items()}
     with Report(folder / "report.html", party=me) as report:
         report.add(story)
         report.add(story)  # two make a summary, with each in full below it
@@ -251,9 +249,3 @@ def test_a_partys_own_stake_does_not_tell_it_where_another_partys_limit_lies(tmp
     one, two = with_my_wish_moved_and_not()
     assert [each.outcome.clauses[0].stakes["me"] for each in (one, two)] == [0.32, 0.22]
     assert_alike(tmp_path, one, two)
-
-
-@pytest.mark.xfail(strict=True, reason="the result's stakes are the journal's, which follow wishes")
-async def test_nor_does_its_stake_in_the_gateways_result():
-    one, two = [await from_the_gateway(s, s.agents["me"]) for s in with_my_wish_moved_and_not()]
-    assert one == two

@@ -35,5 +35,6 @@ from comity_engine.views.reader import ClauseSight as ClauseSight
 from comity_engine.views.reader import Reader as Reader
 from comity_engine.views.reader import RequirementSight as RequirementSight
 from comity_engine.views.reader import Sight as Sight
+from comity_engine.views.reader import own_stakes as own_stakes
 from comity_engine.views.what_if import WhatIf as WhatIf
 from comity_engine.views.what_if import decide_again as decide_again

@@ -200,3 +200,24 @@ def test_whatever_the_strategies_do_it_ends_and_no_term_is_outside_anybodys_limi
     assert outcome.blocked == [clause.id for clause in clauses if not clause.feasible]
     if outcome.status == "agreed":
         assert all(c.names.index(outcome.terms[c.id]) in c.feasible for c in clauses)
+
+
+def test_an_offer_from_the_aim_toward_a_lone_limit_keeps_the_rest_of_the_preference():
+    scenario = {
+        "parties": ["buyer", "vendor"],
+        "clauses": [{"id": "price", "min": 80, "max": 120}],
+        "playbooks": {
+            "buyer": {"positions": {"price": {"prefer": 84, "max": 110}}},
+            "vendor": {"positions": {"price": {"prefer": 116, "min": 90}}},
+        },
+    }
+    seen = []
+
+    def vendor(query):
+        seen.append(query.asks[0].offer)
+        return {"price": (108, 116)}
+
+    comity.negotiate(scenario, {"vendor": vendor})
+    assert seen == [(116, 120), (108, 120)]
+    with pytest.raises(comity.StrategyError, match="narrows the offer"):
+        comity.negotiate(scenario, {"vendor": lambda query: {"price": (108, 118)}})

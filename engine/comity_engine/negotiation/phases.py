@@ -175,7 +175,7 @@ class StateMachine:
 
     def _propose(self, proposal: PointProposal) -> Decision | None:
         self._require_round(proposal.round)
-        party, round = proposal.party, self.round
+        party, round, offers = proposal.party, self.round, proposal.offers
         is_owed = party in round.asks and party not in round.answers
         if not is_owed or proposal.delegated != (party in self.delegated):
             cause = f"{self._name(party)} owes no answer in round {round.number}"
@@ -183,8 +183,9 @@ class StateMachine:
         if proposal.delegated:
             self.delegated.remove(party)
         else:
-            self._require_wider(party, proposal.offers)
-        round.answers[party] = proposal.offers
+            offers = {c: self._as_meant(party, c, *ends) for c, ends in offers.items()}
+            self._require_wider(party, offers)
+        round.answers[party] = offers
         return self._next_round() if len(round.answers) == len(round.asks) else None
 
     def _expire(self, deadline: Deadline) -> Decision:
@@ -251,6 +252,15 @@ class StateMachine:
             if 0 < number < current:
                 raise Late.at(("round",), f"round {number} is over; {now}")
             raise BadInput.at(("round",), f"round {number} has not begun; {now}")
+
+    def _as_meant(self, party: int, clause: int, low: int, high: int) -> tuple[int, int]:
+        """An offer from the aim toward a lone limit need not repeat what lies past the aim."""
+        own = self.playbooks[party].positions[clause]
+        if low < high == own.aim == own.low:
+            return low, own.high
+        if own.high == own.aim == low < high:
+            return own.low, high
+        return low, high
 
     def _require_wider(self, party: int, widened: dict[int, tuple[int, int]]) -> None:
         asked = {ask.clause for ask in self.round.asks[party]}

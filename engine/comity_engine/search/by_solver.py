@@ -61,7 +61,12 @@ class _Search:
         smallest = solver.maximum(term(level))
         if smallest is None and self.best is None:
             return
-        self.consider(self.latest())
+        reached = self.consider(latest := self.latest())
+        if latest is None or reached is None or not smallest == reached[0] == self.measure[0]:
+            raise Exhausted  # the solver contradicts exact arithmetic, so nothing is proven
+        # Most hard deals have one optimum, and one proof of that saves a proof for each later step.
+        if latest == self.best and not self.encoding.allows_other_than(latest, term(level)):
+            return
 
         level = solver.variable(self.measure[1], highest[1])
         together = Sum.of_all(list(map(Sum.times, gains, goal.units)))
@@ -71,7 +76,7 @@ class _Search:
 
         ranks = [solver.maximum(rank.times(-1)) for rank in self._tie_ranks()]
         if None in ranks or self.consider(self.latest()) != measure or self.measure != measure:
-            raise Exhausted  # the solver contradicts exact arithmetic, so nothing is proven
+            raise Exhausted
 
     def _tie_ranks(self) -> Iterator[Sum]:
         """Lower wins. Each ranks a few clauses, as digits of one number."""

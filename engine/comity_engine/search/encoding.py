@@ -59,6 +59,18 @@ class Encoding:
             ]
         )
 
+    def allows_other_than(self, points: Sequence[int], guide: Sum) -> bool:
+        """Raises `Exhausted`."""
+        differences: list[Condition] = [
+            Among(clause, frozenset([points[clause]]), wanted=False) for clause in self.options
+        ]
+        for clause in self.numbers:
+            rise = minus(term(clause), constant(points[clause]))
+            differences += NotNegative(rise).opposite(), NotNegative(rise.times(-1)).opposite()
+        differs = self.solver.variable(0, 1)
+        self._require(AnyOf(differences), differs)
+        return self.solver.allows(differs, guide)
+
     def at_least(self, *sums: Sum) -> Sum:
         """One that can be the largest of the sums, and cannot be less."""
         solver = self.solver

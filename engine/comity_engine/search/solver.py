@@ -15,7 +15,7 @@ from comity_engine.points.conditions import Sum
 from comity_engine.points.sets import round_up
 from comity_engine.search.work import AGAIN, Effort, Exhausted, NeedsTime
 
-SOLVER_WORK = 5.0
+SOLVER_WORK = 8.0
 """In the solver's deterministic time, which counts steps and is meant to resemble seconds."""
 
 _LARGEST = 2**60
@@ -27,14 +27,13 @@ _PARAMETERS = """
     absolute_gap_limit: 0
     catch_sigint_signal: false
     linearization_level: 2
-    cut_level: 0  # these four cost more than they save
-    symmetry_level: 0
+    symmetry_level: 0  # these three cost more than they save
     cp_model_probing_level: 0
     use_sat_inprocessing: false
 """
-_WAYS = "", "optimize_with_lb_tree_search: true", "search_branching: PSEUDO_COST_SEARCH"
+_WAYS = "cut_level: 0", "cut_level: 1", "search_branching: PSEUDO_COST_SEARCH"
 """One often settles at once what another never would, so they take ever longer turns."""
-_FIRST_TURN, _LONGER = 0.15, 1.25
+_FIRST_TURN, _LONGER = 0.25, 1.3
 # The solver counts neither the reading of a model, nor all that it does with long numbers.
 _WORK_PER_CHARACTER = 1e-7
 _WORK_PER_CONFLICT = 5e-5
@@ -82,6 +81,7 @@ class Solver:
         self._constraints: list[str] = []
         self._rounded: list[_Inequality] = []
         self._is_too_large = False
+        self._first_way = 0
 
     def variable(self, low: int, high: int) -> int:
         self._bounds.append((low, high))
@@ -117,6 +117,7 @@ class Solver:
         self._add(f"bool_or {{ literals: {list(variables)} }}", when)
 
     def product(self, left: Sum, right: Sum) -> int:
+        self._first_way = _WAYS.index("cut_level: 1")  # only cuts bound a product well
         factors = [self._equal_to(left), self._equal_to(right)]
         corners = [a * b for a in self._bounds[factors[0]] for b in self._bounds[factors[1]]]
         product = self.variable(min(corners), max(corners))
@@ -168,9 +169,19 @@ class Solver:
             if stride == 1:
                 return low
 
+    def allows(self, variable: int, guide: Sum) -> bool:
+        """Whether a variable can be 1. From then on it is 0. Raises `Exhausted`.
+
+        With no objective to `guide` it, the solver rules far less out.
+        """
+        self._bounds[variable] = 1, 1
+        values = self._solve(guide)
+        self._bounds[variable] = 0, 0
+        return values is not None
+
     def _solve(self, objective: Sum) -> Values | None:
         best, work = None, _FIRST_TURN
-        for turn in count():
+        for turn in count(self._first_way):
             way = f"{_WAYS[turn % len(_WAYS)]} random_seed: {turn}"
             while True:
                 values, is_settled = self._run(objective, best, way, work)

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from comity_contracts.deal import Clause, Settings
 from comity_contracts.outcome import Result
+from comity_contracts.playbook import Playbook
 from comity_contracts.query import AskReason
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
 from comity_engine.journal.story import Story
@@ -22,7 +23,7 @@ from comity_engine.negotiation.phases import Round
 from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal
-from comity_engine.points.playbook import PointPlaybook
+from comity_engine.points.playbook import PointPlaybook, point_playbook
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.stake import stake
 from comity_engine.views.conflict import owned_requirements
@@ -172,13 +173,8 @@ class Reader:
         return query
 
     def _own_outcome(self, outcome: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: outcome[name] for name in Result.model_fields if name in outcome} | {
-            "satisfaction": self._own(outcome["satisfaction"]),
-            "clauses": [
-                {"id": clause["id"], "stakes": self._own(clause["stakes"])}
-                for clause in outcome["clauses"]
-            ],
-        }
+        public = {name: outcome[name] for name in Result.model_fields if name in outcome}
+        return public | {"satisfaction": self._own(outcome["satisfaction"])}
 
     def _own(self, by_party: Mapping[str, T]) -> Mapping[str, T]:
         if self.party is None:
@@ -199,7 +195,14 @@ def closing_figures(resolution: Resolution, party: int) -> dict[str, Any]:
     }
 
 
-def own_stake(clause: PointClause, position: PointPosition, party: int) -> float:
+def own_stakes(deal: PointDeal, party: str, playbook: Playbook) -> dict[str, dict[str, float]]:
+    """By clause and party, for a reader that has the party's join and cannot afford the story."""
+    index, positions = deal.parties.index(party, ()), point_playbook(deal, playbook).positions
+    by_clause = zip(deal.clauses, positions, strict=True)
+    return {clause.id: {party: _own_stake(clause, own, index)} for clause, own in by_clause}
+
+
+def _own_stake(clause: PointClause, position: PointPosition, party: int) -> float:
     """With the bias of the party's aim. That of its wish would tell it another party's limit."""
     return stake(position.firmness, clause.bias(position.aim, party)) / 10_000
 
@@ -208,7 +211,7 @@ def _figures(resolution: Resolution, clause: int, party: int) -> tuple[float, fl
     """What a party is told: its stake in a clause, and its satisfaction with the term."""
     contest = resolution.contests[clause]
     satisfaction = resolution.combination.with_clause(clause, party) / 100
-    return own_stake(contest.clause, contest.positions[party], party), satisfaction
+    return _own_stake(contest.clause, contest.positions[party], party), satisfaction
 
 
 def _requirements(

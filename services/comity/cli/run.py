@@ -5,9 +5,9 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from itertools import chain, combinations
-from os.path import lexists, realpath
+from os.path import realpath
 from pathlib import Path
 
 import click
@@ -132,17 +132,8 @@ def _recording(
         if log:
             from comity.audit.log_writer import LogWriter
 
-            if not lexists(log):
-                stack.callback(_remove_if_empty, log)
             writers.append(stack.enter_context(LogWriter(log, overwrite=overwrite)).write)
         yield record
-
-
-def _remove_if_empty(log: Path) -> None:
-    """A run that failed before its first result must not stand in the way of the next try."""
-    with suppress(OSError):
-        if not log.stat().st_size:
-            log.unlink()
 
 
 def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:

@@ -14,7 +14,7 @@ _LISTED_OPTIONS = 6
 MAX_FILLED_CHARACTERS = 1_000_000
 """For a whole deal. A long label that is named many times could otherwise fill the memory."""
 
-_PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 
 class Wording:
@@ -125,6 +125,6 @@ def agreed_texts(wordings: Sequence[Wording], terms: Sequence[int]) -> list[list
 
     def texts(clause: Clause, term: int) -> list[str]:
         written = clause.text, clause.options[term].text if clause.options else None
-        return [_PLACEHOLDER.sub(filled, text.strip()) for text in written if text]
+        return [PLACEHOLDER.sub(filled, text.strip()) for text in written if text]
 
     return [texts(wording.clause, term) for wording, term in zip(wordings, terms, strict=True)]

@@ -1,11 +1,10 @@
 """What the form for a playbook starts with."""
 
-import re
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 from comity.gateway.console.requirement_help import RequirementHelp, requirement_help
-from comity.report.wording import Wording
+from comity.report.wording import PLACEHOLDER, Wording
 from comity_contracts.deal import Clause, Deal, Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.playbook import Playbook, Position
@@ -14,8 +13,6 @@ from comity_engine import Date, Number, PointDeal, PointPosition, point_playbook
 
 _SLIDER_CHARACTERS = 12
 """A browser's slider counts in floats, so a longer number can only be typed."""
-
-_around_placeholders = re.compile(r"(\{[^{}]+\})").split
 
 
 @dataclass(slots=True)
@@ -78,9 +75,10 @@ class PlaybookForm:
     def pieces(self, text: str) -> list[tuple[str, bool]]:
         """A clause's text before there are terms. Each `{id}` becomes its label, marked True."""
         pieces = []
-        for index, piece in enumerate(_around_placeholders(text.strip())):
-            clause = self.points.clause_ids.find(piece[1:-1]) if index % 2 else None
-            label = piece if clause is None else self.positions[clause].wording.label
+        for index, piece in enumerate(PLACEHOLDER.split(text.strip())):
+            clause = self.points.clause_ids.find(piece) if index % 2 else None
+            typed = f"{{{piece}}}" if index % 2 else piece
+            label = typed if clause is None else self.positions[clause].wording.label
             pieces.append((label, clause is not None))
         return pieces
 

@@ -28,7 +28,7 @@ class Responses:
         if row.joined is not None:
             fields["playbook"] = self._index.seen(row, row.joined).command.playbook
         if row.phase == "closed":
-            fields["result"] = self._ending(row)
+            fields["result"] = await self._ending(row)
         elif row.party is None:
             fields["waiting_for"] = self._index.waiting_for(row.serial)
         elif seat := self._seats.of(row):
@@ -54,12 +54,14 @@ class Responses:
             case "proposed":
                 fields["offers"] = self._index.seen(row, event.entry).command.offers
             case "closed":
-                fields["result"] = self._ending(row)
+                fields["result"] = await self._ending(row)
         return PartyEvent.model_validate(fields).model_dump_json(exclude_none=True).encode()
 
-    def _ending(self, row: SeatRow) -> Ending:
+    async def _ending(self, row: SeatRow) -> Ending:
         seen = self._index.seen(row, row.decided)
         assert seen.decision is not None
         outcome = seen.decision.outcome
-        stakes = {clause["id"]: clause["stakes"] for clause in outcome["clauses"]}
+        stakes = {clause["id"]: clause["stakes"] for clause in outcome.get("clauses", ())}
+        if outcome["terms"] and row.party is not None and row.joined is not None:
+            stakes = await self._stories.own_stakes(row, row.party, row.joined)
         return Ending.model_validate(outcome | {"journal_hash": seen.hash, "stakes": stakes})

@@ -21,9 +21,14 @@ from comity_contracts.events import Layout
 
 class Gateway:
     def __init__(
-        self, settings: GatewaySettings, layout: Layout, producer: RetryingProducer, opener: Client
+        self,
+        settings: GatewaySettings,
+        bus: Bus,
+        layout: Layout,
+        producer: RetryingProducer,
+        opener: Client,
     ) -> None:
-        self.settings, self.opener, bus = settings, opener, Bus(settings)
+        self.settings, self.opener = settings, opener
         self.replica = replica = Replica(bus, layout.partitions)
         self.stories = stories = Stories(replica.index)
         self.responses = Responses(replica, stories)
@@ -43,6 +48,6 @@ async def run_connected(
         webhooks = await Webhooks.enrolled(bus, layout, endpoints)
         async with bus.producer() as plain_producer, Client(**connection) as opener:
             producer = RetryingProducer(plain_producer)
-            gateway = Gateway(settings, layout, producer, opener)
+            gateway = Gateway(settings, bus, layout, producer, opener)
             upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats(), webhooks.run()
             await first_to_finish(serve(gateway), producer.run(), *upkeep)

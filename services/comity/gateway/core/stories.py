@@ -5,12 +5,16 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
+from msgspec.json import encode
+
 from comity.gateway.core.index import Index, SeatRow
 from comity.report.readers import view_of
 from comity.report.views import NegotiationView
 from comity.runtime.tasks import aside_if_large
 from comity_contracts.deal import Deal
-from comity_engine import PointDeal, RawEntry, Reader, Story, read_deal
+from comity_contracts.model import validate
+from comity_contracts.playbook import Playbook
+from comity_engine import PointDeal, RawEntry, Reader, Story, own_stakes, read_deal
 
 _STORIES_KEPT = 256
 _VIEWS_AT_ONCE = 2
@@ -45,6 +49,15 @@ class Stories:
             story = followed.story = await self._up_to(row, entry, None if is_ahead else story)
             notes = {"agents": story.agents, "metadata": story.metadata}
             return Reader(row.party).query(story) | notes | {"deadline": story.machine.deadline}
+
+    async def own_stakes(
+        self, row: SeatRow, party: str, joined: int
+    ) -> dict[str, dict[str, float]]:
+        _, deal = await self.deal(row)
+        playbook = self._index.seen(row, joined).command.playbook
+        return await aside_if_large(
+            len(encode(playbook)), lambda: own_stakes(deal, party, validate(Playbook, playbook))
+        )
 
     async def view(self, row: SeatRow) -> NegotiationView:
         async with self._viewers:
