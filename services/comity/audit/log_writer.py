@@ -43,13 +43,13 @@ class LogWriter:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, failure: object, *_: object) -> None:
-        """A run that failed before its first result must not stand in the way of the next try."""
+    def __exit__(self, *_: object) -> None:
+        """A run that had no result must not stand in the way of the next try."""
         try:
             with writing(self._path):
                 self._file.close()
         finally:
-            if failure and self._is_new_and_empty:
+            if self._is_new_and_empty:
                 with suppress(OSError):
                     os.unlink(self._path)  # noqa: PTH108
 
