@@ -12,6 +12,7 @@ deadline is a command like any other. A refused command raises `BadInput` and ch
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from comity_contracts.commands import Decline, SetStrategy, Withdrawal
@@ -40,6 +41,8 @@ class Round:
     answers: dict[int, dict[int, tuple[int, int]]] = field(default_factory=dict)
     """By party and clause. They are blind: no offer changes until the round is over."""
 
+
+_limits = attrgetter("acceptable")
 
 Decision = Round | RoundsEnded | Outcome
 
@@ -151,10 +154,11 @@ class StateMachine:
             return None
         self.playbooks = [self.joined[party] for party in range(len(self.joined))]
         blocked = []
-        for index, clause in enumerate(self.deal.clauses):
-            positions = [playbook.positions[index] for playbook in self.playbooks]
+        by_clause = zip(*[playbook.positions for playbook in self.playbooks], strict=True)
+        for index, positions in enumerate(by_clause):
+            clause = self.deal.clauses[index]
             self.offers.append(Offers(positions))
-            if not shared([position.acceptable for position in positions]):
+            if not shared(list(map(_limits, positions))):
                 blocked.append(clause.id)
             if clause.ordered:
                 self._moving.append(index)

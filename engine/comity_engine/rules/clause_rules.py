@@ -36,7 +36,7 @@ def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoint
     if len(zone) == 1:
         return Ruling(zone[0], "overlap", True, leader)
 
-    firm = contest.firm_dissenters()
+    firm = [] if leader is None else contest.firm_dissenters()
     rule: Rule = "balanced" if leader is None else "compromise" if firm else "winner"
     candidates, leaders = zone or contest.feasible, wishes[contest.top]
     best: Sequence[int]
@@ -67,8 +67,6 @@ def _lowest(points: Points, rank: Callable[[int], Any]) -> list[int]:
 
 def _ranked(points: Points, ranks: list[Any], rank: object) -> list[int]:
     """Every point that has a certain rank."""
-    if ranks.count(rank) == 1:
-        return [points[ranks.index(rank)]]
     return [point for point, each in zip(points, ranks, strict=True) if each == rank]
 
 
@@ -116,11 +114,16 @@ def _merit(rule: Rule, leader: int, firm: list[int]) -> Merit:
         return min
     if rule == "winner":
         return itemgetter(leader)
-    return lambda each: 7 * len(firm) * each[leader] + 3 * sum([each[party] for party in firm])
+    # The leader's own figure keeps what is picked a tuple, and is made up for in its weight.
+    weight, picked = 7 * len(firm) - 3, itemgetter(leader, *firm)
+    return lambda each: weight * each[leader] + 3 * sum(picked(each))
 
 
 def highest_merit(contest: Contest, merit: Merit) -> list[int]:
     """The best feasible options of an unordered choice. Total satisfaction breaks ties."""
     by_point = satisfactions_at(contest, contest.feasible)
-    ranks = list(zip(map(merit, by_point), map(sum, by_point), strict=True))
+    merits = list(map(merit, by_point))
+    if merits.count(highest := max(merits)) == 1:
+        return [contest.feasible[merits.index(highest)]]
+    ranks = list(zip(merits, map(sum, by_point), strict=True))
     return _ranked(contest.feasible, ranks, max(ranks))

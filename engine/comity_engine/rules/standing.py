@@ -74,4 +74,7 @@ def possible_within_limits(
 def charge(playbook: PointPlaybook, disputed: Sequence[int], cost: Decimal) -> Fraction | int:
     """Firmness is a budget that averages 3. Who spends more is treated as that much better off."""
     beyond = [playbook.positions[c].firmness - FIRM for c in disputed if playbook.weights[c]]
-    return Fraction(cost) * Fraction(sum(beyond), len(beyond)) if sum(beyond) > 0 else 0
+    if sum(beyond) <= 0:
+        return 0
+    numerator, denominator = cost.as_integer_ratio()
+    return Fraction(numerator * sum(beyond), denominator * len(beyond))
