@@ -13,6 +13,7 @@ POLICIES = ["stake", "pareto", "maxmin"]
 
 _BIASES = ["0", "1", "-1", "0.25", "-0.25", "0.3", "0.0005", "-0.0015", "0.3337", "-0.9994", "0.55"]
 _PRIORITIES = ["0", "1", "1", "1", "2", "5", "0.1", "0.333", "7.25", "1000"]
+_FLOATS = [str(part / whole) for part in (1, 2, 5) for whole in (3, 7, 30)]
 _SCORES = ["0", "0", "100", "100", "50", "12.345", "12.344", "99.995", "66.6667", "80", "30"]
 _SETTINGS = {
     "max_rounds": [500, 500, 500, 0, 1, 3],
@@ -68,7 +69,7 @@ def random_scenario(
         _clause(rng, f"c{n}", rng.choice(kinds), parties, rng.randint(*points))
         for n in range(rng.randint(*clauses))
     ]
-    priorities = rng.choice([_PRIORITIES, _PRIORITIES, ["1"]])  # equal ones make for ties
+    priorities = rng.choice([_PRIORITIES, _PRIORITIES, _FLOATS, ["1"]])  # equal ones make for ties
     playbooks = {party: {"positions": {}} for party in parties}
     for clause in clauses:
         common = rng.randrange(len(values(clause))) if rng.random() < 0.9 else None

@@ -152,8 +152,17 @@ def _by_stake(
     before = combination.totals
     flips = fairness_pass(combination, disputed, standings, settings)
     return Resolution(
-        *(contests, rulings, requirements, possible, standings, disputed, before, flips),
-        *(combination, combination, None, possible.proven),
+        contests=contests,
+        rulings=rulings,
+        requirements=requirements,
+        possible=possible,
+        standings=standings,
+        in_the_pass=disputed,
+        totals_before_flips=before,
+        flips=flips,
+        by_stake=combination,
+        combination=combination,
+        proven=possible.proven,
     )
 
 

@@ -26,6 +26,7 @@ from comity_engine.points.conditions import (
 _LARGEST_FIGURE = 10 ** (4 * MAX_DIGITS)
 _MOST_TERMS = 20_000
 """Over all operations of one requirement. Each copies its terms, and a sum may have a thousand."""
+_is_digit_group = re.compile(r"0[0-9]{2}").fullmatch
 _may_be_thousands = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}").fullmatch
 
 
@@ -82,6 +83,8 @@ class Expressions:
         choices = (clause for clause in self._clauses if isinstance(clause, Choice))
         if any(choice.options.find(name) is not None for choice in choices):
             return "an option's id goes in quotes"
+        if name[:1].isdigit():
+            return "write a number with no separators or unit, and an id in backticks"
         if name.lower() == "if":
             return "write a condition as {if: …, then: …}"
         hint = nearest_name(name, self._ids.names)
@@ -93,6 +96,8 @@ class Expressions:
             raise Misfit("reads as a subtraction; put the clause's id in backticks", hyphenated)
 
     def number(self, typed: Typed) -> Value:
+        if _is_digit_group(typed.text):
+            raise Misfit("reads as part of a number; write one with no separators", typed)
         try:
             value = Sum((), *exact_number(typed.text).as_integer_ratio())
         except ValueError as error:
@@ -119,6 +124,7 @@ class Expressions:
             raise Misfit("a date takes days, or is taken from another date; nothing else adds up")
         if dates and total.divisor != 1:
             raise Misfit("only whole days can be added to a date")
+        self._require_no_doubt([amount for _, amount in amounts])
         in_doubt = next((amount.in_doubt for _, amount in amounts if amount.in_doubt), None)
         return _Amount(_within_limit(total), bool(dates), in_doubt)
 
@@ -128,16 +134,22 @@ class Expressions:
             raise Misfit("a date cannot be multiplied; the days between two dates can")
         first, second = sorted((amount.sum for amount in amounts), key=lambda each: len(each.terms))
         if not first.terms:
-            return _Amount(_within_limit(second.times(first.constant, first.divisor)))
+            in_doubt = None if second.terms else amounts[0].in_doubt or amounts[1].in_doubt
+            product = second.times(first.constant, first.divisor)
+            return _Amount(_within_limit(product), in_doubt=in_doubt)
         (first_size, first_whole), (second_size, second_whole) = _whole(first), _whole(second)
-        largest = self._largest(first_whole) * self._largest(second_whole)
-        if largest > MAX_PRODUCT:
-            way_out = "narrow the clauses, or give them larger steps"
-            raise Misfit(f"the product could pass the limit of 10^17 steps; {way_out}")
-        terms = {Product(first_whole, second_whole, largest): first_size * second_size}
-        return _Amount(
-            _within_limit(Sum.of(dict(terms.items()), 0, first.divisor * second.divisor))
+        # In one order, so that the solver sees that a * b * c is c * b * a.
+        whole, *factors = sorted(
+            [*_factors(first_whole), *_factors(second_whole)],
+            key=lambda factor: (-self._largest(factor), repr(factor)),
         )
+        for factor in factors:
+            if (largest := self._largest(whole) * self._largest(factor)) > MAX_PRODUCT:
+                way_out = "narrow the clauses, or give them larger steps"
+                raise Misfit(f"the product could pass the limit of 10^17 steps; {way_out}")
+            whole = Sum(((Product(whole, factor, largest), 1),), 0)
+        product = whole.times(first_size * second_size, first.divisor * second.divisor)
+        return _Amount(_within_limit(product))
 
     def compare(self, left: Value, sign: str, right: Value) -> Condition:
         if sign == "!=":
@@ -155,10 +167,7 @@ class Expressions:
         lower, upper = self._amount(left), self._amount(right)
         if lower.is_date != upper.is_date:
             raise Misfit("a date compares only with a date, such as 2027-04-01")
-        for one, other in (lower, upper), (upper, lower):
-            if one.in_doubt and self._largest(other.sum) >= 1000 * other.sum.divisor:
-                cause = "is ambiguous: its point could mark thousands or decimals"
-                raise Misfit(f"{cause}; write 1500 or 1.5000, not 1.500", one.in_doubt)
+        self._require_no_doubt([lower, upper])
         rise = Sum.of_all([upper.sum, lower.sum.times(-1)])
         at_most, at_least = NotNegative(rise), NotNegative(rise.times(-1))
         if sign == "==":
@@ -171,6 +180,14 @@ class Expressions:
         if not isinstance(value, _Chosen):
             return AnyOf([self.compare(value, "==", each) for each in listed])
         return Among(value.index, frozenset(_option(value.choice, each) for each in listed))
+
+    def _require_no_doubt(self, amounts: Sequence[_Amount]) -> None:
+        """Beside an amount that can reach 1,000, a figure such as 1.500 could be 1500."""
+        for doubted in [amount for amount in amounts if amount.in_doubt][:1]:
+            others = (amount.sum for amount in amounts if amount is not doubted)
+            if any(self._largest(other) >= 1000 * other.divisor for other in others):
+                cause = "is ambiguous: its point could mark thousands or decimals"
+                raise Misfit(f"{cause}; write 1500 or 1.5000, not 1.500", doubted.in_doubt)
 
     def _amount(self, value: Value) -> _Amount:
         if isinstance(value, _Amount):
@@ -204,6 +221,13 @@ def _whole(part: Sum) -> tuple[int, Sum]:
     """The largest number that divides its numerator, and what is left of that."""
     size = gcd(part.constant, *[times for _, times in part.terms])
     return size, Sum.of(dict(part.terms), part.constant, size)
+
+
+def _factors(whole: Sum) -> list[Sum]:
+    match whole:
+        case Sum(((Product(left, right), 1),), 0):
+            return [*_factors(left), right]
+    return [whole]
 
 
 def _within_limit(part: Sum) -> Sum:

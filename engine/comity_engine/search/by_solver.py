@@ -1,6 +1,7 @@
 """The best combination, by the solver: the smallest gain, then the total, then each tie."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from operator import ge
 
 from comity_engine.points.clause import Number
@@ -27,6 +28,21 @@ def by_solver(goal: Goal, known: list[int] | None, allowed: Allowed) -> Optimum:
         search.consider(search.latest())
         return Optimum(search.best, False)
     return Optimum(search.best, True)
+
+
+def meeting_requirements(goal: Goal) -> dict[int, int]:
+    """Points for the clauses that they name, with a high total share. Empty if none are found."""
+    contests = goal.stake.contests
+    named = {clause: contests[clause].feasible for clause in named_clauses(goal.requirements)}
+    clauses, allowed = [contest.clause for contest in contests], Allowed.with_effort("usual")
+    encoding = Encoding(clauses, named, goal.requirements, allowed)
+    shares = [
+        encoding.total(contests, party, playbook.weights).times(goal.units[party])
+        for party, playbook in enumerate(goal.stake.playbooks)
+    ]
+    with suppress(Exhausted):
+        encoding.solver.maximum(Sum.of_all(shares))
+    return encoding.points(values) if (values := encoding.solver.latest) else {}
 
 
 class _Search:

@@ -20,6 +20,8 @@ def candidates(goal: Goal, clause: int) -> Points:
     """For a clause that no requirement names. A number need not leave the stretch of conflict."""
     contest = goal.stake.contests[clause]
     feasible = contest.feasible
+    if clause in goal.pinned:
+        return (goal.pinned[clause],)
     if not isinstance(contest.clause, Number):
         return feasible
     if not contest.rules.every_point:

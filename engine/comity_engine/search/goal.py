@@ -29,6 +29,8 @@ class Goal:
         self.stake, self.requirements, self.floors = stake, requirements, floors
         self.stake_first = stake_first
         """Whether ties go to the `stake` outcome's points."""
+        self.pinned: dict[int, int] = {}
+        """By clause, the only point that may be tried. Nothing is proven with any."""
         self.scales = [each or 1 for each in possible]
         # A party for which nothing is possible has its whole share with a total of 0.
         self.baseline = baseline or [0 if each else -1 for each in possible]

@@ -1,6 +1,10 @@
 """The best combination, by whichever way is quicker. Both ways prove the same one."""
 
-from comity_engine.search.by_solver import by_solver
+from copy import copy
+
+from comity_engine.points.requirement import named_clauses
+from comity_engine.rules.satisfaction import Combination
+from comity_engine.search.by_solver import by_solver, meeting_requirements
 from comity_engine.search.by_sweeps import by_sweeps
 from comity_engine.search.goal import Goal, Optimum
 from comity_engine.search.solver import Allowed
@@ -16,7 +20,8 @@ _MOST_CELLS_TO_SOLVE = 60_000
 
 def optimum(goal: Goal, effort: Effort = "usual") -> Optimum:
     if goal.requirements:
-        return by_solver(goal, None, Allowed.with_effort(effort))
+        found = by_solver(goal, None, Allowed.with_effort(effort))
+        return found if found.proven else _with_the_rest_swept(goal, found.points)
     work = Work(SEARCH_STEPS * (AGAIN if effort == "again" else 1), quick=effort == "quick")
     table = tabulate(goal, work)
     if may_solve := _is_worth_solving(goal, table):
@@ -25,6 +30,20 @@ def optimum(goal: Goal, effort: Effort = "usual") -> Optimum:
     if found.proven or not may_solve:
         return found
     return by_solver(goal, found.points, Allowed.with_effort(effort))
+
+
+def _with_the_rest_swept(goal: Goal, found: list[int] | None) -> Optimum:
+    """On a large deal the solver may get nowhere, and most clauses do not need it."""
+    named, rest = named_clauses(goal.requirements), copy(goal)
+    rest.pinned = (
+        {clause: found[clause] for clause in named} if found else meeting_requirements(goal)
+    )
+    swept = by_sweeps(rest, tabulate(rest, work := Work()), work).points if rest.pinned else None
+
+    def measure(points: list[int]) -> tuple[int, int]:
+        return goal.measure(Combination(goal.stake.contests, goal.stake.playbooks, points).totals)
+
+    return Optimum(max(filter(None, (found, swept)), key=measure, default=None), False)
 
 
 def _is_worth_solving(goal: Goal, table: Table) -> bool:

@@ -152,22 +152,20 @@ class Solver:
 
     def maximum(self, sum: Sum) -> int | None:
         """It holds from then on. `None` if nothing meets the model. Raises `Exhausted`."""
-        if self._size(_reduced(sum)) <= _LARGEST:
-            if (values := self._solve(_reduced(sum))) is None:
-                return None
-            self.require(Sum(sum.terms, sum.constant - sum.numerator(values)))
-            return sum.numerator(values)
-        low, high = self.bounds(sum)
+        guide = _reduced(sum)
+        if is_rounded := (size := self._size(guide)) > _LARGEST:
+            guide = _divided(guide, size // _ROUNDED)[0]
+        if self._solve(guide) is None:
+            return None
         while True:
-            stride = (high - low) // _ROUNDED + 1
-            strides = self.variable(0, (high - low) // stride)
-            self.require(minus(sum, term(strides, stride, low)))
-            if (most := self.maximum(term(strides))) is None:
-                return None
-            low += most * stride
-            high = low + stride - 1
-            if stride == 1:
-                return low
+            most = sum.numerator(self.latest or ())
+            self.require(minus(sum, constant(most)))
+            if not is_rounded:
+                return most
+            is_higher = self.variable(0, 1)
+            self.require(minus(sum, constant(most + 1)), is_higher)
+            if not self.allows(is_higher, guide):
+                return most
 
     def allows(self, variable: int, guide: Sum) -> bool:
         """Whether a variable can be 1. From then on it is 0. Raises `Exhausted`.

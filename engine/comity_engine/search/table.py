@@ -33,7 +33,7 @@ class Table:
     """By clause, in the order that breaks ties. Points that cannot be in an optimum are gone."""
     worths: list[list[Worth]]
     start: Picks
-    """At least as good for everybody as the `stake` outcome."""
+    """At least as good for everybody as the `stake` outcome, on each clause that is not pinned."""
     complete: bool
     """False for a sample, which proves nothing."""
 
@@ -64,7 +64,7 @@ def tabulate(goal: Goal, work: Work) -> Table:
         table.points.append([firsts[worth] for worth in worths])
         at_stake = tuple(map(mul, by_party, stake.by_clause[clause]))
         if at_stake not in worths:
-            at_stake = next(worth for worth in worths if all(map(ge, worth, at_stake)))
+            at_stake = next((each for each in worths if all(map(ge, each, at_stake))), worths[0])
         table.start.append(worths.index(at_stake))
     return table
 

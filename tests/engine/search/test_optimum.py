@@ -18,6 +18,7 @@ from comity_engine.negotiation import resolution
 from comity_engine.negotiation.resolution import resolve
 from comity_engine.search import by_sweeps, optimum, solver, table
 from comity_engine.search.by_solver import by_solver
+from comity_engine.search.goal import Optimum
 from tests.engine.by_the_book import Book
 from tests.engine.versions import outcome_under_version_1
 from tests.rig.deals import reference_scenario
@@ -185,6 +186,24 @@ def test_parties_that_are_content_with_any_low_price_sign_at_their_mean_aim_and_
     scenario["playbooks"]["a"]["positions"]["c0"] = {"prefer": [0, 80]}
     scenario["playbooks"]["b"]["positions"]["c0"] = {"prefer": 60, "max": 90}
     assert comity.negotiate(scenario).terms == {"c0": "50"}
+
+
+def test_a_product_that_two_parties_write_in_different_orders_is_seen_to_conflict():
+    scenario = opposed(3, last=5000)
+    scenario["playbooks"]["a"]["require"] = ["c0 * c1 * c2 <= 260000000"]
+    scenario["playbooks"]["b"]["require"] = ["c2 * (c1 * c0) > 260000000"]
+    outcome = comity.negotiate(scenario)
+    assert (outcome.reason, outcome.proven) == ("requirements", True)
+
+
+def test_where_the_solver_gets_nowhere_sweeps_settle_the_clauses_that_no_requirement_names():
+    scenario = generated(1, clauses=20) | {"require": ["`clause-0` != `clause-1`"]}
+    exact = comity.negotiate(with_settings(scenario, policy="maxmin"))
+    with patch.object(optimum, "by_solver", lambda *_: Optimum(None, False)):
+        outcome = comity.negotiate(with_settings(scenario, policy="maxmin"))
+    assert (outcome.status, outcome.proven) == ("agreed", False)
+    assert outcome.terms["clause-0"] != outcome.terms["clause-1"]
+    assert min(outcome.satisfaction.values()) > min(exact.satisfaction.values()) - 2
 
 
 def test_ten_parties_with_thirty_choices_are_proven():
