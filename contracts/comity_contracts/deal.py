@@ -16,7 +16,7 @@ from comity_contracts.requirement import Requirements
 from comity_contracts.versions import FILE_VERSION, FileVersion
 
 Policy = Literal["stake", "pareto", "maxmin"]
-Seconds = Annotated[Decimal, Exact(most=10**9, positive=True)]
+Seconds = Annotated[Decimal, Exact(most=10**9, positive=True, in_thousands=True)]
 Label = Annotated[str | None, Field(description="A name for people, shown in place of the id.")]
 Text = Annotated[
     str | None, Field(description="The contract's wording. `{id}` stands for that clause's term.")
@@ -102,7 +102,7 @@ class Settings(Model):
     policy: Annotated[Policy, BeforeValidator(_lower_case)] = Field(
         "stake", description="The stake rules alone, or followed by a search for better terms."
     )
-    max_rounds: Annotated[int, Exact(0, MAX_ROUNDS, whole=True)] = Field(
+    max_rounds: Annotated[int, Exact(0, MAX_ROUNDS, whole=True, in_thousands=True)] = Field(
         500, description="The most rounds of concessions. With 0, resolution alone decides."
     )
     similar_stakes: Annotated[Decimal, Exact(positive=True)] = Field(

@@ -1,18 +1,42 @@
 """Finding what an id refers to, whatever its outer spaces, letter case and Unicode form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from typing import TypeVar
-from unicodedata import normalize
+from unicodedata import category, normalize
 
 from comity_contracts.problems import BadInput, Path, Problem, Problems, nearest_name, quoted
 
 T = TypeVar("T")
 
+_PLAIN_SIGNS = str.maketrans("\u2010\u2011\u2012\u2013\u2212‘’ʼ“”", "-----'''\"\"")
+
 
 def fold(name: str) -> str:
     name = name.strip()
     return name.lower() if name.isascii() else normalize("NFD", normalize("NFD", name).casefold())
+
+
+def as_seen(name: str) -> str:
+    """The same for ids that look the same."""
+    shown = name if name.isprintable() else "".join(c for c in name if category(c) != "Cf")
+    return fold(" ".join(shown.translate(_PLAIN_SIGNS).split()))
+
+
+def look_alikes(kind: str, names: Sequence[str], path: Path) -> Iterator[Problem]:
+    """The ids that differ from an earlier one, but in nothing that a reader would see."""
+    joined = "".join(names)
+    if joined.isascii() and joined.isprintable() and "  " not in joined:
+        return
+    first_use: dict[str, str] = {}
+    for index, name in enumerate(names):
+        first = first_use.setdefault(as_seen(name), name)
+        if fold(first) != fold(name):
+            cause = (
+                f"{quoted(name)} looks the same as the {kind} {quoted(first)}; ids must differ "
+                "in more than invisible characters and the kind of a space, a dash or a quote"
+            )
+            yield Problem((*path, index), cause)
 
 
 class Ids:

@@ -14,6 +14,7 @@ _DECIMAL = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,6})?"
 _is_decimal = re.compile(_DECIMAL).fullmatch
 _has_one_comma = re.compile(r"[+-]?[0-9]+,[0-9]+").fullmatch
 _may_be_thousands = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}").fullmatch
+_point_may_be_thousands = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}").fullmatch
 _TOO_LONG = f"has more than {MAX_DIGITS} digits before or after the decimal point"
 
 
@@ -46,10 +47,25 @@ def number_text(number: Decimal) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def as_thousands(text: str) -> Decimal | None:
+    """What a text such as 3.500 means where a point groups thousands."""
+    if "." not in text or not _point_may_be_thousands(text := text.strip().replace("−", "-")):
+        return None
+    return Decimal(text.replace(".", ""))
+
+
+def ambiguous_point(text: str = "1.500") -> str:
+    """Why such a text is refused, with a way to write each of its readings."""
+    small = number_text(exact_number(text))
+    ways = f"{as_thousands(text)} or {small}{'0' if as_thousands(small) else ''}"
+    return f"is ambiguous: its point could mark thousands or decimals; write it like {ways}"
+
+
 class Exact:
     """Marks a field as an exact number within bounds. A float counts as the decimal it prints as.
 
-    Decimals travel as strings, which no JSON reader rounds.
+    Decimals travel as strings, which no JSON reader rounds. A field that is often `in_thousands`
+    refuses 3.600, but not 3.125, which is how comity itself writes that number.
     """
 
     def __init__(
@@ -59,11 +75,15 @@ class Exact:
         *,
         positive: bool = False,
         whole: bool = False,
+        in_thousands: bool = False,
     ) -> None:
         self.least, self.most, self.positive, self.whole = least, most, positive, whole
+        self.in_thousands = in_thousands
 
     def _check(self, text: str) -> Decimal | int:
         number = exact_number(text)
+        if self.in_thousands and as_thousands(text) and text != number_text(number):
+            raise ValueError(ambiguous_point(text))
         if self.whole and number != int(number):
             raise ValueError("is not a whole number")
         if self.positive and number <= 0:

@@ -41,6 +41,23 @@ class Document:
     slips: list[Problem] = field(default_factory=list)
     """Faults that the data no longer shows, such as a repeated key."""
 
+    def unwrapped(self, field: str) -> "Document":
+        """What lies under `field`, if the file holds nothing else. Otherwise, itself."""
+        if not (isinstance(self.data, dict) and self.data.keys() == {field} and self.line_of):
+            return self
+        line_of, slips = self.line_of, self.refusal([]).problems
+        return Document(self.data[field], self.name, lambda path: line_of((field, *path)), [*slips])
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Gives the problems that are raised within their file and line, and refuses any slip."""
+        try:
+            yield
+        except BadInput as error:
+            raise self.refusal(error.problems) from None
+        if self.slips:
+            raise self.refusal([])
+
     def refusal(self, problems: Iterable[Problem]) -> BadInput:
         """The slips and `problems` together, each with its line, from the top of the file down."""
         if self.line_of is None:

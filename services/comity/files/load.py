@@ -1,11 +1,14 @@
 """Deals, playbooks and scenarios from a path, a mapping or a model, checked in full."""
 
 from collections.abc import Iterator, Mapping, Set
+from decimal import Decimal
+from itertools import islice
 from os import PathLike, fspath
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from comity.files.ambiguity import ambiguities
 from comity.files.document import Document, refusal
 from comity.files.read import FilePath, read_document, read_lines
 from comity.files.scenario import Scenario
@@ -13,7 +16,7 @@ from comity_contracts.deal import Deal
 from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import MAX_PROBLEMS, BadInput, Problem, visible
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, visible
 from comity_engine import PointDeal, point_deal, point_playbook
 
 Source = str | PathLike[str] | Mapping[str, Any]
@@ -47,7 +50,7 @@ def load_playbook(source: Source | Playbook, deal: Deal | None = None) -> Playbo
     if deal is None:
         return _checked(Playbook, _document(source))
     ids = {option.id for clause in deal.clauses for option in clause.options or ()}
-    return _checked(Playbook, _document(source, ids), point_deal(deal))
+    return _checked(Playbook, _document(source, ids), deal)
 
 
 def load_any(path: FilePath) -> Scenario | Deal | Playbook:
@@ -85,28 +88,52 @@ def _model_of(document: Document) -> type[Scenario | Deal | Playbook] | None:
     return Deal if "clauses" in fields else Playbook if "positions" in fields else None
 
 
-def _checked(model: type[M], document: Document, deal: PointDeal | None = None) -> M:
+def _checked(model: type[M], document: Document, deal: Deal | None = None) -> M:
+    points = None if deal is None else point_deal(deal)
+    ambiguous: list[Problem] = []
     if isinstance(document.data, dict):
         document.data.pop("$schema", None)  # how a JSON file names its schema to an editor
         if oversized := _oversized(document.data):
             raise document.refusal(oversized)
     try:
         checked = model.model_validate(document.data)
+        ambiguous = _ambiguous(checked, document, deal)
         if isinstance(checked, Scenario):
             checked.in_points()
         elif isinstance(checked, Deal):
             point_deal(checked)
-        elif deal is not None:
-            point_playbook(deal, checked)
+        elif points is not None:
+            point_playbook(points, checked)
     except BadInput as error:
         found = list(error.problems)
     except ValidationError:
         found = []
     else:
-        if document.slips:
-            raise document.refusal([])
+        if document.slips or ambiguous:
+            raise document.refusal(ambiguous)
         return checked
-    raise document.refusal(_problems(model, document, deal, found))
+    # What else is wrong with such a part most likely follows from the wrong reading.
+    parts = {each.path[:-1] for each in ambiguous if isinstance(each.path[-1], str)}
+    others: list[Problem] = _problems(model, document, points, found)
+    others = [each for each in others if parts.isdisjoint((each.path, each.path[:-1]))]
+    raise document.refusal([*ambiguous, *others])
+
+
+def _ambiguous(checked: Deal | Playbook, document: Document, deal: Deal | None) -> list[Problem]:
+    found = ambiguities(checked, deal, is_typed=document.line_of is not None)
+    as_text = (each for each in found if not _is_decimal(document.data, each.path))
+    return list(islice(as_text, MAX_PROBLEMS))
+
+
+def _is_decimal(part: object, path: Path) -> bool:
+    """Whether a program gave a `Decimal` there, which means one thing however it prints."""
+    for step in path:
+        if isinstance(part, Mapping):
+            part = part.get(step)
+        elif isinstance(part, list | tuple) and isinstance(step, int):
+            part = part[step]
+    ends = part if isinstance(part, list | tuple) else [part]
+    return isinstance(path[-1], str) and all(isinstance(each, Decimal | int) for each in ends)
 
 
 def _oversized(data: dict[str, object]) -> list[Problem]:

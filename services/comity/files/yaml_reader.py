@@ -13,12 +13,13 @@ from typing import Any
 import yaml
 
 from comity.files.document import MAX_DEPTH, TOO_DEEP, Document, refusal, too_many
+from comity.files.plain_text import CURLY_QUOTES, continues, has_curly_quotes, is_left_open
 from comity_contracts.limits import MAX_ENTRIES, MAX_FILE_BYTES
-from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, quoted
+from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, printable, quoted
 
 NULL_WORDS = frozenset({"null", "Null", "NULL", "~"})
 
-_TAGS = {"!"} | {
+_TAGS = {
     f"tag:yaml.org,2002:{kind}"
     for kind in ("str", "int", "float", "bool", "null", "timestamp", "seq", "map")
 }
@@ -27,6 +28,9 @@ _COLLECTION_SIZE = 12
 _WORDING = {"title", "label", "text", "description", "unit"}
 _colon_follows = re.compile(r"\s*:").match
 _tight_hash = re.compile(r" ?(#[^\s#]\S*)").match
+_spaced_hash = re.compile(r" # ?[0-9]+\b([^\r\n]*)").match
+_hash_follows = re.compile(r"(\s*)#").match
+_is_digit_group = re.compile(r"[0-9]{3}\b").match
 _dash_starts_a_line = re.compile(r"[\r\n] *- ").search
 _misplaced_no_break_space = re.compile(r"(?m)(^ *-?|:)\xa0").search
 _NO_BREAK_SPACE = "a no-break space (U+00A0) stands where YAML needs a plain space"
@@ -87,6 +91,8 @@ class _Open:
     """The event of the key that awaits its value."""
     merged: list[dict[str, object]] = field(default_factory=list)
     last_key: str = ""
+    last_entry: str = ""
+    """In square brackets, the entry before, if it had no quotes."""
     digit_end: int = -2
     """In brackets, where the last value ended, if that was in a digit."""
     has_tight_comma: bool = False
@@ -105,6 +111,8 @@ class _Builder:
         self.lines: dict[int, tuple[object, dict[str | int, int]]] = {}
         """By a collection's `id`, which stays its own for as long as it is held here."""
         self.anchors: dict[str, tuple[object, int]] = {}
+        self.unused_anchors: dict[str, tuple[Problem, ...]] = {}
+        """Each with what to say if no alias comes."""
         self.size = 0
         """About how long the file would be with its aliases written out."""
 
@@ -126,6 +134,8 @@ class _Builder:
                 self._alias(event)
             elif kind is yaml.DocumentStartEvent and next(documents) > MAX_ENTRIES:
                 raise self._refusal(event, "has over a thousand `---`; a file holds one document")
+        for problems in self.unused_anchors.values():
+            self._add_slips(problems)
 
     def line_of(self, path: Path) -> int:
         part: Any = self.root
@@ -142,6 +152,8 @@ class _Builder:
         self.size += len(value) + 1
         if event.tag:
             self._check_tag(event)
+        if event.anchor:
+            self._await_alias(event)
         inside = self.open[-1] if self.open else None
         is_key = inside is not None and inside.key is None and type(inside.data) is dict
         if not (is_key or event.style or event.tag == "tag:yaml.org,2002:str"):
@@ -164,8 +176,14 @@ class _Builder:
     def _is_stray(self, event: Any, inside: _Open) -> bool:
         """Notes where YAML reads an unquoted value otherwise than its writer may have meant."""
         value, end = event.value, event.end_mark.index
-        if "#" in self.text[end : end + 2]:
+        if inside.key is not None and inside.key.value == "text" and self._is_under("clauses"):
+            self._check_contract_text(event, inside.key)
+        elif "#" in self.text[end : end + 2]:
             self._check_comment(event, inside)
+        if not value.isascii() and has_curly_quotes(value):
+            self._slip(event, CURLY_QUOTES)
+        elif inside.start.flow_style and inside.key is None:
+            self._check_entry(event, inside)
         if "\xa0" in value and _misplaced_no_break_space(value) and inside.key is None:
             self._slip(event, _NO_BREAK_SPACE)
         if not inside.start.flow_style:
@@ -185,15 +203,57 @@ class _Builder:
             inside.digit_end = end
         return False
 
+    def _check_entry(self, event: Any, inside: _Open) -> None:
+        """In square brackets, every comma ends an entry that is not in quotes."""
+        value, before = event.value, inside.last_entry if inside.data else ""
+        inside.last_entry = value
+        is_next = bool(before) and inside.data[-1] is before
+        is_tight = event.start_mark.index == inside.digit_end + 1 and _is_digit_group(value)
+        if is_next and (
+            (is_tight and (value[0] == "0" or not before.isdigit()))
+            or continues(before, value, is_party=self._is_under("parties"))
+        ):
+            whole = printable(f"{before}{',' if is_tight else ', '}{value}")
+            way_out = f'write "{whole}" if that is one entry, or else "{printable(value)}"'
+            cause = "a comma ends an entry that is not in quotes"
+            self._slip(event, cause, f"{cause}; {way_out}")
+        elif is_left_open(value):
+            way_out = "put straight quotes around the whole entry"
+            self._slip(event, f"ends inside a bracket or a quotation; {way_out}")
+
+    def _check_contract_text(self, event: Any, key: Any) -> None:
+        """No comment may touch it: on its own lines, or indented as if it went on."""
+        end = event.end_mark.index
+        is_cut = "#" in self.text[key.end_mark.index : event.start_mark.index]
+        if not event.value:
+            is_cut = bool(_tight_hash(self.text, end) or _spaced_hash(self.text, end))
+        elif gap := _hash_follows(self.text, end):
+            *earlier_lines, indent = re.split(r"[\r\n]", gap[1])
+            is_cut |= not earlier_lines or len(indent) > key.start_mark.column
+        if is_cut:
+            way_out = "put quotes around it, also if a comment follows"
+            self._slip(event, f"a '#' cuts the contract's text short; {way_out}")
+
     def _check_comment(self, event: Any, inside: _Open) -> None:
-        """`Tier #2` is `Tier` to YAML. A comment with a space after its `#` is taken as meant."""
-        comment = _tight_hash(self.text, event.end_mark.index)
-        if not comment:
-            return
-        is_wording = inside.key is not None and inside.key.value in _WORDING
-        if is_wording or (comment[1][1].isdigit() and event.value and not _is_number(event.value)):
-            way_out = "put quotes around the value, or a space after the '#' of a comment"
+        """`Tier #2` and `Tier # 2` are `Tier` to YAML. Other comments are taken as meant."""
+        field, end = inside.key.value if inside.key else "id", event.end_mark.index
+        is_name = event.value and not _is_number(event.value)
+        if comment := _tight_hash(self.text, end):
+            is_cut = field in _WORDING or (comment[1][1].isdigit() and is_name)
+        elif is_name and (comment := _spaced_hash(self.text, end)):
+            is_cut = field in _WORDING - {"unit"} or (field == "id" and not comment[1].strip())
+        else:
+            is_cut = False
+        if is_cut:
+            way_out = "put quotes around the value, also if a comment follows"
             self._slip(event, f"a '#' cuts the value short; {way_out}")
+
+    def _await_alias(self, event: Any) -> None:
+        """`&Partners pays` is `pays` to YAML, with an anchor that its writer never meant."""
+        self._add_slips(self.unused_anchors.pop(event.anchor, ()))
+        cause = "YAML takes the word that starts with '&' for an anchor, and nothing uses it"
+        way_out = "if it is text, put quotes around the value, and otherwise remove it"
+        self.unused_anchors[event.anchor] = self._refusal(event, f"{cause}; {way_out}").problems
 
     def _key_without_colon(self, inside: _Open) -> None:
         """In `{prefer: 84,5}` YAML sees a key `5`, which can only be the rest of the number."""
@@ -211,7 +271,9 @@ class _Builder:
         self._require_value(event)
         if len(self.open) == MAX_DEPTH:
             raise refusal(self.name, event.start_mark.line + 1, TOO_DEEP)
-        self.anchors.pop(event.anchor, None)
+        if event.anchor:
+            self._await_alias(event)
+            self.anchors.pop(event.anchor, None)
         self.open.append(_Open(data, event, self.size))
         self.size += _COLLECTION_SIZE
 
@@ -234,6 +296,7 @@ class _Builder:
         if event.anchor not in self.anchors:
             cause = f"the alias {quoted('*' + event.anchor)} has no finished anchor before it"
             raise self._refusal(event, f"{cause}; if it is text, put quotes around it")
+        self.unused_anchors.pop(event.anchor, None)
         value, size = self.anchors[event.anchor]
         self.size += size
         if self.size > MAX_FILE_BYTES:
@@ -282,13 +345,17 @@ class _Builder:
     def _awaits_key(self) -> bool:
         return bool(self.open) and self.open[-1].key is None and type(self.open[-1].data) is dict
 
+    def _is_under(self, field: str) -> bool:
+        return self.open[0].key is not None and self.open[0].key.value == field
+
     def _require_value(self, event: Any) -> None:
         if self._awaits_key():
             cause = "a key must be text; put quotes around text that starts with '{' or '['"
             raise self._refusal(event, cause)
 
     def _check_tag(self, event: Any) -> None:
-        if event.tag and event.tag not in _TAGS:
+        is_quoted = event.tag == "!" and getattr(event, "style", None)  # as PyYAML writes some text
+        if event.tag and event.tag not in _TAGS and not is_quoted:
             cause = f"has the unknown tag {quoted(event.tag)}; quote text that starts with '!'"
             raise self._refusal(event, cause)
 
@@ -299,8 +366,12 @@ class _Builder:
             if each.key or type(each.data) is list
         )
 
-    def _slip(self, event: Any, cause: str) -> None:
-        self.slips += self._refusal(event, cause).problems
+    def _slip(self, event: Any, cause: str, private_cause: str = "") -> None:
+        [problem] = self._refusal(event, cause).problems
+        self._add_slips((problem._replace(private_cause=private_cause),))
+
+    def _add_slips(self, problems: tuple[Problem, ...]) -> None:
+        self.slips += problems
         if len(self.slips) >= MAX_PROBLEMS:
             raise BadInput(self.slips)
 

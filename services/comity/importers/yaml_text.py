@@ -8,6 +8,7 @@ from itertools import chain
 
 import yaml
 
+from comity.files.plain_text import has_curly_quotes, stands_alone
 from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.numbers import number_text
 from comity_contracts.problems import BadInput
@@ -48,7 +49,7 @@ def _events(value: object) -> Iterator[yaml.Event]:
         ids = all(isinstance(each, str) for each in value)
         yield yaml.SequenceStartEvent(None, None, True, flow_style=ids)
         for each in value:
-            yield from _events(each)
+            yield from [_quoted(each)] if ids and not stands_alone(each) else _events(each)
         yield yaml.SequenceEndEvent()
     else:
         yield _scalar(value)
@@ -61,6 +62,10 @@ def _scalar(value: object) -> yaml.ScalarEvent:
     return yaml.ScalarEvent(None, None, (True, False), text)
 
 
+def _quoted(text: str) -> yaml.ScalarEvent:
+    return yaml.ScalarEvent(None, None, (True, True), text, style='"')
+
+
 def _style(text: str) -> str | None:
     """A wish: the emitter quotes whatever the style could not hold."""
     if not text.replace("\n", "").replace("\N{NO-BREAK SPACE}", "").isprintable():
@@ -70,4 +75,5 @@ def _style(text: str) -> str | None:
         return "|" if "\n " in f"\n{text}" else ">"
     if "\n" in text:
         return "|"
-    return '"' if _needs_quotes(text) or not text.isprintable() else None
+    is_plain = text.isprintable() and not (_needs_quotes(text) or has_curly_quotes(text))
+    return None if is_plain else '"'

@@ -8,7 +8,7 @@ from typing import Any
 from comity.importers.genius.elements import Element
 from comity.importers.notes import OnNote
 from comity.importers.yaml_text import check_size
-from comity_contracts.ids import fold
+from comity_contracts.ids import as_seen
 from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS
 from comity_contracts.numbers import number_text
 from comity_contracts.problems import Problems, quoted
@@ -101,32 +101,41 @@ def _options(issue: Element, name: str, kind: str, note: OnNote) -> list[str]:
         return list(dict.fromkeys(map(number_text, values)))
     if low != int(low) or high != int(high):
         raise issue.fault(f"the integer issue {quoted(name)} has a bound that is not whole")
-    span = int(high) - int(low)
+    steps = spaced_steps(int(high) - int(low), name, issue.source, note)
+    return [str(int(low) + step) for step in steps]
+
+
+def spaced_steps(span: int, name: str, source: str, note: OnNote) -> list[int]:
+    """From 0 to `span`, as many as a choice holds."""
     last = min(span, MAX_OPTIONS - 1)
     if last < span:
         note(
-            f"{issue.source}: the issue {quoted(name)} has {span + 1:,} values; a choice holds "
+            f"{source}: the issue {quoted(name)} has {span + 1:,} values; a choice holds "
             f"{MAX_OPTIONS:,}, so they are taken evenly spaced, with both ends"
         )
-    return [str(int(low) + span * point // (last or 1)) for point in range(last + 1)]
+    return [span * point // (last or 1) for point in range(last + 1)]
 
 
 def _distinct_ids(elements: Sequence[Element], attribute: str, note: OnNote) -> list[str]:
-    """Genius tells `Low` from `low`, and allows an empty name. Such a name gets a number."""
     names = [element.attributes.get(attribute, "") for element in elements]
-    reserved = set(map(fold, names))
+    return distinct_ids(names, [f"{each.source}: the {each.tag}" for each in elements], note)
+
+
+def distinct_ids(names: Sequence[str], subjects: Sequence[str], note: OnNote) -> list[str]:
+    """Genius tells `Low` from `low`, and allows an empty name. Such a name gets a number."""
+    reserved = set(map(as_seen, names))
     taken = {""}
     ids = []
-    for place, (element, name) in enumerate(zip(elements, names, strict=True), 1):
+    for place, (subject, name) in enumerate(zip(subjects, names, strict=True), 1):
         distinct = name.strip()
-        if fold(distinct) in taken:
-            while fold(distinct) in reserved:
+        if as_seen(distinct) in taken:
+            while as_seen(distinct) in reserved:
                 distinct = f"{distinct} ({place})".strip()
-            reserved.add(fold(distinct))
+            reserved.add(as_seen(distinct))
             note(
-                f"{element.source}: the {element.tag} {quoted(name)} is named {quoted(distinct)}, "
+                f"{subject} {quoted(name)} is named {quoted(distinct)}, "
                 "as ids cannot be empty and must differ in more than spaces and letter case"
             )
-        taken.add(fold(distinct))
+        taken.add(as_seen(distinct))
         ids.append(distinct)
     return ids
