@@ -306,3 +306,12 @@ def test_a_list_of_acceptable_options_that_is_no_red_line_binds_with_a_note(read
     [note] = [note for note in notes if "is taken as a red line" in note]
     assert "a.json" in note
     assert note.endswith("for 'deposit'")
+
+
+def test_a_playbook_may_come_as_dealrooms_api_replies_with_it(read):
+    entries = [entry("deposit", "two", isRedLine=True)]
+    reply = {"playbook": {"id": "p1", "contractType": "STUDIO", "entries": entries}}
+    assert read(books={"a": reply}) == read(books={"a": entries})
+    entries[0]["priority"] = 9
+    with pytest.raises(comity.BadInput, match=r"a\.json:10: entries\.0\.priority"):
+        read(books={"a": reply})

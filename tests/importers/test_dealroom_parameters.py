@@ -162,3 +162,10 @@ def test_the_command_prints_numbers_and_dates_that_read_back(template, tmp_path)
         ("0.5", "9", "0.25"),
         ("2027-03-01", "2027-03-29", "7"),
     ]
+
+
+def test_every_token_that_stays_unfilled_is_named_without_any_range(read, notes):
+    tokens = ["[company-name]", *(f"[blank-{number}]" for number in range(40))]
+    read(texts={"name": " ".join(tokens)})
+    [note] = notes
+    assert all(token in note for token in tokens)

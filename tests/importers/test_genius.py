@@ -292,3 +292,16 @@ def test_a_damaged_file_is_refused_or_gives_a_valid_scenario(read, name, place, 
     with suppress(comity.BadInput):
         scenario = read(**{name: '"'.join(pieces)})
     assert scenario is None or comity.load(scenario).parties == ["guest", "host"]
+
+
+@pytest.mark.parametrize("kind", [integer, real])
+def test_a_linear_evaluator_with_only_a_slope_starts_from_zero(scores, notes, kind):
+    found = scores(kind(1, "n", 2, 4), kind(1, "n", 2, 4, 'ftype="linear" parameter1="0.25"'))
+    assert [found[value] for value in "234"] == [50, 75, 100]
+    assert notes[0].endswith("<evaluator> has no `parameter0`, which is taken as 0")
+
+
+def test_items_that_look_the_same_are_numbered(scores):
+    items = {"Net 30": 1, "Net\xa030": 2}
+    found = scores(discrete(1, "n", list(items)), discrete(1, "n", items))
+    assert found == {"Net 30": 50, "Net\xa030 (2)": 100}

@@ -30,7 +30,7 @@ def genius(files: tuple[Path, ...]) -> None:
     """Print a Genius domain and its profiles as a scenario.
 
     Give the files, or their folder, in any order. Each profile becomes a party, named after its
-    file.
+    file. GeniusWeb's JSON profiles need no domain file.
     """
     from comity.importers.genius import read_genius
 

@@ -19,6 +19,6 @@ def warn(note: str) -> None:
     warnings.warn(note, ImportNote, stacklevel=3)
 
 
-def quoted_names(names: Iterable[str]) -> str:
+def quoted_names(names: Iterable[str], most: int = _LISTED_NAMES) -> str:
     """The first few of the distinct names, for a message."""
-    return listed([quoted(name) for name in dict.fromkeys(names)], _LISTED_NAMES)
+    return listed([quoted(name) for name in dict.fromkeys(names)], most)

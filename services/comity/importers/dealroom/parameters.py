@@ -13,6 +13,7 @@ from comity.importers.dealroom.wording import Texts
 from comity.importers.notes import OnNote, quoted_names
 from comity_contracts.deal import Clause
 from comity_contracts.ids import Ids, fold
+from comity_contracts.limits import MAX_CLAUSES
 from comity_contracts.problems import BadInput, Path, Problems, quoted
 
 _RANGE = re.compile(r"(?P<min>[^/]+?)\.\.(?P<max>[^/]+)(?:/(?P<step>[^/]+))?")
@@ -132,4 +133,4 @@ def mark_blanks(
         cause = "as comity would fill in that clause's term"
         note(f"written in square brackets, {cause}: {quoted_names(bracketed)}")
     if unfilled:
-        note(f"these blanks in the texts stay unfilled: {quoted_names(unfilled)}")
+        note(f"these blanks in the texts stay unfilled: {quoted_names(unfilled, MAX_CLAUSES)}")

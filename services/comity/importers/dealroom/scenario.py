@@ -1,7 +1,6 @@
 """A template as a deal, and with playbooks as a scenario."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,19 +47,19 @@ def read_dealroom(
     notes: list[str] = []
     sides = sides_of(parties, playbooks or {}, notes.append)
     document = read_document(path)
-    with _located(document):
+    with document.located():
         template = validate(Template, document.data)
         choices = read_choices(template, notes.append)
     given = _read_playbooks(sides)
     left_out = _left_out(document, template, choices, given)
-    with _located(document):
+    with document.located():
         laws = [playbook.governingLaw for _, playbook in given.values()]
         apply_law(choices, governing_law(choices, law, laws), notes.append)
     positions = _read_positions(given, choices, template, notes.append)
     choices = _negotiated(choices, positions, notes.append)
     parameters = _read_parameters(Path(path).with_name("parameters.json")) if ranges else []
     numbers = read_numbers(parameters, ranges or {}, [choice.id for choice in choices])
-    with _located(document):
+    with document.located():
         wording = Texts(language)
         deal: dict[str, Any] = {
             **wording.of(title=template.displayName, description=template.description),
@@ -81,20 +80,9 @@ def read_dealroom(
     return deal
 
 
-@contextmanager
-def _located(document: Document) -> Iterator[None]:
-    """Gives the problems that are raised within their file and line."""
-    try:
-        yield
-    except BadInput as error:
-        raise document.refusal(error.problems) from None
-    if document.slips:
-        raise document.refusal([])
-
-
 def _read_parameters(path: FilePath) -> list[Parameter]:
     document = read_document(path)
-    with _located(document):
+    with document.located():
         parameters = validate(Parameters, document.data).parameters
         if clashes := Ids("parameter", [each.id for each in parameters]).clashes(("parameters",)):
             raise BadInput(clashes)
@@ -111,8 +99,8 @@ def _read_playbooks(sides: Sides) -> _Given:
         if path is None:
             continue
         with problems.caught():
-            document = read_document(path)
-            with _located(document):
+            document = read_document(path).unwrapped("playbook")  # as Dealroom's API replies
+            with document.located():
                 given[party] = document, validate(AgentPlaybook, document.data)
     problems.raise_any()
     return given

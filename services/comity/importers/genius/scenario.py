@@ -10,6 +10,7 @@ from comity.files.load import load
 from comity.importers.genius.domain import read_issues
 from comity.importers.genius.elements import Element, read_elements
 from comity.importers.genius.profile import check_linear, read_playbook
+from comity.importers.genius.web import read_web_profiles
 from comity.importers.notes import OnNote, quoted_names, warn
 from comity_contracts.ids import fold
 from comity_contracts.limits import MAX_PARTIES
@@ -28,29 +29,45 @@ _KNOWN_TAGS = {
 def read_genius(paths: Paths, *, note: OnNote = warn) -> dict[str, Any]:
     """A scenario from a domain file and profile files, or their folder, in any order.
 
-    `note` is told of everything that has no exact counterpart. Raises `BadInput`.
+    They are Genius's XML, or GeniusWeb's JSON, which needs no domain file. `note` is told of
+    everything that has no exact counterpart. Raises `BadInput`.
     """
     notes: list[str] = []
-    problems = Problems()
-    roots = _read_roots(_files(paths), notes.append)
-    domain, profiles = _domain_and_profiles(roots)
-    issues = read_issues(roots[domain], len(profiles), notes.append)
-    playbooks = {}
-    for party, profile in profiles.items():
-        with problems.caught():
-            playbooks[party] = read_playbook(profile, issues, notes.append)
-    problems.raise_any()
+    files = _files(paths)
+    is_json = {path.suffix.lower() == ".json" for path in files}
+    if len(is_json) > 1:
+        raise BadInput.at((), "give either Genius's XML files or GeniusWeb's JSON files, not both")
+    read = read_web_profiles if True in is_json else _read_xml
+    title, clauses, playbooks = read(files, notes.append)
     scenario = {
-        "title": domain.stem,
+        "title": title,
         "parties": list(playbooks),
-        "clauses": [issue.as_clause() for issue in issues],
+        "clauses": clauses,
         "settings": {"policy": "maxmin"},
         "playbooks": playbooks,
     }
     load(scenario)
-    for each in notes + _left_out(roots.values()):
+    for each in notes:
         note(each)
     return scenario
+
+
+def _read_xml(
+    files: dict[Path, bool], note: OnNote
+) -> tuple[str, list[dict[str, Any]], dict[str, Any]]:
+    """The title, the clauses and the playbooks."""
+    problems = Problems()
+    roots = _read_roots(files, note)
+    domain, profiles = _domain_and_profiles(roots)
+    issues = read_issues(roots[domain], len(profiles), note)
+    playbooks = {}
+    for party, profile in profiles.items():
+        with problems.caught():
+            playbooks[party] = read_playbook(profile, issues, note)
+    problems.raise_any()
+    for each in _left_out(roots.values()):
+        note(each)
+    return domain.stem, [issue.as_clause() for issue in issues], playbooks
 
 
 def _files(paths: Paths) -> dict[Path, bool]:
@@ -60,9 +77,11 @@ def _files(paths: Paths) -> dict[Path, bool]:
         if not path.is_dir():
             found[path.absolute()] = path, True
             continue
-        inside = list(path.glob("[!.]*.[xX][mM][lL]"))
+        inside = list(path.glob("[!.]*.[xX][mM][lL]")) or list(path.glob("[!.]*.[jJ][sS][oO][nN]"))
         if not inside:
-            raise refusal(visible(str(path)), None, "the folder holds no .xml file")
+            raise refusal(
+                visible(str(path)), None, "the folder holds no .xml file, and no .json file"
+            )
         for file in inside:
             found.setdefault(file.absolute(), (file, False))
     return dict(sorted(found.values(), key=lambda each: (each[0].stem, each[0])))

@@ -25,11 +25,14 @@ def read_scores(issue: Issue, valued: Element, note: OnNote) -> dict[str, Decima
     if kind == "discrete":
         utilities = _item_utilities(issue, valued, note)
     else:
-        utility = _evaluator(issue, valued)
+        utility = _evaluator(issue, valued, note)
         utilities = [min(max(utility(Decimal(value)), _NONE), _ALL) for value in issue.options]
-    # As the rules round satisfaction, so a reservation value that is met exactly is still met.
-    scores = ((100 * each).quantize(_NINE_DECIMALS, ROUND_UP) for each in utilities)
-    return dict(zip(issue.options, scores, strict=True))
+    return dict(zip(issue.options, map(as_score, utilities), strict=True))
+
+
+def as_score(utility: Decimal) -> Decimal:
+    """Rounded as satisfaction is, so a reservation value that is met exactly is still met."""
+    return (100 * utility).quantize(_NINE_DECIMALS, ROUND_UP)
 
 
 def _item_utilities(issue: Issue, valued: Element, note: OnNote) -> list[Decimal]:
@@ -82,7 +85,7 @@ def _match(wanted: list[str], given: list[str]) -> dict[int, int]:
     return matches
 
 
-def _evaluator(issue: Issue, valued: Element) -> Callable[[Decimal], Decimal]:
+def _evaluator(issue: Issue, valued: Element, note: OnNote) -> Callable[[Decimal], Decimal]:
     evaluators = valued.all("evaluator")
     if len(evaluators) != 1:
         raise valued.fault(
@@ -90,13 +93,19 @@ def _evaluator(issue: Issue, valued: Element) -> Callable[[Decimal], Decimal]:
         )
     [evaluator] = evaluators
     shape = evaluator.word("ftype", "linear")
-    if shape == "linear" and issue.kind == "integer" and "parameter0" not in evaluator.attributes:
+    has_parameters = not evaluator.attributes.keys().isdisjoint(("parameter0", "parameter1"))
+    has_slope = "slope" in evaluator.attributes and "parameter0" not in evaluator.attributes
+    if shape == "linear" and issue.kind == "integer" and (has_slope or not has_parameters):
         offset, slope = evaluator.number("offset"), evaluator.number("slope")
         has_bounds = "lowerbound" in valued.attributes or valued.all("range")
         lowest, _ = bounds(valued if has_bounds else issue.element)
         return lambda value: offset + slope * (value - lowest)
     if shape == "linear":
-        offset, slope = evaluator.number("parameter0"), evaluator.number("parameter1")
+        offset, slope = _NONE, evaluator.number("parameter1")
+        if "parameter0" in evaluator.attributes or "offset" in evaluator.attributes:
+            offset = evaluator.number("parameter0")
+        else:
+            note(f"{evaluator.source}: <evaluator> has no `parameter0`, which is taken as 0")
         return lambda value: offset + slope * value
     if shape == "constant":
         constant = evaluator.number("parameter0")
