@@ -14,7 +14,10 @@ DATE = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 LAST_DAY = date.max.toordinal()
 
 _is_date = re.compile(DATE).fullmatch
-_is_like_a_date = re.compile(r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{4}-[0-9].*").fullmatch
+_is_like_a_date = re.compile(
+    r"[0-9]{1,4}[-/.][0-9]{1,2}[-/.][0-9]{2,4}|[0-9]{4}-[0-9].*"
+    r"|[0-9]{1,2}\.?[ -][^\W\d]{3,9}[.,]?[ -][0-9]{2,4}|[^\W\d]{3,9}\.? [0-9]{1,2},? [0-9]{4}"
+).fullmatch
 
 
 def exact_date(text: str) -> date:

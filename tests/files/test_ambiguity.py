@@ -157,3 +157,9 @@ def test_a_log_that_holds_what_is_now_refused_still_verifies(tmp_path):
     assert outcome.terms["pay"] == "Net\xa030"
     assert "3.500" in (tmp_path / "log.jsonl").read_text("utf-8")
     assert comity.replay(tmp_path / "log.jsonl").ok
+
+
+@pytest.mark.parametrize("day", ["1 Sep 2027", "01-Sep-27", "1. März 2027", "September 1, 2027"])
+def test_a_date_with_its_month_in_words_is_told_how_to_write_a_date(tmp_path, day):
+    [error] = errors(saved(tmp_path, scenario(f"min: 2027-01-01, max: '{day}'")))
+    assert error.endswith("is not a date; write the year, month and day, like 2027-04-01")

@@ -12,18 +12,18 @@ _COMPANY = (
 )
 
 _SPLIT_BY_A_COMMA = [
-    (re.compile(before).search, re.compile(after).match)
-    for before, after in [
-        (rf"(?i)(\b{_MONTH}( [0-9]{{1,2}}(st|nd|rd|th)?)?|\bQ[1-4])$", r"(19|2[01])[0-9]{2}\b"),
-        (
-            r"(?i)\b(mon|tues|wednes|thurs|fri|satur|sun)day$",
-            rf"(?i){_MONTH} [0-9]|[0-9]\S* {_MONTH}\b",
-        ),
-        (r"", rf"{_COMPANY}\. "),
-        (r"", r"(and|or|but|which|unless|except|provided) "),
-    ]
+    (rf"(?i)(\b{_MONTH}( [0-9]{{1,2}}(st|nd|rd|th)?)?|\bQ[1-4])$", r"(19|2[01])[0-9]{2}\b"),
+    (
+        r"(?i)\b(mon|tues|wednes|thurs|fri|satur|sun)day$",
+        rf"(?i:{_MONTH} [0-9]|[0-9]\S* {_MONTH}\b)",
+    ),
+    (r"", rf"{_COMPANY}\. "),
+    (r"", r"(and|or|but|which|unless|except|provided) "),
 ]
 """How one entry ends and the next starts, if the comma between them belongs to the text."""
+_may_continue = re.compile(
+    "|".join([rf"{_COMPANY}\.?$", *(start for _, start in _SPLIT_BY_A_COMMA)])
+).match
 _is_company_form = re.compile(rf"{_COMPANY}\.?").fullmatch
 _is_left_open = re.compile(r"""\([^()]*$|(?<!\S)["“„«][^"“”„«»]*$|(?<!\S)‘[^‘’]*$""").search
 _is_in_curly_quotes = re.compile(r"[“”„«»][^“”„«»]*[“”«»]?|[‘‚]([^‘’]|’(?=\w))*[‘’]?").fullmatch
@@ -43,12 +43,13 @@ def is_left_open(value: str) -> bool:
 
 def stands_alone(entry: str) -> bool:
     """Whether it needs no quotes in brackets, whatever comes before it."""
-    may_continue = _is_company_form(entry) or any(starts(entry) for _, starts in _SPLIT_BY_A_COMMA)
-    return not (may_continue or is_left_open(entry))
+    return not (_may_continue(entry) or _is_left_open(entry))
 
 
 def continues(before: str, entry: str, *, is_party: bool) -> bool:
     """Whether an entry in brackets reads as the rest of the one before, as `2028` does a date's."""
     if _is_company_form(entry):  # which may also be an option, as in [LLC, Ltd.]
         return is_party or (entry.endswith(".") and not _is_company_form(before))
-    return any(starts(entry) and ends(before) for ends, starts in _SPLIT_BY_A_COMMA)
+    return any(
+        re.match(start, entry) and re.search(end, before) for end, start in _SPLIT_BY_A_COMMA
+    )

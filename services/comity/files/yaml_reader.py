@@ -13,7 +13,13 @@ from typing import Any
 import yaml
 
 from comity.files.document import MAX_DEPTH, TOO_DEEP, Document, refusal, too_many
-from comity.files.plain_text import CURLY_QUOTES, continues, has_curly_quotes, is_left_open
+from comity.files.plain_text import (
+    CURLY_QUOTES,
+    continues,
+    has_curly_quotes,
+    is_left_open,
+    stands_alone,
+)
 from comity_contracts.limits import MAX_ENTRIES, MAX_FILE_BYTES
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, printable, quoted
 
@@ -207,8 +213,10 @@ class _Builder:
         """In square brackets, every comma ends an entry that is not in quotes."""
         value, before = event.value, inside.last_entry if inside.data else ""
         inside.last_entry = value
-        is_next = bool(before) and inside.data[-1] is before
         is_tight = event.start_mark.index == inside.digit_end + 1 and _is_digit_group(value)
+        if not is_tight and stands_alone(value):
+            return
+        is_next = bool(before) and inside.data[-1] is before
         if is_next and (
             (is_tight and (value[0] == "0" or not before.isdigit()))
             or continues(before, value, is_party=self._is_under("parties"))
