@@ -1,10 +1,13 @@
 import asyncio
 import threading
+import time
 from decimal import Decimal
 
 import pytest
 
 import comity
+from comity.agent import session
+from tests.rig.outsider import read_topic
 from tests.rig.parties import DEAL, PLAYBOOKS, in_process, until, with_settings
 
 
@@ -88,20 +91,18 @@ async def test_strategies_that_raise_hang_or_talk_nonsense_affect_only_their_own
 
 async def test_a_playbook_function_decides_for_each_invitation(table):
     def playbook_for(invitation):
-        order = invitation.metadata["order"]
-        return {"good": PLAYBOOKS["vendor"], "unwanted": None, "broken": {"positions": {}}}[order]
+        return {"good": PLAYBOOKS["vendor"], "unwanted": None}[invitation.metadata["order"]]
 
     vendor = comity.Agent(
         name=table.names["vendor"], playbook=playbook_for, **table.services.connection
     )
     async with table.agent("buyer"), vendor:
-        orders = "good", "unwanted", "broken", "unheard of"
-        good, *rest = await asyncio.gather(
-            *[table.negotiate(metadata={"order": o}) for o in orders]
+        good, unwanted = await asyncio.gather(
+            *[table.negotiate(metadata={"order": order}) for order in ("good", "unwanted")]
         )
 
     assert good.terms == {"price": "94"}
-    assert [(each.reason, each.by) for each in rest] == [("declined", ["vendor"])] * 3
+    assert (unwanted.reason, unwanted.by) == ("declined", ["vendor"])
 
 
 async def test_an_agent_declines_another_deal_and_a_stranger(table):
@@ -145,6 +146,37 @@ async def test_a_result_that_on_close_never_took_comes_again_after_a_restart(tab
         await until(lambda: taken, "the closing again")
 
     assert taken == failed[:1]
+
+
+async def test_an_agent_goes_on_negotiating_behind_more_closings_than_it_can_hold(
+    table, monkeypatch
+):
+    async def book_order(closing):
+        await is_back.wait()
+        booked.append(closing.negotiation)
+
+    is_back, booked = asyncio.Event(), []
+    monkeypatch.setitem(session.MAX_IN_HAND, "closing", 1)
+    async with table.agent("buyer"), table.agent("vendor", strategy=eager, on_close=book_order):
+        agreements = await asyncio.gather(*[table.negotiate() for _ in range(5)])
+        agreements.append(await table.negotiate())
+        is_back.set()
+        await until(lambda: len(booked) >= 6, "every closing")
+
+    assert {each.rounds for each in agreements} == {in_process(vendor=eager).rounds}
+    assert sorted(booked) == sorted(each.negotiation for each in agreements)
+
+
+async def test_kafka_is_told_to_keep_an_agents_offsets_however_long_it_is_away(table):
+    """Kafka's shortest retention is a minute, so this reads the date that it has noted."""
+    async with table.agent("buyer") as buyer, table.agent("vendor"):
+        await table.negotiate()
+
+    group = table.services.topic(f"agent.{buyer.name}").encode()
+    records = read_topic(table.services.kafka, "__consumer_offsets")
+    commits = [each for each in records if group in each.key() and b".inbox." in each.key()]
+    years = {(int.from_bytes(x.value()[-8:]) / 1000 - time.time()) // 31_557_600 for x in commits}
+    assert years == {99}
 
 
 async def test_a_party_withdraws_from_its_strategy_or_at_any_time(table):

@@ -64,8 +64,9 @@ class _Handler(BaseHTTPRequestHandler):
         status, headers = answer if isinstance(answer, tuple) else (answer, {})
         if status < 300:
             self.server.accepted.append(request)
-        self.send_response(status)
-        for name, value in ({"content-length": "0"} | headers).items():
+        self.send_response_only(status)
+        usual = {"content-length": "0", "date": self.date_time_string()}
+        for name, value in (usual | headers).items():
             self.send_header(name, value)
         self.end_headers()
 

@@ -9,7 +9,7 @@ from cachetools import LRUCache
 
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.mandate import Mandate
-from comity.agent.session import Session
+from comity.agent.session import Session, inbox_lanes
 from comity.bus.commands import Ticket, ticket_in_inbox
 from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
 from comity.bus.group_reader import GroupReader
@@ -27,7 +27,6 @@ from comity_contracts.strategy import Strategy
 
 log = get_logger("comity.agent")
 
-_MAX_IN_HAND = 20_000
 _MAX_TICKETS = 100_000
 """A closing may go to another process of the same name, so the longest silent give way."""
 _DRAIN_S = 2
@@ -40,7 +39,7 @@ class Agent:
     the agents named like the other parties, or `"*"` for anyone. `playbook` may instead be a
     function of the invitation, which declines by returning `None`. With no `strategy`, the
     coordinator answers the rounds for it. `on_close` gets each result at least once. Any function
-    may be async; a plain one is called in a thread of its own.
+    may be async; a plain one is called in a thread, and up to 128 calls of it overlap.
     Further keywords are connection settings, such as `namespace` or `sasl_username`.
     """
 
@@ -147,7 +146,9 @@ class Agent:
             producer = RetryingProducer(connection)
             session = Session(topics, self.name, self._handlers, self._tickets, producer)
             topic, group = topics.inbox(self.name), topics.agent_group(self.name)
-            inbox = GroupReader(topic, group, session.handle, self._assigned, _MAX_IN_HAND)
+            inbox = GroupReader(
+                topic, group, inbox_lanes(), session.handle, self._assigned, session.drop_work
+            )
 
             async def wind_down() -> None:
                 await self._stopping.wait()

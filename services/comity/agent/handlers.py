@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from comity.agent.mandate import Mandate
 from comity.agent.redaction import without_values
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
-from comity.runtime.callbacks import call
+from comity.runtime.callbacks import Threads, call
 from comity.runtime.logs import get_logger, whereabouts
 from comity_contracts.events import Closing, Invitation, QueryEvent, Refusal
 from comity_contracts.playbook import Playbook
@@ -25,61 +27,90 @@ OnClose = Callable[[Closing], object]
 Reply = tuple[str, dict[str, Any]]
 """A command's type, and its own fields."""
 
+MakeWay = Callable[[], bool]
+"""Asked after a failure: whether the message has given up its place, to come again later."""
+
+Work = Callable[[MakeWay], Awaitable[Reply | None]]
+
+LONGEST_RETRY_S = 60
+MAX_THREADS = 128
+"""For each of the owner's functions, so that one that hangs takes none from the others."""
+
 _DECLINE: Reply = "decline", {}
-_LONGEST_RETRY_S = 60
+
+
+class _Failed(Exception):
+    """The owner's function has failed, and the log says why."""
 
 
 @dataclass(slots=True)
 class Handlers:
-    """Each method gives its reply at once where it can, and otherwise something to await."""
+    """Each method gives its reply at once where it can, and otherwise the work that leads to it."""
 
     mandate: Mandate
     playbook: Playbook | PlaybookFunction
     strategy: Strategy | None
     on_close: OnClose | None
+    _playbook_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
+    _strategy_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
+    _on_close_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
 
-    def invited(self, invitation: Invitation) -> Reply | Awaitable[Reply | None]:
+    def invited(self, invitation: Invitation) -> Reply | Work:
         if objection := self.mandate.objection(invitation):
             log.warning("declined", negotiation=invitation.negotiation, cause=objection)
             return _DECLINE
         if isinstance(self.playbook, Playbook):
             return self._join(invitation, self.playbook)
-        return _in_time(invitation, self._choose_playbook(self.playbook, invitation))
+        choose = partial(self._choose_playbook, self.playbook, invitation)
+        return partial(_in_time, invitation, partial(_until_it_works, choose))
 
-    def asked(self, query: QueryEvent) -> Reply | Awaitable[Reply | None]:
+    def asked(self, query: QueryEvent) -> Reply | Work:
         """With no strategy, it is asked only by a coordinator that cannot answer for it."""
-        if self.strategy is None or self.strategy is concede:
+        if (strategy := self.strategy) is None or strategy is concede:
             return "propose", {"round": query.round, "offers": concede(query)}
-        return _in_time(query, self._consult(self.strategy, query))
+        return partial(_in_time, query, lambda _: self._consult(strategy, query))
 
     def refused(self, refusal: Refusal) -> None:
         write = log.debug if refusal.code == "late" else log.error
         write("refused", negotiation=refusal.negotiation, code=refusal.code, cause=refusal.cause)
 
-    def closed(self, closing: Closing) -> Awaitable[None] | None:
+    def closed(self, closing: Closing) -> Work | None:
         log.info(
             "closed", negotiation=closing.negotiation, outcome=closing.reason or closing.status
         )
-        return None if self.on_close is None else _until_it_works(self.on_close, closing)
+        if self.on_close is None:
+            return None
+        return partial(_until_it_works, partial(self._hand_over, self.on_close, closing))
 
     async def _choose_playbook(self, choose: PlaybookFunction, invitation: Invitation) -> Reply:
+        """Only the owner's `None` declines. A failure may pass or be mended in time."""
         try:
-            if (source := await call(choose, invitation)) is not None:
-                return self._join(invitation, load_playbook(source, invitation.deal))
-            log.info("declined", negotiation=invitation.negotiation)
+            if (source := await call(choose, invitation, self._playbook_threads)) is None:
+                log.info("declined", negotiation=invitation.negotiation)
+                return _DECLINE
+            return self._join(invitation, load_playbook(source, invitation.deal))
         except BadInput as error:
             cause = without_values(error, invitation.deal).sealed
-            log.error("declined", negotiation=invitation.negotiation, cause=cause)
         except Exception as error:
-            log.error("declined", negotiation=invitation.negotiation, cause=_sealed(error))
-        return _DECLINE
+            cause = whereabouts(error)
+        log.error("no playbook; trying again", negotiation=invitation.negotiation, cause=cause)
+        raise _Failed
+
+    async def _hand_over(self, on_close: OnClose, closing: Closing) -> None:
+        try:
+            await call(on_close, closing, self._on_close_threads)
+        except Exception as error:
+            cause = _sealed(error)
+            log.error("on_close failed; trying again", negotiation=closing.negotiation, cause=cause)
+            raise _Failed from None
 
     async def _consult(self, strategy: Strategy, event: QueryEvent) -> Reply:
         """A strategy that fails concedes nothing, and does not make the others wait for that."""
         offers = {}
         query = Query.model_construct(**{name: getattr(event, name) for name in Query.model_fields})
         try:
-            offers = proposal_for(query, await call(strategy, query)).offers
+            answer = await call(strategy, query, self._strategy_threads)
+            offers = proposal_for(query, answer).offers
         except Withdraw:
             log.info("withdrew", negotiation=query.negotiation, round=query.round)
             return "withdraw", {}
@@ -100,25 +131,27 @@ class Handlers:
         return "join", {"playbook": playbook.as_data()}
 
 
-async def _in_time(seat: Invitation | QueryEvent, reply: Awaitable[Reply]) -> Reply | None:
+async def _in_time(seat: Invitation | QueryEvent, work: Work, make_way: MakeWay) -> Reply | None:
+    """It counts from now, since this machine's clock may disagree with the `deadline`."""
     try:
-        return await asyncio.wait_for(reply, seat.timeout_ms / 1000)
+        async with asyncio.timeout(seat.timeout_ms / 1000):
+            return await work(make_way)
     except TimeoutError:
         log.error("no answer by the deadline", negotiation=seat.negotiation, to=seat.type)
         return None
 
 
-async def _until_it_works(on_close: OnClose, closing: Closing) -> None:
+async def _until_it_works(
+    attempt: Callable[[], Awaitable[Reply | None]], make_way: MakeWay
+) -> Reply | None:
     pause = 0.25
     while True:
-        try:
-            await call(on_close, closing)
-            return
-        except Exception as error:
-            cause = _sealed(error)
-            log.error("on_close failed; trying again", negotiation=closing.negotiation, cause=cause)
+        with suppress(_Failed):
+            return await attempt()
+        if make_way():
+            return None
         await asyncio.sleep(pause)
-        pause = min(2 * pause, _LONGEST_RETRY_S)
+        pause = min(2 * pause, LONGEST_RETRY_S)
 
 
 def _sealed(error: Exception) -> str:

@@ -1,12 +1,15 @@
 """An agent while it is connected: messages come from its inbox, and replies go to `proposals`."""
 
 import asyncio
-from collections.abc import Awaitable, MutableMapping
+from collections.abc import MutableMapping
+from functools import partial
 
-from comity.agent.handlers import Handlers, Reply
+from cachetools import LRUCache
+
+from comity.agent.handlers import LONGEST_RETRY_S, Handlers, Reply, Work
 from comity.bus.commands import Ticket, command_record
-from comity.bus.group_reader import Done
-from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
+from comity.bus.lanes import InHand, Lane
+from comity.bus.records import TYPE_PREFIX, Incoming, passed_over_if_unreadable, read_event
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BusError
@@ -17,6 +20,25 @@ from comity_contracts.model import validate
 from comity_contracts.versions import WIRE_VERSION
 
 log = get_logger("comity.agent")
+
+MAX_IN_HAND = {"invitation": 5_000, "query": 10_000, "closing": 2_000}
+"""For each lane. Their order is that of the positions in the group's offsets."""
+
+_MAX_BYTES_IN_HAND = 8 * 2**20
+_MAX_CLOSED = 100_000
+_LANE_BY_TYPE = {f"{TYPE_PREFIX}{type}".encode(): type for type in MAX_IN_HAND}
+
+
+def inbox_lanes() -> list[Lane]:
+    """One for each of the owner's functions, so that trouble in one holds up no other."""
+    return [
+        Lane(partial(_is_in_lane, lane), most, _MAX_BYTES_IN_HAND, LONGEST_RETRY_S)
+        for lane, most in MAX_IN_HAND.items()
+    ]
+
+
+def _is_in_lane(lane: str, record: Incoming) -> bool:
+    return _LANE_BY_TYPE.get(dict(record.headers).get("ce_type") or b"", "query") == lane
 
 
 class Session:
@@ -29,21 +51,25 @@ class Session:
         producer: RetryingProducer,
     ) -> None:
         self._topics, self._name, self._handlers, self._producer = topics, name, handlers, producer
-        self._tasks: set[asyncio.Task[None]] = set()
         self._tickets, self._ended = tickets, asyncio.Event()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._answering: dict[str, dict[asyncio.Task[None], InHand]] = {}
+        """By negotiation, the work on its invitations and queries."""
+        self._closed_at: LRUCache[tuple[int, str], int] = LRUCache(_MAX_CLOSED)
+        """By partition and negotiation, the offset of its closing."""
 
-    def handle(self, record: Incoming, done: Done) -> None:
+    def handle(self, held: InHand) -> None:
         event = None
-        with passed_over_if_unreadable(record):
-            envelope = read_event(record)
+        with passed_over_if_unreadable(held.record):
+            envelope = read_event(held.record)
             event = _inbox_event(envelope.type, envelope.data)
-        work: Reply | Awaitable[Reply | None] | None = None
+        work: Reply | Work | None = None
         if isinstance(event, Refusal):
             self._handlers.refused(event)
         elif isinstance(event, Closing):
-            self._tickets.pop(event.negotiation, None)
+            self._close(event.negotiation, held.record)
             work = self._handlers.closed(event)
-        elif event:
+        elif event and not self._has_closed_since(event.negotiation, held.record):
             self._tickets[event.negotiation] = Ticket.of(event)
             handlers = self._handlers
             work = (
@@ -51,13 +77,11 @@ class Session:
             )
 
         if event is None or work is None:
-            done()
+            held.done()
         elif isinstance(work, tuple):
-            self._reply(event, work, envelope.traceparent, done)
+            self._reply(event, work, envelope.traceparent, held)
         else:
-            task = asyncio.create_task(self._reply_later(event, work, envelope.traceparent, done))
-            self._tasks.add(task)
-            task.add_done_callback(self._tasks.discard)
+            self._begin(event, work, envelope.traceparent, held)
 
     async def withdraw(self, ticket: Ticket) -> None:
         async def cut_off() -> None:
@@ -71,26 +95,54 @@ class Session:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=patience_s)
 
-    def end(self) -> None:
-        """Work that is still in hand will be delivered again."""
-        self._ended.set()
+    def drop_work(self) -> None:
+        """It will be delivered again."""
         for task in self._tasks:
             task.cancel()
 
-    async def _reply_later(
-        self, event: InboxEvent, work: Awaitable[Reply | None], trace: str | None, done: Done
-    ) -> None:
-        self._reply(event, await work, trace, done)
+    def end(self) -> None:
+        self._ended.set()
+        self.drop_work()
 
-    def _reply(self, event: InboxEvent, reply: Reply | None, trace: str | None, done: Done) -> None:
+    def _close(self, negotiation: str, closing: Incoming) -> None:
+        """An answer can change nothing now, and would keep those that can waiting."""
+        self._tickets.pop(negotiation, None)
+        self._closed_at[closing.partition, negotiation] = closing.offset
+        for task, held in self._answering.get(negotiation, {}).items():
+            if self._has_closed_since(negotiation, held.record):
+                task.cancel()
+                held.done()
+
+    def _has_closed_since(self, negotiation: str, record: Incoming) -> bool:
+        """An id may be used again, and lanes keep no order among themselves."""
+        return self._closed_at.get((record.partition, negotiation), -1) > record.offset
+
+    def _begin(self, event: InboxEvent, work: Work, trace: str | None, held: InHand) -> None:
+        async def reply_later() -> None:
+            self._reply(event, await work(held.make_way), trace, held)
+
+        self._tasks.add(task := asyncio.create_task(reply_later()))
+        task.add_done_callback(self._tasks.discard)
+        if isinstance(event, Seat):
+            self._answering.setdefault(event.negotiation, {})[task] = held
+            task.add_done_callback(partial(self._answered, event.negotiation))
+
+    def _answered(self, negotiation: str, task: asyncio.Task[None]) -> None:
+        del self._answering[negotiation][task]
+        if not self._answering[negotiation]:
+            del self._answering[negotiation]
+
+    def _reply(
+        self, event: InboxEvent, reply: Reply | None, trace: str | None, held: InHand
+    ) -> None:
         if reply is None or not isinstance(event, Seat):
-            done()
+            held.done()
             return
 
         def delivered(error: BusError | None) -> None:
             if error:
                 log.error("cannot answer", negotiation=event.negotiation, cause=str(error))
-            done()
+            held.done()
 
         self._producer.post(
             command_record(self._topics, self._name, Ticket.of(event), *reply, trace), delivered

@@ -35,6 +35,7 @@ class Topics:
         self.tokens = f"{namespace}.gateway-tokens"
         self.seats = f"{namespace}.gateway-seats"
         self.webhook_starts = f"{namespace}.gateway-webhooks"
+        self.webhook_positions = f"{namespace}.gateway-webhook-positions"
 
     def inbox(self, agent: str) -> str:
         return f"{self.namespace}.inbox.{agent}"

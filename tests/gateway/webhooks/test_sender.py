@@ -4,12 +4,14 @@ import threading
 from contextlib import aclosing
 from itertools import pairwise
 
+import pytest
 import trustme
 from standardwebhooks import Webhook
 
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.message import Message
-from comity.gateway.webhooks.sender import MAX_STRIKES, Sender
+from comity.gateway.webhooks.retries import Retries
+from comity.gateway.webhooks.sender import Gone, Sender
 from tests.rig.parties import until
 from tests.rig.receivers import Receiver, endpoints_file, new_secret
 
@@ -23,6 +25,10 @@ def sender_for(receiver, folder, **settings):
     return aclosing(Sender(endpoint))
 
 
+def deliver(sender, id="order-17"):
+    return Retries(sender).deliver(message(id), make_way=lambda: False)
+
+
 def waits(receiver):
     return [later.at - earlier.at for earlier, later in pairwise(receiver.requests)]
 
@@ -31,7 +37,7 @@ async def test_attempts_carry_one_id_and_come_ever_later(tmp_path):
     statuses = iter([500, 404, 429, 200])
     with Receiver(lambda _: next(statuses)) as receiver:
         async with sender_for(receiver, tmp_path, first_retry=0.1) as sender:
-            assert await sender.deliver(message()) is None
+            assert await deliver(sender) is None
 
     assert [each.headers["webhook-id"] for each in receiver.requests] == ["order-17"] * 4
     assert all(wait >= 0.08 * 2**number for number, wait in enumerate(waits(receiver)))
@@ -41,7 +47,7 @@ async def test_retry_after_is_heeded(tmp_path):
     answers = iter([(503, {"retry-after": "1"}), (503, {"retry-after": "soon"}), 200])
     with Receiver(lambda _: next(answers)) as receiver:
         async with sender_for(receiver, tmp_path) as sender:
-            assert await sender.deliver(message()) is None
+            assert await deliver(sender) is None
 
     assert waits(receiver)[0] >= 0.99
 
@@ -50,7 +56,7 @@ async def test_a_redirect_is_a_failure_and_is_not_followed(tmp_path):
     with Receiver() as other, Receiver(lambda _: (307, {"location": other.url})) as receiver:
         other.secret = receiver.secret
         async with sender_for(receiver, tmp_path, give_up_after=0) as sender:
-            assert await sender.deliver(message()) == "attempt 1 was the last: HTTP 307"
+            assert await deliver(sender) == "attempt 1 was the last: HTTP 307"
 
     assert other.requests == []
 
@@ -58,14 +64,14 @@ async def test_a_redirect_is_a_failure_and_is_not_followed(tmp_path):
 async def test_the_status_counts_however_long_the_body_would_be(tmp_path):
     with Receiver(lambda _: (200, {"content-length": str(10**12)})) as receiver:
         async with sender_for(receiver, tmp_path, timeout=2, give_up_after=0) as sender:
-            assert await sender.deliver(message()) is None
+            assert await deliver(sender) is None
 
 
 async def test_a_silent_endpoint_times_out(tmp_path):
     release = threading.Event()
     with Receiver(lambda _: release.wait(60) and 204) as receiver:
         async with sender_for(receiver, tmp_path, timeout=0.2, give_up_after=0) as sender:
-            assert (await sender.deliver(message())).endswith("TimeoutError")
+            assert (await deliver(sender)).endswith("TimeoutError")
         release.set()
 
 
@@ -74,7 +80,7 @@ async def test_an_unknown_certificate_is_refused(tmp_path):
     trustme.CA().issue_cert("127.0.0.1").configure_cert(context)
     with Receiver(tls=context) as receiver:
         async with sender_for(receiver, tmp_path, give_up_after=0) as sender:
-            assert "Certificate" in await sender.deliver(message())
+            assert "Certificate" in await deliver(sender)
 
     assert receiver.requests == []
 
@@ -83,7 +89,7 @@ async def test_no_more_requests_are_open_than_the_endpoint_allows(tmp_path):
     release = threading.Event()
     with Receiver(lambda _: release.wait(60) and 204) as receiver:
         async with sender_for(receiver, tmp_path, concurrency=3) as sender:
-            all_sent = asyncio.gather(*[sender.deliver(message(f"n{n}")) for n in range(10)])
+            all_sent = asyncio.gather(*[deliver(sender, f"n{n}") for n in range(10)])
             await until(lambda: len(receiver.requests) >= 3, "three requests")
             await asyncio.sleep(0.3)
             at_once = len(receiver.requests)
@@ -93,34 +99,79 @@ async def test_no_more_requests_are_open_than_the_endpoint_allows(tmp_path):
     assert (at_once, len(receiver.negotiations)) == (3, 10)
 
 
-async def test_an_agreement_refused_while_others_are_accepted_is_given_up_early(tmp_path):
-    with Receiver(lambda request: 422 if request.negotiation == "bad" else 204) as receiver:
+@pytest.mark.parametrize("status", [422, 429, 500])
+async def test_nothing_is_given_up_early_because_others_are_accepted(tmp_path, monkeypatch, status):
+    monkeypatch.setattr("comity.gateway.webhooks.retries.LONGEST_WAIT_S", 0.001)
+    answers = iter([status] * 30 + [204])
+    with Receiver(lambda each: next(answers) if each.negotiation == "unlucky" else 204) as receiver:
         async with sender_for(receiver, tmp_path, first_retry=0.001) as sender:
-            bad = asyncio.create_task(sender.deliver(message("bad")))
-            while not bad.done():
-                assert await sender.deliver(message("good")) is None
+            unlucky = asyncio.create_task(deliver(sender, "unlucky"))
+            while not unlucky.done():
+                assert await deliver(sender, "other") is None
 
-    assert bad.result().endswith("HTTP 422")
-    assert sum(each.negotiation == "bad" for each in receiver.requests) > MAX_STRIKES
+    assert (unlucky.result(), receiver.negotiations) == (None, {"unlucky", "other"})
 
 
-async def test_an_outage_after_others_were_accepted_is_waited_out(tmp_path):
-    def answer(request):
-        is_over = len(receiver.requests) > MAX_STRIKES + 3
-        return 204 if is_over or request.negotiation == "other" else 503
+async def test_an_agreement_that_made_way_keeps_its_attempts_and_its_time(tmp_path):
+    with Receiver(lambda _: 422) as receiver:
+        async with sender_for(receiver, tmp_path, give_up_after=0.05) as sender:
+            retries = Retries(sender)
+            assert await retries.deliver(message(), lambda: True) is None
+            await asyncio.sleep(0.06)
+            cause = await retries.deliver(message(), lambda: True)
 
-    with Receiver(answer) as receiver:
-        async with sender_for(receiver, tmp_path, first_retry=0.0001) as sender:
-            causes = await asyncio.gather(*map(sender.deliver, [message(), message("other")]))
+    assert cause == "attempt 2 was the last: HTTP 422"
 
-    assert causes == [None, None]
+
+@pytest.mark.parametrize(
+    ("retry_after", "seconds"),
+    [
+        ("Sun, 06 Nov 1994 08:51:37 GMT", 120),
+        ("Sunday, 06-Nov-94 08:51:37 GMT", 120),
+        ("Sun Nov  6 08:51:37 1994", 120),
+        ("Sun, 06 Nov 1994 08:00:00 GMT", 0),
+        ("Fri, 31 Dec 9999 23:59:59 GMT", 3600),
+        ("Sun, 99 Nov 1994 08:51:37 GMT", 0),
+        ("900", 900),
+        ("-5", 0),
+        ("9" * 400, 3600),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+async def test_retry_after_is_seconds_or_a_date_on_the_endpoints_own_clock(
+    tmp_path, retry_after, seconds
+):
+    headers = {"date": "Sun, 06 Nov 1994 08:49:37 GMT", "retry-after": retry_after}
+    with Receiver(lambda _: (503, headers)) as receiver:
+        async with sender_for(receiver, tmp_path) as sender:
+            assert (await sender.attempt(message())).retry_after_s == seconds
+
+
+@pytest.mark.parametrize("status", [429, 502, 504])
+async def test_an_overloaded_endpoint_gets_a_pause_before_any_other_agreement(tmp_path, status):
+    with Receiver(lambda _: status) as receiver:
+        async with sender_for(receiver, tmp_path, first_retry=0.1) as sender:
+            for id in "a", "b":
+                await sender.attempt(message(id))
+
+    assert waits(receiver)[0] >= 0.099
+
+
+async def test_an_endpoint_that_is_gone_gets_no_further_request(tmp_path):
+    with Receiver(lambda _: 410) as receiver:
+        async with sender_for(receiver, tmp_path, give_up_after=0) as sender:
+            for id in "a", "b":
+                with pytest.raises(Gone):
+                    await deliver(sender, id)
+
+    assert len(receiver.requests) == 1
 
 
 async def test_while_a_secret_is_replaced_either_one_verifies(tmp_path):
     with Receiver() as receiver:
         new = new_secret()
         async with sender_for(receiver, tmp_path, secret=f"{new}\n{receiver.secret}") as sender:
-            await sender.deliver(message())
+            await deliver(sender)
 
     (request,) = receiver.accepted
     assert Webhook(new).verify(request.raw, request.headers) == request.body

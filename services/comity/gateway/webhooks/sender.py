@@ -1,9 +1,10 @@
-"""Posting to one endpoint until it accepts, or until it is time to give up."""
+"""One attempt to post to an endpoint, at the pace that the endpoint asks for."""
 
 import asyncio
-import random
 import time
 from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 
 from aiohttp import (
@@ -23,30 +24,33 @@ log = get_logger("comity.webhooks")
 
 DELIVERIES = Counter(
     "comity_webhook_deliveries",
-    "Attempts accepted or failed, and agreements given up",
+    "Attempts accepted or failed, agreements given up, and endpoints gone",
     ["endpoint", "result"],
     registry=None,
 )
-LONGEST_WAIT_S = 300
-MAX_STRIKES = 10
-"""A strike is a failure that the agreement seems to be the cause of, as others were accepted."""
 
 _MOST_RESPONSE_BYTES = 64 * 1024
-_WARN_EVERY_S = 10
-_UNAVAILABLE = 408, 429, 502, 503, 504
+_LONGEST_RETRY_AFTER_S = 3600
+_GONE = 410
+_OVERLOADED = 429, 502, 503, 504
+_UNAVAILABLE = 408, *_OVERLOADED
 
 
-class _Failure(NamedTuple):
+class Gone(Exception):
+    """The endpoint has answered 410: it wants no more."""
+
+
+class Failure(NamedTuple):
     cause: str
     """A status, or an error's type. An error's text may quote the URL."""
-    retry_after_s: int = 0
+    retry_after_s: float = 0
     is_refusal: bool = False
     """The endpoint itself answered, and not that it is busy or away."""
 
 
 class Sender:
     def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self._slots = asyncio.Semaphore(endpoint.settings.concurrency)
         self._http = ClientSession(
             timeout=ClientTimeout(total=float(endpoint.settings.timeout)),
@@ -54,63 +58,43 @@ class Sender:
             auto_decompress=False,
             headers={"user-agent": "comity"},
         )
-        self._accepted = 0
-        self._quiet_until = 0.0
+        self._paused_until, self._is_gone = 0.0, False
 
     async def aclose(self) -> None:
         await self._http.close()
 
-    async def deliver(self, message: Message) -> str | None:
-        """Gives nothing once the endpoint has accepted the message, and otherwise the cause."""
-        settings = self._endpoint.settings
-        accepted_at_first = self._accepted
-        failure = await self._attempt(message)
-        give_up = time.monotonic() + float(settings.give_up_after)
-        attempts, strikes, wait_s = 1, 0, float(settings.first_retry)
-        while failure and strikes < MAX_STRIKES and (left_s := give_up - time.monotonic()) > 0:
-            self._warn(message, failure, attempts)
-            accepted_lately = self._accepted
-            pause_s = max(wait_s * random.uniform(0.8, 1.2), failure.retry_after_s)
-            await asyncio.sleep(min(pause_s, left_s))
-            failure = await self._attempt(message)
-            attempts, wait_s = attempts + 1, min(2 * wait_s, LONGEST_WAIT_S)
-            # Refused agreements may fill the feed, and then no other can show signs of life.
-            is_refusal = failure is not None and failure.is_refusal
-            strikes += self._accepted > (accepted_at_first if is_refusal else accepted_lately)
-        return failure and f"attempt {attempts} was the last: {failure.cause}"
-
-    async def _attempt(self, message: Message) -> _Failure | None:
-        failure = await self._post(message)
-        DELIVERIES.labels(self._endpoint.name, "failed" if failure else "accepted").inc()
+    async def attempt(self, message: Message) -> Failure | None:
+        """Gives nothing if the endpoint accepts the message. Raises `Gone`."""
+        async with self._slots:
+            while (pause_s := self._paused_until - time.monotonic()) > 0:  # noqa: ASYNC110
+                await asyncio.sleep(pause_s)
+            if self._is_gone:
+                raise Gone
+            failure = await self._post(message)
+        DELIVERIES.labels(self.endpoint.name, "failed" if failure else "accepted").inc()
         return failure
 
-    async def _post(self, message: Message) -> _Failure | None:
-        async with self._slots:
-            headers = message.headers(self._endpoint.keys)
-            try:
-                async with self._http.post(
-                    self._endpoint.url, data=message.body, headers=headers, allow_redirects=False
-                ) as response:
-                    await _drain(response)
-            except (ClientError, OSError, ValueError) as error:
-                return _Failure(type(error).__name__)
-        if not 200 <= response.status < 300:
-            is_refusal = response.status not in _UNAVAILABLE
-            return _Failure(f"HTTP {response.status}", _retry_after_s(response), is_refusal)
-        self._accepted += 1
-        log.debug("webhook delivered", endpoint=self._endpoint.name, id=message.id)
-        return None
-
-    def _warn(self, message: Message, failure: _Failure, attempts: int) -> None:
-        if (now := time.monotonic()) >= self._quiet_until:
-            self._quiet_until = now + _WARN_EVERY_S
-            log.warning(
-                "webhook failed; trying again",
-                endpoint=self._endpoint.name,
-                id=message.id,
-                attempts=attempts,
-                cause=failure.cause,
-            )
+    async def _post(self, message: Message) -> Failure | None:
+        headers = message.headers(self.endpoint.keys)
+        try:
+            async with self._http.post(
+                self.endpoint.url, data=message.body, headers=headers, allow_redirects=False
+            ) as response:
+                await _drain(response)
+        except (ClientError, OSError, ValueError) as error:
+            return Failure(type(error).__name__)
+        if 200 <= response.status < 300:
+            log.debug("webhook delivered", endpoint=self.endpoint.name, id=message.id)
+            return None
+        if response.status == _GONE:
+            self._is_gone = True
+            raise Gone
+        retry_after_s = min(_retry_after_s(response), _LONGEST_RETRY_AFTER_S)
+        if response.status in _OVERLOADED:
+            pause_s = retry_after_s or float(self.endpoint.settings.first_retry)
+            self._paused_until = max(self._paused_until, time.monotonic() + pause_s)
+        is_refusal = response.status not in _UNAVAILABLE
+        return Failure(f"HTTP {response.status}", retry_after_s, is_refusal)
 
 
 async def _drain(response: ClientResponse) -> None:
@@ -119,8 +103,21 @@ async def _drain(response: ClientResponse) -> None:
         await response.content.readexactly(_MOST_RESPONSE_BYTES)
 
 
-def _retry_after_s(response: ClientResponse) -> int:
+def _retry_after_s(response: ClientResponse) -> float:
+    """A date counts from the response's own `Date`, as the two clocks may disagree."""
+    text = response.headers.get("retry-after", "")
+    if (date := _http_date(text)) is not None:
+        now = _http_date(response.headers.get("date", "")) or datetime.now(UTC)
+        return max(0, (date - now).total_seconds())
     try:
-        return min(int(response.headers.get("retry-after", "0")), LONGEST_WAIT_S)
+        return max(0, int(text))
     except ValueError:
         return 0
+
+
+def _http_date(text: str) -> datetime | None:
+    try:
+        date = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return date if date.tzinfo else date.replace(tzinfo=UTC)

@@ -7,15 +7,17 @@ from functools import partial
 from typing import Self
 
 from comity.bus.connection import Bus, reconnecting
-from comity.bus.group_reader import Done, GroupReader
-from comity.bus.records import Incoming
+from comity.bus.group_reader import GroupReader
+from comity.bus.lanes import InHand, Lane
 from comity.bus.retrying_producer import RetryingProducer
 from comity.errors import BadInput, BusError
+from comity.gateway.webhooks.dead_letters import dead_letter
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity.gateway.webhooks.message import Message
-from comity.gateway.webhooks.sender import DELIVERIES, LONGEST_WAIT_S, Sender
+from comity.gateway.webhooks.positions import Positions
+from comity.gateway.webhooks.retries import LONGEST_WAIT_S, Retries
+from comity.gateway.webhooks.sender import DELIVERIES, Gone, Sender
 from comity.gateway.webhooks.starts import Start, fix_starts
-from comity.processor.outbox import Outbox
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Layout
@@ -24,6 +26,8 @@ log = get_logger("comity.webhooks")
 
 MAX_IN_HAND = 1000
 MAX_BYTES_IN_HAND = 16 * 2**20
+_FULL_SHARES = 4
+"""More endpoints than this divide the room that this many would have."""
 
 
 class Webhooks:
@@ -43,71 +47,95 @@ class Webhooks:
         await first_to_finish(asyncio.Event().wait(), *map(self._serve, self._endpoints))
 
     async def _serve(self, endpoint: Endpoint) -> None:
-        for result in "accepted", "failed", "given_up":  # Prometheus misses a series born at 1
-            DELIVERIES.labels(endpoint.name, result)
-        await reconnecting(partial(self._deliver_all, endpoint), endpoint=endpoint.name)
+        name = endpoint.name
+        for result in "accepted", "failed", "given_up", "gone":
+            DELIVERIES.labels(name, result)  # Prometheus misses a series born at 1
+        await reconnecting(partial(self._deliver_until_gone, endpoint), endpoint=name)
+        DELIVERIES.labels(name, "gone").inc()
+        log.error("webhook gone; its agreements wait until the gateway restarts", endpoint=name)
+        await asyncio.Event().wait()
 
-    async def _deliver_all(self, endpoint: Endpoint) -> None:
-        name, topics, tasks = endpoint.name, self._bus.topics, set[asyncio.Task[None]]()
-
-        def begin(record: Incoming, done: Done) -> None:
-            tasks.add(
-                task := asyncio.create_task(self._settle(name, sender, producer, record, done))
-            )
-            task.add_done_callback(tasks.discard)
-
-        def drop_work() -> None:
-            """Whoever reads those partitions next gets these agreements again."""
-            for task in tasks:
-                task.cancel()
-
-        reader = GroupReader(
-            *(topics.agreements, topics.webhook_group(name), begin),
-            assigned=lambda numbers: log.info("webhook ready", endpoint=name, partitions=numbers),
-            max_in_hand=MAX_IN_HAND,
-            max_bytes_in_hand=MAX_BYTES_IN_HAND,
-            revoked=drop_work,
-            start=self._starts[name],
+    async def _deliver_until_gone(self, endpoint: Endpoint) -> None:
+        name, bus, start = endpoint.name, self._bus, self._starts[endpoint.name]
+        share = min(1, _FULL_SHARES / len(self._endpoints))
+        lane = Lane(
+            lambda record: record.offset >= start.get(record.partition, 0),
+            int(share * MAX_IN_HAND),
+            int(share * MAX_BYTES_IN_HAND),
+            LONGEST_WAIT_S,
         )
-        async with aclosing(Sender(endpoint)) as sender, self._bus.producer() as connection:
+        async with aclosing(Sender(endpoint)) as sender, bus.producer() as connection:
             producer = RetryingProducer(connection)
+            deliveries = _Deliveries(bus, self._layout, sender, producer)
+            positions = Positions(bus, name, start, connection)
+            reader = GroupReader(
+                *(bus.topics.agreements, bus.topics.webhook_group(name), [lane]),
+                handle=deliveries.begin,
+                assigned=lambda own: log.info("webhook ready", endpoint=name, partitions=own),
+                revoked=deliveries.drop_work,
+                fallback=positions.read,
+                committed=positions.note,
+            )
             try:
-                await first_to_finish(reader.run(self._bus), producer.run())
+                await first_to_finish(
+                    reader.run(bus),
+                    producer.run(),
+                    positions.keep_copying(),
+                    deliveries.gone.wait(),
+                )
             finally:
-                drop_work()
+                deliveries.drop_work()
+                await positions.copy()
 
-    async def _settle(
-        self, name: str, sender: Sender, producer: RetryingProducer, record: Incoming, done: Done
+
+class _Deliveries:
+    """The agreements that are on their way to one endpoint."""
+
+    def __init__(
+        self, bus: Bus, layout: Layout, sender: Sender, producer: RetryingProducer
     ) -> None:
+        self._topics, self._layout, self._producer = bus.topics, layout, producer
+        self._name, self._retries = sender.endpoint.name, Retries(sender)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self.gone = asyncio.Event()
+
+    def begin(self, held: InHand) -> None:
+        self._tasks.add(task := asyncio.create_task(self._settle(held)))
+        task.add_done_callback(self._tasks.discard)
+
+    def drop_work(self) -> None:
+        self._retries.forget()
+        for task in self._tasks:
+            task.cancel()
+
+    async def _settle(self, held: InHand) -> None:
         """An agreement is let go only once the endpoint or `dead-letters` has it."""
-        while cause := await _deliver(sender, record):
-            place = f"{record.partition}:{record.offset}"
-            try:
-                await self._dead_letter(name, producer, record, cause)
-            except BusError as error:
-                log.error("cannot write a dead letter", endpoint=name, at=place, cause=str(error))
+        try:
+            while cause := await self._deliver(held):
+                if await self._give_up(held, cause):
+                    break
                 await asyncio.sleep(LONGEST_WAIT_S)
-            else:
-                DELIVERIES.labels(name, "given_up").inc()
-                log.error("webhook given up", endpoint=name, at=place, cause=cause)
-                break
-        done()
+        except Gone:
+            self.gone.set()
+        else:
+            held.done()
 
-    async def _dead_letter(
-        self, name: str, producer: RetryingProducer, record: Incoming, cause: str
-    ) -> None:
-        topics, partitions = self._bus.topics, self._layout.partitions
-        source = f"/{topics.namespace}/webhook/{name}"
-        limits = {topics.dead_letters: self._layout.max_record_bytes}
-        outbox = Outbox(source, topics, record.partition % partitions, partitions, {}, limits)
-        outbox.dead_letter(record, f"webhook {name}: {cause}")
-        for letter in outbox.records:
-            await producer.send(letter)
+    async def _deliver(self, held: InHand) -> str | None:
+        try:
+            message = Message.of(held.record)
+        except BadInput as error:
+            return error.sealed
+        return await self._retries.deliver(message, held.make_way)
 
-
-async def _deliver(sender: Sender, record: Incoming) -> str | None:
-    try:
-        message = Message.of(record)
-    except BadInput as error:
-        return error.sealed
-    return await sender.deliver(message)
+    async def _give_up(self, held: InHand, cause: str) -> bool:
+        name, record = self._name, held.record
+        place = f"{record.partition}:{record.offset}"
+        try:
+            for letter in dead_letter(self._topics, self._layout, name, record, cause):
+                await self._producer.send(letter)
+        except BusError as error:
+            log.error("cannot write a dead letter", endpoint=name, at=place, cause=str(error))
+            return False
+        DELIVERIES.labels(name, "given_up").inc()
+        log.error("webhook given up", endpoint=name, at=place, cause=cause)
+        return True

@@ -1,7 +1,6 @@
 """Where on `agreements` each endpoint began.
 
-That is kept in a topic, and the first record for a name stands. A group's offsets would not do:
-Kafka forgets them after a week without members, and the endpoint would pass for a new one.
+That is kept in a topic, and the first record for a name stands, whichever gateway wrote it.
 """
 
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from comity.bus.namespace import ensure_topics
 from comity.bus.reading import partitions_of, records_of
 from comity.bus.records import Outgoing
 from comity.bus.sending import send_all
-from comity.bus.topics import KEPT_FOREVER
+from comity.bus.topics import COMPACTED, KEPT_FOREVER
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity_contracts.events import Layout
 
@@ -24,8 +23,9 @@ Start = dict[int, int]
 async def fix_starts(bus: Bus, layout: Layout, endpoints: Sequence[Endpoint]) -> dict[str, Start]:
     """A name that has no start yet gets the present end, or the beginning if it wants history."""
     topic = bus.topics.webhook_starts
+    configs = {topic: KEPT_FOREVER, bus.topics.webhook_positions: COMPACTED}
     async with bus.client() as client:
-        await ensure_topics(bus, client, {topic: KEPT_FOREVER}, layout, single=True)
+        await ensure_topics(bus, client, configs, layout, single=True)
     starts = await _read_starts(bus)
     if new := [each for each in endpoints if each.name not in starts]:
         async with bus.consumer() as consumer, bus.producer() as producer:
