@@ -22,3 +22,13 @@ groups:
         expr: increase(comity_refusals_total{code=~"busy|forbidden|misrouted"}[10m]) > 0
       - alert: ComityDeadlinesMissed
         expr: increase(comity_deadlines_total[10m]) > 0
+      - alert: ComityWebhookGivenUp
+        expr: increase(comity_webhook_deliveries_total{result="given_up"}[1h]) > 0
+      - alert: ComityWebhookGone
+        expr: comity_webhook_deliveries_total{result="gone"} > 0
+      - alert: ComityWebhookFailing
+        # Long before anything is given up: attempts fail, and none is accepted.
+        expr: >
+          sum by (endpoint) (increase(comity_webhook_deliveries_total{result="failed"}[15m])) > 0
+          unless sum by (endpoint) (increase(comity_webhook_deliveries_total{result="accepted"}[15m])) > 0
+        for: 15m
