@@ -10,7 +10,7 @@ import pytest
 
 import comity
 from comity.local.broker import LocalBroker
-from tests.rig.callers import Caller, Table, fresh, path, problem, start_gateway
+from tests.rig.callers import Caller, Table, fresh, issue, path, problem, start_gateway
 from tests.rig.outsider import read_values
 from tests.rig.parties import PLAYBOOKS, in_process, with_settings
 from tests.rig.processes import deployed
@@ -107,6 +107,7 @@ def test_a_gateway_that_is_down_for_all_of_the_rounds_changes_no_term(kafka, nam
     with deployed(kafka, namespace, tmp_path) as deployment:
         deployment.start_services()
         table = Table(deployment, gateway := start_gateway(deployment))
+        issue(deployment, "vendor")
         id = table.open(deal, agents={"buyer": table.buyer.name})
         table.buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
         gateway.kill()

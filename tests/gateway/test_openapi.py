@@ -1,10 +1,16 @@
+import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
+from comity.gateway.app import gateway_app
+from comity.gateway.http.openapi import complete_openapi
+from tests.gateway.in_memory import InMemory, journal, next_event, until_closed
 from tests.rig.callers import Caller
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
@@ -51,3 +57,43 @@ def test_every_operation_needs_a_token_and_every_reference_resolves(gateway):
     named = {part.partition('"')[0] for part in response.text.split("#/components/schemas/")[1:]}
     assert named <= set(document["components"]["schemas"])
     assert "HTTPValidationError" not in named
+
+
+@pytest.fixture(scope="module")
+def document():
+    return complete_openapi(gateway_app(InMemory()))
+
+
+def check(document, schema, value):
+    Draft202012Validator(schema | {"components": document["components"]}).validate(value)
+
+
+def test_the_document_accepts_the_manuals_own_bodies_and_problem(document):
+    manual = (Path(__file__).parents[2] / "docs/gateway.md").read_text()
+    texts = re.findall(r"""(?:'|`|```json\n)(\{\s*"(?!pointer).*?\})\n?['`]""", manual, re.DOTALL)
+    kinds = {"deal": "OpeningInput", "playbook": "JoiningInput", "round": "ProposalInput"}
+
+    for body in map(json.loads, texts):
+        name = kinds.get(next(iter(body)), "ProblemDocument")
+        check(document, {"$ref": f"#/components/schemas/{name}"}, body)
+
+    assert len(texts) == 8
+
+
+def test_no_field_that_a_body_may_leave_out_has_a_default_that_makes_clients_require_it(document):
+    schemas = document["components"]["schemas"]
+    inputs = json.dumps([each for name, each in schemas.items() if name.endswith("Input")])
+
+    assert '"default":' not in inputs
+    assert schemas["JoiningInput"]["properties"]["strategy"]["x-default"] == "built_in"
+
+
+async def test_every_event_fits_the_schema_of_its_stream(document):
+    gateway = InMemory().read(lines := journal("n"))
+    entries = gateway.stream("0", reader="")
+    events = await until_closed(gateway.stream("0"))
+    events += [await next_event(entries) for _ in range(1 + len(lines))]
+    content = document["paths"]["/v1/events"]["get"]["responses"]["200"]["content"]
+
+    for event in events:
+        check(document, content["text/event-stream"]["schema"], event.data)

@@ -9,26 +9,25 @@ from typing import Any, Literal
 
 from msgspec.json import encode
 
-from comity.bus.commands import command_record
+from comity.bus.commands import Ticket, command_record
+from comity.bus.connection import PASSING_FAULTS
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BusError, Refused
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.indexer import playbook_digest
-from comity.gateway.core.replica import Replica
+from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.seats import JoinedSeat
 from comity.gateway.core.shapes import Joining, Proposal
 from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import aside_if_large
 from comity_contracts.events import Refusal
+from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside, quoted
 from comity_engine import point_playbook
 
 log = get_logger("comity.gateway")
-
-_MARKER_LAG_S = 0.5
-"""A transaction shows on one partition a moment before it does on another."""
 
 
 @dataclass(slots=True)
@@ -40,18 +39,16 @@ class Commands:
     max_bytes: int
 
     async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
-        _, points = await self.stories.deal(row)
         data, strategy = joining.playbook.as_data(), joining.strategy
-        with inside("playbook"):
-            await aside_if_large(
-                len(encode(data)), lambda: point_playbook(points, joining.playbook)
-            )
+        async with self.stories.room_for(row):
+            await self._check(row, joining.playbook, len(encode(data)))
         digest = playbook_digest(data)
         if row.playbook not in (None, digest):
             raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")
         self._require_joined_here(row)
-        seat = JoinedSeat(row.id, row.opening, row.reader, digest)
-        if _is_bargaining(row) and self.replica.seats.of(row, digest) != seat:
+        ticket = await self._ticket(row, lambda now: not _is_bargaining(now))
+        seat = JoinedSeat(row.id, row.opening, row.reader, digest, ticket=ticket)
+        if ticket and self.replica.seats.of(row, digest) != seat:
             await self.producer.send(seat.record(self.topics))
             await self.replica.catch_up_on(row.id)
 
@@ -62,19 +59,29 @@ class Commands:
         await self._send(row, "join", join, trace, lambda now: now.playbook == digest)
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
-    async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
+    async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> None:
         _, points = await self.stories.deal(row)
-        offers = points.offers(proposal.offers)
+        with inside("playbook"):
+            await aside_if_large(size, lambda: point_playbook(points, playbook))
+
+    async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
+        async with self.stories.room_for(row):
+            offers = await self._as_recorded(row, proposal)
 
         def is_done(now: SeatRow) -> bool:
-            given = self.replica.index.offers(now, proposal.round)
-            return given is not None and points.offers(given) == offers
+            return bool(self.replica.index.offers(now, proposal.round) == offers)
 
         self._require_joined_here(row)
         await self._send(row, "propose", dict(proposal), trace, is_done)
 
+    async def _as_recorded(self, row: SeatRow, proposal: Proposal) -> dict[str, list[str]]:
+        """The offers as the journal spells them."""
+        _, points = await self.stories.deal(row)
+        offers = [(points.clauses[n], ends) for n, ends in points.offers(proposal.offers).items()]
+        return {clause.id: [clause.value(end) for end in ends] for clause, ends in offers}
+
     async def keep_seats(self) -> None:
-        """Drops those of closed negotiations, and delegates the built-in ones of version 1."""
+        """Drops those that have ended, and delegates the built-in ones of version 1."""
         replica, seats = self.replica, self.replica.seats
         while await replica.notifier.until(
             seats, lambda: replica.is_ready and replica.changed_seats
@@ -83,12 +90,20 @@ class Commands:
             for seat in [s for each in openings for s in seats.by_opening.get(each, {}).values()]:
                 row = replica.index.find(seat.agent, seat.negotiation, seat.opening)
                 ticket = replica.inboxes.ticket(seat.opening, seat.agent)
-                if row and row.phase == "closed":
+                if row.phase == "closed" if row else await self._is_erased(seat):
                     self.producer.post(seat.record(self.topics, ended=True), _log_failure)
                 elif row and ticket and _has_yet_to_delegate(seat, row):
                     command = "set_strategy", {"strategy": "built_in"}
                     record = command_record(self.topics, seat.agent, ticket, *command)
                     self.producer.post(record, _log_failure)
+
+    async def _is_erased(self, seat: JoinedSeat) -> bool:
+        if not self.replica.index.is_shortened:
+            return False
+        with suppress(*PASSING_FAULTS):
+            await self.replica.catch_up_on(seat.negotiation)
+            return not self.replica.index.find(seat.agent, seat.negotiation, seat.opening)
+        return False
 
     async def leave(
         self, row: SeatRow, type: Literal["decline", "withdraw"], trace: str | None
@@ -100,6 +115,16 @@ class Commands:
         if row.playbook and _is_bargaining(row) and not self.replica.seats.of(row):
             cause = "joined over Kafka, and a gateway answers only for those who joined through one"
             raise Refused("conflict", f"{quoted(row.party)} {cause}")
+
+    async def _ticket(self, row: SeatRow, is_settled: Callable[[SeatRow], bool]) -> Ticket | None:
+        """Waits for it, until it is no longer needed."""
+        replica = self.replica
+        while not is_settled(now := replica.index.row(row.reader, row.serial)):
+            seat = replica.seats.of(now)
+            if ticket := replica.inboxes.ticket(row.opening, row.reader) or (seat and seat.ticket):
+                return ticket
+            await replica.notifier.next_change(row.opening).wait()
+        return None
 
     async def _send(
         self,
@@ -120,8 +145,7 @@ class Commands:
         def is_settled() -> bool:
             return is_done(latest := now()) or not _is_bargaining(latest)
 
-        await until(opening, lambda: is_settled() or inboxes.ticket(opening, agent))
-        if not is_settled() and (ticket := inboxes.ticket(opening, agent)):
+        if ticket := await self._ticket(row, lambda _: is_settled()):
             record = command_record(self.topics, agent, ticket, type, content, trace, command)
             if record.size > self.max_bytes:
                 cause = f"takes {record.size:,} bytes, and the bus carries {self.max_bytes:,}"
@@ -135,7 +159,7 @@ class Commands:
         if refusals and refusals[0].code == "late":  # perhaps a repeat, whose first try went in
             await self.replica.catch_up_on(row.id)
             with suppress(TimeoutError):
-                await asyncio.wait_for(until(opening, is_settled), _MARKER_LAG_S)
+                await asyncio.wait_for(until(opening, is_settled), MARKER_LAG_S)
         if is_done(now()):
             return
         if refusals:

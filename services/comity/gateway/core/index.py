@@ -4,6 +4,9 @@ import sqlite3
 from importlib.resources import files
 from typing import Any, Literal, NamedTuple
 
+from msgspec.json import decode
+
+from comity.errors import Refused
 from comity_contracts.outcome import Phase, Reason
 from comity_engine import Outline, Reader
 
@@ -27,6 +30,7 @@ class SeatRow(NamedTuple):
     round: int
     decided: int
     deadline: int | None
+    size: int
     reader: str
     opened_at: int
     party: str | None
@@ -44,6 +48,7 @@ class EventRow(NamedTuple):
     number: int
     part: int
     position: int
+    place: int
     type: str
     entry: int
     at: int
@@ -51,11 +56,25 @@ class EventRow(NamedTuple):
     deadline: int | None
 
 
+class Erased(NamedTuple):
+    """The latest of a reader's events on a partition that has been erased."""
+
+    position: int = 0
+    place: int = -1
+
+
 _ROWS = """
-    SELECT n.*, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined, s.playbook, s.left_by,
-    s.strategy
+    SELECT n.serial, n.id, n.opening, n.title, n.agents, n.metadata, n.phase, n.reason, n.round,
+    n.decided, n.deadline, n.size, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined,
+    s.playbook, s.left_by, s.strategy
 """
 _BATCH = 100
+_CACHE = "PRAGMA cache_size = -32768"
+
+
+def place_of(offset: int, *, is_last: bool) -> int:
+    """An entry gives a reader two events at most: one for its command, and one for its decision."""
+    return 2 * offset + is_last
 
 
 class Index:
@@ -67,9 +86,22 @@ class Index:
         self.db.executescript(
             files("comity.gateway.core").joinpath("schema.sql").read_text("utf-8")
         )
+        self.db.execute(_CACHE)
+        self.is_shortened = False
+        """Whether the journal has lost its beginning on any partition."""
+        self.read: dict[int, int] = {}
+        """By partition, the place up to which the journal has been read."""
+        self.unread: dict[int, int] = {}
+        """By partition, the place up to which events may have gone before they were read."""
+        self.skips = 0
+        """How often that has happened."""
+        self._erased: dict[tuple[str, int], Erased] = {}
+
+    def has_read(self, partition: int, offset: int) -> bool:
+        return place_of(offset, is_last=True) <= self.read.get(partition, -1)
 
     def find(self, reader: str, id: str, opening: str | None = None) -> SeatRow | None:
-        """An id may be used again once it is forgotten. Without `opening`, this is the latest."""
+        """An id may have been used again. Without `opening`, this is the latest."""
         row = self.db.execute(
             f"""{_ROWS} FROM negotiations n CROSS JOIN seats s USING (serial)
             WHERE id = ? AND reader = ? AND n.opening = coalesce(?, n.opening)
@@ -81,7 +113,9 @@ class Index:
     def row(self, reader: str, serial: int) -> SeatRow:
         query = f"{_ROWS} FROM negotiations n JOIN seats s USING (serial)"
         rows = self.db.execute(f"{query} WHERE serial = ? AND reader = ?", (serial, reader))
-        return SeatRow(*rows.fetchone())
+        if found := rows.fetchone():
+            return SeatRow(*found)
+        raise _erased()
 
     def newest(
         self,
@@ -124,7 +158,9 @@ class Index:
         return [line for (line,) in rows]
 
     def line(self, serial: int, number: int) -> bytes:
-        return self.lines(serial, number, number)[0]
+        if lines := self.lines(serial, number, number):
+            return lines[0]
+        raise _erased()
 
     def seen(self, row: SeatRow, number: int) -> Outline:
         """What the row's reader may see of an entry."""
@@ -153,4 +189,56 @@ class Index:
 
     def event_count(self, reader: str, partition: int) -> int:
         query = "SELECT max(position) FROM events WHERE reader = ? AND part = ?"
-        return self.db.execute(query, (reader, partition)).fetchone()[0] or 0
+        kept: int = self.db.execute(query, (reader, partition)).fetchone()[0] or 0
+        return max(kept, self.last_erased(reader, partition).position)
+
+    def count_at(self, reader: str, partition: int, place: int) -> int:
+        query = """SELECT position FROM events WHERE reader = ? AND part = ? AND place <= ?
+            ORDER BY position DESC LIMIT 1"""
+        found = self.db.execute(query, (reader, partition, place)).fetchone()
+        return found[0] if found else 0
+
+    def counterparts(self, reader: str) -> set[str]:
+        """The agents of the reader's latest negotiations."""
+        rows = self.newest(reader, _BATCH, before=None, status=None, waiting=False, note=None)
+        return {agent for row in rows for agent in decode(row.agents).values()}
+
+    def last_erased(self, reader: str, partition: int) -> Erased:
+        return self._erased.get((reader, partition), Erased())
+
+    def cut_off(self, partition: int, start: int, closed_before: float) -> list[int]:
+        """Some closed negotiations that began before `start`, and ended before it or long ago."""
+        query = f"""SELECT serial FROM negotiations WHERE phase = 'closed' AND part = ?
+            AND first < ? AND (last < ? OR decided_at < ?) LIMIT {_BATCH}"""
+        rows = self.db.execute(query, (partition, start, start, closed_before))
+        return [serial for (serial,) in rows]
+
+    def erase(self, serials: list[int]) -> set[str]:
+        """Gives their openings."""
+        run, openings = self.db.execute, set()
+        for serial in serials:
+            row = self.row(OPERATOR, serial)
+            openings.add(row.opening)
+            query = """SELECT reader, part, max(position), max(place) FROM events WHERE serial = ?
+                GROUP BY reader"""
+            for reader, part, *last in run(query, (serial,)).fetchall():
+                self._erased[reader, part] = max(Erased(*last), self.last_erased(reader, part))
+                for note in decode(row.metadata).items():
+                    where = "(reader, key, value, opened_at, opening) = (?, ?, ?, ?, ?)"
+                    values = reader, *note, row.opened_at, row.opening
+                    run(f"DELETE FROM notes WHERE {where}", values)
+            for table in "events", "seats", "entries", "negotiations":
+                run(f"DELETE FROM {table} WHERE serial = ?", (serial,))
+        self.commit_to_file()
+        return openings
+
+    def commit_to_file(self) -> None:
+        """So that what was deleted is overwritten there. SQLite writes a temporary file at a
+        commit only if much of its cache has changed."""
+        self.db.execute("PRAGMA cache_size = 1")
+        self.db.commit()
+        self.db.execute(_CACHE)
+
+
+def _erased() -> Refused:
+    return Refused("unknown", "the negotiation has been erased from the journal")

@@ -3,8 +3,10 @@
 It runs no rule, and its result follows from the journal alone, so every instance has the same.
 """
 
+import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from hashlib import sha256
@@ -13,7 +15,8 @@ from msgspec.json import encode
 
 from comity.bus.records import Incoming, passed_over_if_unreadable
 from comity.errors import BadInput
-from comity.gateway.core.index import OPERATOR, Index
+from comity.gateway.core.copies import Copy
+from comity.gateway.core.index import OPERATOR, Index, place_of
 from comity_contracts.deal import deadline_for
 from comity_engine import Outline, Reader
 
@@ -35,6 +38,9 @@ class _Unfinished:
     timeouts: tuple[Decimal, Decimal]
     round: int = 0
     deadline: int | None = None
+    size: int = 0
+    offset: int = 0
+    """That of its latest entry."""
     told: Counter[str] = field(default_factory=Counter)
     """How many events each reader has had."""
 
@@ -47,30 +53,73 @@ class Indexer:
         self._unfinished: dict[str, _Unfinished] = {}
         self._counts: dict[tuple[str, int], int] = {}
         self._events: list[tuple[object, ...]] = []
+        self.in_doubt: dict[int, tuple[str, str]] = {}
+        """By serial, the id and opening of those that may have had entries which are gone."""
+        self.broken: set[int] = set()
+        """The serials of those that did."""
+        self.has_caught_up = False
 
     def take(self, records: Iterable[Incoming]) -> tuple[set[str], set[str]]:
         """Gives the openings and the readers for which something changed.
 
         Raises `NewerVersion`, since passing over a sound entry would shift the ids of events.
         """
-        self._counts, self._events, openings = {}, [], set()
-        with self._index.db as db:
+        openings = set()
+        with self._transaction():
             for record in records:
                 with passed_over_if_unreadable(record):
-                    openings.add(self._take(record.value or b"", record.partition))
-            db.executemany("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", self._events)
-        return openings, {reader for reader, _ in self._counts}
+                    openings.add(self._take(record.value or b"", record.partition, record.offset))
+                self._index.read[record.partition] = place_of(record.offset, is_last=True)
+        return openings - {""}, {reader for reader, _ in self._counts}
 
-    def _take(self, line: bytes, partition: int) -> str:
+    def skip_to(self, partition: int, start: int, copies: Iterable[Copy]) -> None:
+        """Past records that were gone before they were read. `copies` are some of them."""
+        index, place = self._index, place_of(start - 1, is_last=True)
+        index.is_shortened, index.unread[partition], index.read[partition] = True, place, place
+        index.skips += 1
+        with self._transaction():
+            for copy in copies:
+                with suppress(BadInput):
+                    self._take(copy.value, partition, copy.offset)
+        for id, held in self._unfinished.items():
+            if held.partition == partition:
+                self.in_doubt[held.serial] = id, held.opening
+
+    def forget(self, serials: Iterable[int]) -> None:
+        for serial in serials:
+            self.broken.discard(serial)
+            if doubted := self.in_doubt.pop(serial, None):
+                del self._unfinished[doubted[0]]
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        self._counts, self._events = {}, []
+        with self._index.db as db:
+            yield
+            db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 11)})", self._events)
+
+    def _take(self, line: bytes, partition: int, offset: int) -> str:
         entry = Outline.read(line)
         held = self._unfinished.get(entry.negotiation)
+        if held and self.in_doubt.pop(held.serial, None) and entry.number != held.told[OPERATOR]:
+            self.broken.add(self._unfinished.pop(entry.negotiation).serial)
+            held = None
         if entry.number == 0 and not (held and held.opening == entry.opening):
-            held = self._begin(entry, partition)
+            held = self._begin(entry, partition, offset, len(line))
+        if held is None and partition in self._index.unread:  # its beginning is gone
+            if not self.has_caught_up:
+                last = max(self._index.unread[partition], place_of(offset, is_last=True))
+                self._index.unread[partition] = last
+            return ""
         if held is None or entry.number != held.told[OPERATOR]:
             raise BadInput.at((), "continues no journal")
-        self._run("INSERT INTO entries VALUES (?, ?, ?)", (held.serial, entry.number, line))
+        held.offset, held.size = offset, held.size + len(line)
+        values = held.serial, entry.number, offset, line
+        self._run("INSERT INTO entries VALUES (?, ?, ?, ?)", values)
         if entry.decision:
             self._decided(held, entry)
+        elif entry.command.type == "join":
+            self._run("UPDATE negotiations SET size = ? WHERE serial = ?", (held.size, held.serial))
         self._tell(held, OPERATOR, "entry", entry)
         for agent, reader in held.readers.items():
             self._update_seat(held, agent, reader.entry(entry))
@@ -78,7 +127,7 @@ class Indexer:
             held.round = entry.decision.round
         return held.opening
 
-    def _begin(self, entry: Outline, partition: int) -> _Unfinished | None:
+    def _begin(self, entry: Outline, partition: int, offset: int, size: int) -> _Unfinished | None:
         deal, agents, metadata = entry.command.deal, entry.command.agents, entry.command.metadata
         if deal is None:
             return None
@@ -86,9 +135,13 @@ class Indexer:
         opening, deadline = entry.opening, deadline_for(0, entry.at, *timeouts)
         title = deal.title and deal.title[:_TITLE_CHARACTERS]
         serial = self._run(
-            """INSERT INTO negotiations (id, opening, title, agents, metadata, deadline)
-            VALUES (?, ?, ?, ?, ?, ?)""",
-            (entry.negotiation, opening, title, encode(agents), encode(metadata), deadline),
+            """INSERT INTO negotiations
+            (id, opening, title, agents, metadata, deadline, size, part, first)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (
+                *(entry.negotiation, opening, title, encode(agents), encode(metadata), deadline),
+                *(size, partition, offset),
+            ),
         ).lastrowid
         assert serial is not None
         for party, reader in (None, OPERATOR), *agents.items():
@@ -118,11 +171,12 @@ class Indexer:
             )
             del self._unfinished[entry.negotiation]
         self._run(
-            """UPDATE negotiations SET phase = ?, reason = ?, round = ?, decided = ?, deadline = ?
-            WHERE serial = ?""",
+            """UPDATE negotiations SET phase = ?, reason = ?, round = ?, decided = ?, deadline = ?,
+            size = ?, last = ?, decided_at = ? WHERE serial = ?""",
             (
                 *(decision.phase, outcome.get("reason"), decision.round or held.round),
-                *(entry.number, held.deadline, held.serial),
+                *(entry.number, held.deadline, held.size, held.offset, time.monotonic()),
+                held.serial,
             ),
         )
 
@@ -159,7 +213,8 @@ class Indexer:
     ) -> None:
         feed = reader, held.partition
         count = self._counts[feed] = 1 + (self._counts.get(feed) or self._index.event_count(*feed))
-        where = held.serial, reader, held.told[reader], held.partition, count
+        place = place_of(held.offset, is_last=type in ("query", "round", "closed"))
+        where = held.serial, reader, held.told[reader], held.partition, count, place
         round = entry.decision.round if entry.decision and deadline else held.round
         self._events.append((*where, type, entry.number, entry.at, round, deadline))
         held.told[reader] += 1

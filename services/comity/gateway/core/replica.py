@@ -6,12 +6,17 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 
 from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
+from aiokafka.errors import OffsetOutOfRangeError
 
-from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus
-from comity.bus.reading import partitions_of, polls
+from comity.bus.cluster import partition_counts
+from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, reconnecting
+from comity.bus.reading import partitions_of, polls, seek_all
 from comity.bus.records import Incoming, partition_of
+from comity.errors import BusError
+from comity.gateway.core.allowance import MIB
+from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
-from comity.gateway.core.index import Index
+from comity.gateway.core.index import Index, place_of
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
 from comity.gateway.core.seats import JoinedSeats
@@ -24,7 +29,11 @@ log = get_logger("comity.gateway")
 TRUSTED_S = 15
 """A gateway that is cut off from Kafka would miss a revocation, so after this it serves nobody."""
 
+MARKER_LAG_S = 0.5
+"""A transaction shows on one partition a moment before it does on another."""
+
 _PROGRESS = "progress"
+_FETCH_BYTES = 8 * MIB
 
 
 class Replica:
@@ -37,25 +46,36 @@ class Replica:
         self.changed_seats: set[str] = set()
         """The openings with a joined seat that have changed. The notifier's key is `self.seats`."""
         self.is_ready = False
-        self._bus, self._indexer = bus, Indexer(self.index)
+        self.indexer, self.copies = Indexer(self.index), Copies(bus.topics, self.index)
+        self.to_copy: set[str] = set()
+        """The openings whose copies may be out of date."""
+        self._bus, self._copies = bus, TopicPartition(self.copies.topic, 0)
         self._journal = partitions_of(bus.topics.journal, partitions)
         self._tokens = TopicPartition(bus.topics.tokens, 0)
         self._seats = TopicPartition(bus.topics.seats, 0)
         self._positions: dict[TopicPartition, int] = {}
         self._confirmed_at = 0.0
         self._probe: AIOKafkaConsumer
+        self._client: AIOKafkaClient
+        self._has_copies = asyncio.Event()
 
     async def run(self, client: AIOKafkaClient) -> None:
+        self._client = client
         async with AsyncExitStack() as stack:
             # One each, so that a long journal holds up no revocation, and a fetch no question.
-            journal, own, inboxes, self._probe = [
-                await stack.enter_async_context(self._bus.consumer(auto_offset_reset="earliest"))
-                for _ in range(4)
+            journal, copies, own, inboxes, self._probe = [
+                await stack.enter_async_context(
+                    self._bus.consumer(auto_offset_reset=reset, fetch_max_bytes=_FETCH_BYTES)
+                )
+                for reset in ("none", *["earliest"] * 4)
             ]
+            copies.assign([self._copies])
+            own.assign([self._tokens, self._seats])
             await first_to_finish(
-                self._follow(journal, self._journal, self._take_entries),
+                self._follow_journal(journal),
+                self._follow(copies, [self._copies], self._take_copies),
                 self._follow(own, [self._tokens, self._seats], self._take_own),
-                self.inboxes.follow(inboxes, client, self._served_agents),
+                self.inboxes.follow(inboxes, client, self.served_agents),
                 self._keep_confirming(),
                 self._keep_judging(),
             )
@@ -64,6 +84,58 @@ class Replica:
         """Returns once this instance knows all that any other has said about a negotiation."""
         partition = self._journal[partition_of(id.encode(), self.partitions)]
         await self._catch_up([partition, self._seats])
+
+    async def catch_up_on_all(self) -> None:
+        await self._catch_up([*self._journal, self._copies])
+
+    async def catch_up_on_copies(self) -> None:
+        await self._catch_up([self._copies])
+
+    async def without_inbox(self, agents: Iterable[str]) -> list[str]:
+        inboxes = {self._bus.topics.inbox(agent): agent for agent in agents}
+        found = await partition_counts(self._client, inboxes) if inboxes else {}
+        return [agent for inbox, agent in inboxes.items() if inbox not in found]
+
+    async def shared_keys(self) -> list[bytes]:
+        await self._has_copies.wait()
+        return self.copies.keys
+
+    async def journal_starts(self) -> dict[int, int]:
+        """By partition, the first offset that is left."""
+        starts = await self._probe.beginning_offsets(self._journal)
+        self.index.is_shortened |= any(starts.values())
+        return {each.partition: start for each, start in starts.items()}
+
+    def erase(self, serials: list[int]) -> None:
+        self.indexer.forget(serials)
+        openings = self.index.erase(serials)
+        self.to_copy |= openings
+        self._changed(openings)
+
+    async def _follow_journal(self, consumer: AIOKafkaConsumer) -> None:
+        while True:
+            await reconnecting(self._skip_what_is_gone)
+            seek_all(consumer, {each: self._positions.get(each, 0) for each in self._journal})
+            try:
+                await self._follow(consumer, self._journal, self._take_entries)
+            except OffsetOutOfRangeError:
+                log.warning("the journal was shortened before it was read")
+                for each in self._journal:
+                    self._positions[each] = await consumer.position(each)
+
+    async def _skip_what_is_gone(self) -> None:
+        await self.catch_up_on_copies()
+        self._has_copies.set()
+        starts, ends = await self.journal_starts(), await self._probe.end_offsets(self._journal)
+        for each in self._journal:
+            position, start = self._positions.get(each, 0), starts[each.partition]
+            if position > max(start, ends[each]):
+                raise BusError(f"{each.topic} has lost its latest records; start the gateway again")
+            if position < start:
+                copies = self.copies.between(each.partition, position, start)
+                self.indexer.skip_to(each.partition, start, copies)
+                self._positions[each] = start
+        self.notifier.notify_all()
 
     async def _catch_up(self, partitions: list[TopicPartition]) -> None:
         ends = await self._probe.end_offsets(partitions)
@@ -77,18 +149,26 @@ class Replica:
         partitions: list[TopicPartition],
         take: Callable[[Sequence[Incoming]], None],
     ) -> None:
-        consumer.assign(partitions)
         async for batches in polls(consumer):
             for records in batches:
                 take(records)
             for partition in partitions:
-                self._positions[partition] = await consumer.position(partition)
+                position = self._positions[partition] = await consumer.position(partition)
+                if partitions is self._journal:
+                    self.index.read[partition.partition] = place_of(position - 1, is_last=True)
             self.notifier.notify([_PROGRESS])
 
     def _take_entries(self, records: Sequence[Incoming]) -> None:
-        openings, readers = self._indexer.take(records)
+        openings, readers = self.indexer.take(records)
+        if self.indexer.has_caught_up:
+            self.to_copy |= openings
         self.notifier.notify(("reader", reader) for reader in readers)
         self._changed(openings)
+
+    def _take_copies(self, records: Sequence[Incoming]) -> None:
+        openings = self.copies.take(records)
+        if self.indexer.has_caught_up:
+            self.to_copy |= openings
 
     def _take_own(self, records: Sequence[Incoming]) -> None:
         if records[0].topic == self._seats.topic:
@@ -105,11 +185,12 @@ class Replica:
                 self.changed_seats.add(opening)
                 self.notifier.notify([self.seats])
 
-    def _served_agents(self) -> set[str]:
+    def served_agents(self) -> set[str]:
         named = {grant.agent for grant in self.tokens.grants.values() if grant.agent}
         return named | self.seats.agents()
 
     async def _keep_confirming(self) -> None:
+        await self.notifier.until(_PROGRESS, lambda: self.copies.keys)
         partitions = [*self._journal, self._seats, self._tokens]
         while True:
             asked_at = time.monotonic()
@@ -121,6 +202,7 @@ class Replica:
                 log.warning("cannot reach Kafka; trying again", error=type(error).__name__)
             else:
                 self._confirmed_at, partitions = asked_at, [self._tokens]
+                self.indexer.has_caught_up = True
                 self._judge()
             await asyncio.sleep(1)
 

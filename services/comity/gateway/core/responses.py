@@ -24,6 +24,17 @@ class Responses:
         self._index, self._seats, self._stories = replica.index, replica.seats, stories
 
     async def detail(self, row: SeatRow) -> Detail:
+        async with self._stories.room_for(row):
+            return await self._detail(row)
+
+    async def event(self, row: SeatRow, event: EventRow) -> bytes:
+        """Its data, on one line. The operator's is the journal's entry."""
+        if event.type == "entry":
+            return self._index.line(event.serial, event.entry)
+        async with self._stories.room_for(row):
+            return await self._event(row, event)
+
+    async def _detail(self, row: SeatRow) -> Detail:
         fields = _summary(row)
         if row.joined is not None:
             fields["playbook"] = self._index.seen(row, row.joined).command.playbook
@@ -38,11 +49,7 @@ class Responses:
         fields["deal"], _ = await self._stories.deal(row)
         return Detail.model_validate(fields)
 
-    async def event(self, event: EventRow) -> bytes:
-        """Its data, on one line. The operator's is the journal's entry, byte for byte."""
-        if event.type == "entry":
-            return self._index.line(event.serial, event.entry)
-        row = self._index.row(event.reader, event.serial)
+    async def _event(self, row: SeatRow, event: EventRow) -> bytes:
         fields = {name: getattr(event, name) for name in ("type", "at", "round", "deadline")}
         fields.update(negotiation=row.id, party=row.party, metadata=decode(row.metadata))
         match event.type:

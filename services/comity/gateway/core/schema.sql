@@ -2,10 +2,10 @@
 
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-PRAGMA cache_size = -32768;
+PRAGMA secure_delete = ON;
 
 CREATE TABLE negotiations (
-    serial INTEGER PRIMARY KEY,
+    serial INTEGER PRIMARY KEY AUTOINCREMENT,  -- never used again
     id TEXT NOT NULL,
     opening TEXT NOT NULL,
     title TEXT,
@@ -15,11 +15,21 @@ CREATE TABLE negotiations (
     reason TEXT,
     round INTEGER NOT NULL DEFAULT 0,
     decided INTEGER NOT NULL DEFAULT 0,  -- the latest entry that holds a decision
-    deadline INTEGER
+    deadline INTEGER,
+    size INTEGER NOT NULL,  -- about the bytes of its entries
+    part INTEGER NOT NULL,
+    first INTEGER NOT NULL,  -- the offset of its first entry
+    last INTEGER,  -- and that of its latest decision
+    decided_at REAL  -- when that was read, by the monotonic clock
 );
 CREATE INDEX negotiations_by_id ON negotiations (id);
+CREATE INDEX negotiations_by_opening ON negotiations (opening);
+CREATE INDEX closed_negotiations ON negotiations (part, first) WHERE phase = 'closed';
 
-CREATE TABLE entries (serial INTEGER NOT NULL, number INTEGER NOT NULL, line BLOB NOT NULL);
+CREATE TABLE copies (opening TEXT, part INTEGER, offset INTEGER, line BLOB NOT NULL);
+CREATE UNIQUE INDEX copies_by_opening ON copies (opening, part, offset);
+
+CREATE TABLE entries (serial INTEGER, number INTEGER, offset INTEGER, line BLOB NOT NULL);
 CREATE UNIQUE INDEX entries_in_order ON entries (serial, number);
 
 CREATE TABLE seats (
@@ -57,6 +67,7 @@ CREATE TABLE events (
     number INTEGER,  -- within the negotiation, from 0
     part INTEGER NOT NULL,
     position INTEGER NOT NULL,  -- within the journal's partition, from 1
+    place INTEGER NOT NULL,  -- the same on every instance, and never shown as it is
     type TEXT NOT NULL,
     entry INTEGER NOT NULL,
     at INTEGER NOT NULL,
@@ -64,4 +75,4 @@ CREATE TABLE events (
     deadline INTEGER,
     PRIMARY KEY (serial, reader, number)
 ) WITHOUT ROWID;
-CREATE UNIQUE INDEX events_by_place ON events (reader, part, position);
+CREATE UNIQUE INDEX events_by_position ON events (reader, part, position);

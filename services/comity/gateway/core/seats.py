@@ -2,6 +2,7 @@
 
 import msgspec
 
+from comity.bus.commands import Ticket
 from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.topics import Topics
 from comity.gateway.core.index import SeatRow
@@ -17,6 +18,8 @@ class JoinedSeat(msgspec.Struct, frozen=True, omit_defaults=True):
     playbook: str
     strategy: str | None = None
     """Only in state of version 1, whose journal does not say who answers for the seat."""
+    ticket: Ticket | None = None
+    """The invitation that held it may expire while the negotiation goes on."""
 
     def record(self, topics: Topics, *, ended: bool = False) -> Outgoing:
         key = _key(self.opening, self.agent, self.playbook).encode()

@@ -3,13 +3,16 @@
 from collections.abc import Awaitable, Callable
 
 from comity.bus.connection import Bus
-from comity.bus.namespace import ensure_gateway_topics
+from comity.bus.namespace import ensure_gateway_topics, ensure_topics
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
+from comity.gateway.core.copies import COPIES_CONFIG, copies_topic
+from comity.gateway.core.openings import Openings
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
+from comity.gateway.core.retention import Retention
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.stories import Stories
 from comity.gateway.core.streams import Streams
@@ -34,6 +37,7 @@ class Gateway:
         self.responses = Responses(replica, stories)
         self.streams = Streams(settings, replica, self.responses)
         self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
+        self.openings = Openings(replica, stories)
 
 
 async def run_connected(
@@ -45,9 +49,13 @@ async def run_connected(
     connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
     async with bus.client() as cluster:
         layout = await ensure_gateway_topics(bus, cluster)
+        await ensure_topics(
+            bus, cluster, {copies_topic(bus.topics): COPIES_CONFIG}, layout, single=True
+        )
         webhooks = await Webhooks.enrolled(bus, layout, endpoints)
         async with bus.producer() as plain_producer, Client(**connection) as opener:
             producer = RetryingProducer(plain_producer)
             gateway = Gateway(settings, bus, layout, producer, opener)
             upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats(), webhooks.run()
-            await first_to_finish(serve(gateway), producer.run(), *upkeep)
+            retention = Retention(gateway.replica, gateway.stories, plain_producer, opener)
+            await first_to_finish(serve(gateway), producer.run(), retention.run(), *upkeep)

@@ -71,7 +71,10 @@ class CallerSession:
     async def events_of(self, id: str, last_id: str | None) -> AsyncIterator[bytes] | None:
         return self._gateway.streams.of_one(self._grant, await self._find(id), last_id)
 
-    def events(self, last_id: str | None) -> AsyncIterator[bytes]:
+    async def events(self, last_id: str | None) -> AsyncIterator[bytes]:
+        if last_id not in (None, "", "0"):  # it may come from an instance that is ahead of this one
+            async with self._in_time():
+                await self._replica.catch_up_on_all()
         return self._gateway.streams.of_all(self._grant, self._reader, last_id)
 
     def require_opener(self) -> None:
@@ -86,16 +89,22 @@ class CallerSession:
         if not (self.caller.operator or self._reader in agents.values()):
             cause = "may open only negotiations that it plays in; name it in `agents`"
             raise Refused("forbidden", f"{quoted(self._reader)} {cause}")
+        openings = self._gateway.openings
         async with self._in_time():
+            if await openings.is_repeat(self._reader, require_negotiation_id(id), opening, agents):
+                return await self.detail(id), False
+            await openings.require_known(self._reader, agents)
             accepted = await self._gateway.opener.open(
                 opening.deal,
-                id=require_negotiation_id(id),
+                id=id,
                 agents=agents,
                 metadata=opening.metadata,
                 traceparent=self._trace,
                 timeout=2 * self._gateway.settings.gateway_write_timeout,
             )
             which = accepted.receipt.opening
+            if accepted.receipt.state != "new":
+                await openings.require_not_erased(id, which)
             row = await self._replica.notifier.until(
                 which, lambda: self._replica.index.find(self._reader, id, which)
             )

@@ -1,22 +1,35 @@
-"""Server-sent events. An id counts the reader's own events, and means the same on any instance."""
+"""Server-sent events. An id means the same on any instance."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, contextmanager, nullcontext, suppress
+from itertools import chain
 
-from comity.errors import BadInput, Refused
+from comity.errors import Refused
+from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
+from comity.gateway.core.event_ids import EventIds
 from comity.gateway.core.index import EventRow, SeatRow
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant
 
+_KEEP_ALIVE_S = 15
+_LARGEST_EVENT = 4 * MIB
+_LINE_BREAKS = {chr(code).encode(): b"\\u%04x" % code for code in (0x85, 0x2028, 0x2029)}
+"""JSON may hold these as they are, but many readers of lines split at them."""
+
+_Steps = AsyncGenerator[bytes | asyncio.Event, None]
+"""What to send, or what to wait for."""
+
 
 class Streams:
     def __init__(self, settings: GatewaySettings, replica: Replica, responses: Responses) -> None:
         self._settings, self._replica, self._responses = settings, replica, responses
         self._open: Counter[str] = Counter()
+        self._ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
+        self._unsent = Allowance(total=96 * MIB, share=16 * MIB)
 
     @property
     def open_count(self) -> int:
@@ -41,60 +54,80 @@ class Streams:
         after = int(last_id) if last_id else -1
         if row.phase == "closed" and not self._replica.index.events_of(row, after):
             return None
-        return self._of_one(grant, row, after)
+        return self._while_allowed(grant, self._of_one(row, after))
 
-    async def _of_one(self, grant: Grant, row: SeatRow, after: int) -> AsyncIterator[bytes]:
+    async def _of_one(self, row: SeatRow, after: int) -> _Steps:
         index = self._replica.index
-        while self._may_read(grant):
+        while True:
             if events := index.events_of(row, after):
                 for event in events:
                     after = event.number
-                    frame = await self._frame(event, str(after))
-                    if not self._may_read(grant):
-                        return
-                    yield frame
+                    async with aclosing(self._pieces(event, str(after))) as pieces:
+                        async for piece in pieces:
+                            yield piece
             elif index.row(row.reader, row.serial).phase == "closed":
                 return
             else:
-                await self._replica.notifier.next_change(row.opening).wait()
+                yield self._replica.notifier.next_change(row.opening)
 
     def of_all(self, grant: Grant, reader: str, last_id: str | None) -> AsyncIterator[bytes]:
-        """An id holds a count for each partition. `0` is the very start, and none is now."""
-        partitions = range(self._replica.partitions)
-        if not last_id:
-            counts = [self._replica.index.event_count(reader, each) for each in partitions]
-        else:
-            counts = [0 for _ in partitions] if last_id == "0" else [*map(int, last_id.split("."))]
-        if len(counts) != len(partitions):
-            raise BadInput.at(("Last-Event-ID",), "is not an id of this stream")
-        return self._of_all(grant, reader, counts)
+        return self._while_allowed(grant, self._of_all(reader, self._ids.counts(reader, last_id)))
 
-    async def _of_all(self, grant: Grant, reader: str, counts: list[int]) -> AsyncIterator[bytes]:
-        index = self._replica.index
-        # So that a caller who is cut off before its first event has an id to resume from.
-        yield _frame("ready", _vector(counts), b"{}")
-        while self._may_read(grant):
-            events = [e for each in enumerate(counts) for e in index.events_on(reader, *each)]
-            for event in events:
-                counts[event.part] = event.position
-                frame = await self._frame(event, _vector(counts))
-                if not self._may_read(grant):
-                    return
-                yield frame
-            if not events:
-                await self._replica.notifier.next_change(("reader", reader)).wait()
+    async def _of_all(self, reader: str, counts: list[int]) -> _Steps:
+        """It ends if events are lost before it has sent them. The last id is then refused."""
+        index, partitions = self._replica.index, range(len(counts))
+        erased = [index.last_erased(reader, each).position for each in partitions]
+        skips, is_first = index.skips, True
+        while skips == index.skips and all(
+            index.last_erased(reader, each).position <= max(counts[each], erased[each])
+            for each in partitions
+        ):
+            batches = [index.events_on(reader, *each) for each in enumerate(counts)]
+            places = [b[0].place - 1 if b else index.read.get(p, -1) for p, b in enumerate(batches)]
+            if is_first:  # so that a caller who is cut off before its first event has an id
+                is_first = False
+                yield _frame("ready", self._ids.write(reader, counts, places), b"{}")
+            elif not any(batches):
+                yield self._replica.notifier.next_change(("reader", reader))
+            for event in chain(*batches):
+                counts[event.part], places[event.part] = event.position, event.place
+                id = self._ids.write(reader, counts, places)
+                async with aclosing(self._pieces(event, id)) as pieces:
+                    async for piece in pieces:
+                        yield piece
 
-    def _may_read(self, grant: Grant) -> bool:
-        return self._replica.is_ready and grant.digest in self._replica.tokens.grants
+    async def _while_allowed(self, grant: Grant, steps: _Steps) -> AsyncIterator[bytes]:
+        """It also ends at a negotiation that is erased, or an event for which there is no room."""
+        clock = asyncio.get_running_loop().time
+        ping_at = clock() + _KEEP_ALIVE_S
+        async with aclosing(steps):
+            with suppress(Refused):
+                async for step in steps:
+                    if not (self._replica.is_ready and grant.digest in self._replica.tokens.grants):
+                        return
+                    if isinstance(step, asyncio.Event):
+                        with suppress(TimeoutError):
+                            async with asyncio.timeout_at(ping_at):
+                                await step.wait()
+                            continue
+                    yield step if isinstance(step, bytes) else b": ping\n\n"
+                    ping_at = clock() + _KEEP_ALIVE_S
 
-    async def _frame(self, event: EventRow, id: str) -> bytes:
+    async def _pieces(self, event: EventRow, id: str) -> AsyncGenerator[bytes, None]:
+        """A large event counts against its reader's share until its last piece has been taken."""
         await asyncio.sleep(0)  # a reader that keeps up would otherwise have the gateway to itself
-        return _frame(event.type, id, await self._responses.event(event))
+        row = self._replica.index.row(event.reader, event.serial)
+        room = self._unsent.held(event.reader, min(row.size, _LARGEST_EVENT))
+        async with room if row.size > SMALL_BYTES else nullcontext():
+            frame = _frame(event.type, id, await self._responses.event(row, event))
+            last = (len(frame) - 1) // SMALL_BYTES * SMALL_BYTES
+            for start in range(0, last, SMALL_BYTES):
+                yield frame[start : start + SMALL_BYTES]
+            frame = frame[last:]
+        yield frame
 
 
 def _frame(type: str, id: str, data: bytes) -> bytes:
+    for raw, escaped in _LINE_BREAKS.items():
+        data = data.replace(raw, escaped)
     return b"event: %b\nid: %b\ndata: %b\n\n" % (type.encode(), id.encode(), data)
-
-
-def _vector(counts: list[int]) -> str:
-    return ".".join(map(str, counts))

@@ -1,7 +1,9 @@
-"""What every request passes first: the limits on rate and size, and safe response headers."""
+"""What every request passes first: limits on rate, size and memory, and safe response headers."""
 
+import collections
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 
 from cachetools import LRUCache
 from prometheus_client import Counter
@@ -9,6 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comity.errors import Refused
+from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
 from comity.gateway.http.problems import problem_response
 from comity.runtime.logs import get_logger, whereabouts
 
@@ -19,6 +22,8 @@ RESPONSES = Counter("comity_gateway_responses", "Responses begun", ["status"], r
 _PROBES = ("/healthz", "/readyz")
 _BURST_S = 2
 _REMEMBERED_CALLERS = 50_000
+_UNANSWERED_EACH = 500
+_UNANSWERED_IN_ALL = 2000
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'",
@@ -40,12 +45,20 @@ class Guard:
         self._app, self._max_body_bytes, self._rate = app, max_body_bytes, rate
         self._identify = identify
         self._spent_until: LRUCache[str, float] = LRUCache(_REMEMBERED_CALLERS)
+        self._unanswered = collections.Counter[str]()
+        # A body takes some fifty times its size while it is read and checked.
+        self._bodies = Allowance(total=6 * MIB, share=4 * MIB, most_waiting=16)
+        # A response is in memory already, so it cannot wait for room.
+        self._unsent = Allowance(total=64 * MIB, share=24 * MIB, patience_s=0)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        has_begun, received = False, 0
+        headers, received = Headers(scope=scope), 0
+        caller = self._identify(headers) or (scope["client"] or ("",))[0]
+        has_begun, refusal = False, None
+        until_answered, until_sent = AsyncExitStack(), AsyncExitStack()
 
         async def send_with_headers(message: Message) -> None:
             nonlocal has_begun
@@ -54,7 +67,21 @@ class Guard:
                 has_begun, headers = True, MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
-            await send(message)
+            for piece in _pieces(message):
+                await send(piece)
+
+        async def send_if_there_is_room(message: Message) -> None:
+            nonlocal refusal
+            if message["type"] == "http.response.start":
+                await until_answered.aclose()
+                size = int(Headers(scope=message).get("content-length", 0))
+                try:
+                    if size > SMALL_BYTES:
+                        await until_sent.enter_async_context(self._unsent.held(caller, size))
+                except Refused as error:
+                    refusal = error
+            if refusal is None:
+                await send_with_headers(message)
 
         async def receive_within_limit() -> Message:
             nonlocal received
@@ -64,22 +91,37 @@ class Guard:
             return message
 
         try:
-            self._admit(scope)
-            await self._app(scope, receive_within_limit, send_with_headers)
-            return
+            async with until_answered, until_sent:
+                if scope["path"] not in _PROBES:
+                    self._spend(caller)
+                    until_answered.enter_context(self._counted(caller))
+                if size := self._body_size(headers):
+                    await until_answered.enter_async_context(self._bodies.held(caller, size))
+                await self._app(scope, receive_within_limit, send_if_there_is_room)
         except Refused as error:
             refusal = error
         except Exception as error:
             log.error("request failed", cause=whereabouts(error))
             refusal = Refused("error", "the gateway failed on this request; its log says where")
-        if not has_begun:
+        if refusal and not has_begun:
             await problem_response(refusal.code, str(refusal))(scope, receive, send_with_headers)
 
-    def _admit(self, scope: Scope) -> None:
-        headers = Headers(scope=scope)
-        if scope["path"] not in _PROBES:
-            self._spend(self._identify(headers) or (scope["client"] or ("",))[0])
-        self._check_size(int(headers.get("content-length", 0)))
+    def _body_size(self, headers: Headers) -> int:
+        """The most that it can turn out to be."""
+        self._check_size(size := int(headers.get("content-length", 0)))
+        return self._max_body_bytes if "transfer-encoding" in headers else size
+
+    @contextmanager
+    def _counted(self, caller: str) -> Iterator[None]:
+        if self._unanswered[caller] >= _UNANSWERED_EACH:
+            raise Refused("too_many", f"the limit is {_UNANSWERED_EACH} requests at a time")
+        if self._unanswered.total() >= _UNANSWERED_IN_ALL:
+            raise Refused("busy", "this gateway works on as many requests as it may")
+        self._unanswered[caller] += 1
+        try:
+            yield
+        finally:
+            self._unanswered -= collections.Counter([caller])
 
     def _spend(self, caller: str) -> None:
         """Each request uses up 1/rate of a second, and a caller may run a little ahead."""
@@ -94,3 +136,12 @@ class Guard:
         if size > self._max_body_bytes:
             cause = f"the body is larger than the limit of {self._max_body_bytes:,} bytes"
             raise Refused("too_large", cause)
+
+
+def _pieces(message: Message) -> Iterator[Message]:
+    """Each is sent once the one before has left, so that a connection buffers no more than one."""
+    body = message.get("body", b"")
+    last = max(len(body) - 1, 0) // SMALL_BYTES * SMALL_BYTES
+    for start in range(0, last, SMALL_BYTES):
+        yield {**message, "body": body[start : start + SMALL_BYTES], "more_body": True}
+    yield {**message, "body": body[last:]} if last else message

@@ -9,6 +9,7 @@ from pydantic_core import core_schema
 
 from comity.gateway.core.shapes import Joining, Opening, PartyEvent, Proposal
 from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
+from comity_contracts.journal import Entry
 
 _SCHEMAS = "#/components/schemas/"
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemDocument"}}}
@@ -19,15 +20,32 @@ PROBLEMS: Responses = {
     "4XX": {"description": "The request changed nothing.", "content": _PROBLEM},
     "5XX": {"description": "The request is safe to send again.", "content": _PROBLEM},
 }
+_EVENT_DATA = {
+    "anyOf": [
+        {"$ref": f"{_SCHEMAS}PartyEvent"},
+        {"$ref": f"{_SCHEMAS}JournalEntry"},
+        {"title": "Ready", "type": "object", "additionalProperties": False},
+    ]
+}
 EVENTS: Responses = {
     200: {
-        "description": "A party's data is a `PartyEvent`, and the operator's a journal entry.",
-        "content": {"text/event-stream": {}},
+        "description": "Server-sent events. The schema is that of each event's data.",
+        "content": {"text/event-stream": {"schema": _EVENT_DATA}},
     }
 }
 
 
-class _AsBodiesAreRead(GenerateJsonSchema):
+class _WithoutDefaults(GenerateJsonSchema):
+    """Generators of clients take a field that has a `default` for one that is always there."""
+
+    def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
+        field = super().default_schema(schema)
+        if (default := field.pop("default", None)) is not None:
+            field["x-default"] = default
+        return field
+
+
+class _AsBodiesAreRead(_WithoutDefaults):
     """A body may give a number where a model has text, as in `"prefer": 84`."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
@@ -50,7 +68,14 @@ def complete_openapi(app: FastAPI) -> dict[str, Any]:
     _, outputs = models_json_schema(
         [(model, "serialization") for model in (ProblemDocument, PartyEvent)],
         ref_template=f"{_SCHEMAS}{{model}}",
+        schema_generator=_WithoutDefaults,
     )
+    _, journal = models_json_schema(
+        [(Entry, "validation")],
+        ref_template=f"{_SCHEMAS}Journal{{model}}",
+        schema_generator=_WithoutDefaults,
+    )
+    schemas |= {f"Journal{name}": schema for name, schema in journal["$defs"].items()}
     schemas |= {f"{name}Input": schema for name, schema in inputs["$defs"].items()}
     schemas |= outputs["$defs"] | schemas
     return document

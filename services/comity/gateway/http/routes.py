@@ -19,7 +19,6 @@ router = APIRouter(prefix="/v1", responses=PROBLEMS, generate_unique_id_function
 
 _ONE = "/negotiations/{id}"
 _TERSE: dict[str, Any] = {"response_model_exclude_none": True}
-_STALLED_S = 30
 
 
 async def _id(id: Annotated[str, Path(description="The negotiation's id, URL-encoded.")]) -> str:
@@ -128,15 +127,16 @@ async def follow_negotiation(
 async def follow_all(
     session: SignedInCaller,
     last_event_id: Annotated[
-        str | None, Header(pattern=r"^([0-9]{1,16}(\.[0-9]{1,16})*)?$")
+        str | None, Header(pattern=r"^([0-9]{1,16}(\.[0-9]{1,16})*|e([0-9a-f]{2})+)?$")
     ] = None,
 ) -> Response:
     """The events of all the caller's negotiations, from now or after `Last-Event-ID`.
 
     The id `0` is the very start. The first event, `ready`, holds nothing but an id.
     """
-    return _sent(session.events(last_event_id))
+    return _sent(await session.events(last_event_id))
 
 
 def _sent(events: AsyncIterator[bytes]) -> Response:
-    return EventSourceResponse(events, sep="\n", send_timeout=_STALLED_S)
+    """An event may come in pieces, so the stream sends its own pings, between events."""
+    return EventSourceResponse(events, ping=0)

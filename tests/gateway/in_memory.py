@@ -1,0 +1,66 @@
+"""A gateway with no Kafka, whose journal a test writes."""
+
+import json
+from types import SimpleNamespace
+
+import comity
+from comity.bus.connection import Bus
+from comity.embedded import play
+from comity.gateway.core.service import Gateway
+from comity.gateway.core.settings import GatewaySettings
+from comity.gateway.core.tokens import Grant, digest_of
+from comity_contracts.events import Layout
+from tests.rig.callers import Event
+from tests.rig.parties import DEAL, PLAYBOOKS
+
+
+def journal(id, deal=DEAL, playbooks=PLAYBOOKS, agents=None, metadata=None):
+    story = play(comity.load(deal | {"playbooks": playbooks}))
+    story.id, story.metadata = id, metadata or {}
+    story.agents = agents or {party: party for party in deal["parties"]}
+    return list(story.journal("salt"))
+
+
+class InMemory(Gateway):
+    """Each party's token is its name."""
+
+    def __init__(self):
+        settings, layout = GatewaySettings(), Layout(partitions=1, max_record_bytes=2**22)
+        super().__init__(settings, Bus(settings), layout, None, None)
+        self.replica.is_ready, self.index, self.offset = True, self.replica.index, 0
+        self.replica.copies.keys.append(b"k" * 32)
+        for name in DEAL["parties"]:
+            self.replica.tokens.grants[digest_of(name)] = Grant(digest_of(name), name, False, 0)
+
+    def read(self, lines):
+        numbered = enumerate(lines, self.offset)
+        self.replica.indexer.take(
+            SimpleNamespace(value=v, partition=0, offset=n) for n, v in numbered
+        )
+        self.replica.notifier.notify_all()
+        self.offset += len(lines)
+        return self
+
+    def start_at(self, offset):
+        self.offset = offset
+        self.replica.indexer.skip_to(0, offset, [])
+        return self
+
+    def stream(self, last_id, reader="buyer"):
+        return self.streams.of_all(self.replica.tokens.find("buyer"), reader, last_id)
+
+
+async def next_event(stream):
+    frame = b""
+    while not frame.endswith(b"\n\n"):
+        frame += await anext(stream)
+    lines = frame.decode().strip().splitlines()
+    type, id, data = (line.partition(": ")[2] for line in lines)
+    return Event(type, id, json.loads(data))
+
+
+async def until_closed(stream):
+    events = [await next_event(stream)]
+    while events[-1].type != "closed":
+        events.append(await next_event(stream))
+    return events
