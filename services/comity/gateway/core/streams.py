@@ -29,7 +29,7 @@ class Streams:
         self._settings, self._replica, self._responses = settings, replica, responses
         self._open: Counter[str] = Counter()
         self._ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
-        self._unsent = Allowance(total=96 * MIB, share=16 * MIB)
+        self._unsent = Allowance(total=96 * MIB, share=16 * MIB, patience_s=20)
 
     @property
     def open_count(self) -> int:

@@ -1,5 +1,6 @@
 """What every request passes first: limits on rate, size and memory, and safe response headers."""
 
+import asyncio
 import collections
 import time
 from collections.abc import Callable, Iterator
@@ -69,6 +70,8 @@ class Guard:
                     headers.setdefault(name, value)
             for piece in _pieces(message):
                 await send(piece)
+                if piece.get("more_body"):  # lets others run, and a lost connection be noticed
+                    await asyncio.sleep(0)
 
         async def send_if_there_is_room(message: Message) -> None:
             nonlocal refusal
