@@ -132,7 +132,9 @@ def gateway_with(lines, agent):
     layout = Layout(partitions=1, max_record_bytes=2**20)
     gateway = Gateway(SETTINGS, Bus(SETTINGS), layout, None, None)
     replica = gateway.replica
-    Indexer(replica.index).take(SimpleNamespace(value=line, partition=0) for line in lines)
+    Indexer(replica.index).take(
+        SimpleNamespace(value=line, partition=0, offset=n) for n, line in enumerate(lines)
+    )
     replica.is_ready = True
     replica.tokens.grants[digest_of("token")] = Grant(digest_of("token"), agent, False, 0)
     return gateway

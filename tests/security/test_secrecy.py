@@ -13,6 +13,7 @@ from click.testing import CliRunner
 import comity
 from comity.cli.main import main
 from tests.rig.outsider import read_topic, read_values
+from tests.rig.parties import until
 from tests.rig.processes import wait_until
 from tests.security.deals import (
     DEAL,
@@ -158,10 +159,12 @@ async def test_an_agent_logs_where_a_playbook_is_invalid_and_none_of_its_values(
         comity.Client(**secured.settings("opener")) as client,
     ):
         opened = await asyncio.gather(*[client.open(DEAL, id=id) for id in paths])
+        places = list(map(last_line_of, paths.values()))
+        await until(lambda: all(place in caplog.text for place in places), "every slip")
+        paths.clear()
         agreements = [await each.result(60) for each in opened]
 
     assert {each.reason for each in agreements} == {"declined"}
-    assert all(last_line_of(path) in caplog.text for path in paths.values())
     await require_sealed(secured, services, caplog, id)
 
 

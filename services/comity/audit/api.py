@@ -8,6 +8,7 @@ from comity.audit.lines import LineSource, numbered_lines
 from comity.audit.other_settings import OtherSettings, checked_assignments
 from comity.audit.results import Replay, Replayed
 from comity.audit.state import state_after
+from comity.files.ambiguity import require_clear_playbook
 from comity.files.load import Source, load_playbook
 from comity.files.overrides import with_settings
 from comity_contracts.deal import Deal
@@ -68,6 +69,8 @@ class _Changes:
         assert replayed.story
         deal = with_settings(replayed.story.deal, self._assignments)
         try:
+            for playbook in self._playbooks.values():
+                require_clear_playbook(deal, playbook)
             replayed.what_if = decide_again(replayed.story, deal, self._playbooks)
         except BadInput as error:
             replayed.misfit = error.problems[0].describe(private=False)

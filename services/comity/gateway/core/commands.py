@@ -14,7 +14,9 @@ from comity.bus.connection import PASSING_FAULTS
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BusError, Refused
+from comity.files.ambiguity import require_clear_offers, require_clear_playbook
 from comity.gateway.core.index import SeatRow
+from comity.files.ambiguity import require_clear_offers, require_clear_playbook
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.seats import JoinedSeat
@@ -60,8 +62,9 @@ class Commands:
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
     async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> None:
-        _, points = await self.stories.deal(row)
+        deal, points = await self.stories.deal(row)
         with inside("playbook"):
+            require_clear_playbook(deal, playbook)
             await aside_if_large(size, lambda: point_playbook(points, playbook))
 
     async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
@@ -76,7 +79,8 @@ class Commands:
 
     async def _as_recorded(self, row: SeatRow, proposal: Proposal) -> dict[str, list[str]]:
         """The offers as the journal spells them."""
-        _, points = await self.stories.deal(row)
+        deal, points = await self.stories.deal(row)
+        require_clear_offers(deal, proposal.offers)
         offers = [(points.clauses[n], ends) for n, ends in points.offers(proposal.offers).items()]
         return {clause.id: [clause.value(end) for end in ends] for clause, ends in offers}
 

@@ -5,15 +5,17 @@ shortened, an instance that starts cannot count what is gone. An id then holds p
 journal, encrypted with a key that the instances share.
 """
 
-import hmac
 import secrets
-from hashlib import shake_256
+from contextlib import suppress
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from comity.errors import BadInput, Refused
 from comity.gateway.core.index import Index
 
 _ENCRYPTED = "e"
-_NONCE_BYTES = _TAG_BYTES = 8
+_NONCE_BYTES = 12
 _PLACE_BYTES = 6
 
 
@@ -27,8 +29,7 @@ class EventIds:
             return ".".join(map(str, counts))
         key, nonce = self._keys[0], secrets.token_bytes(_NONCE_BYTES)
         plain = b"".join(place.to_bytes(_PLACE_BYTES, signed=True) for place in places)
-        body = nonce + _masked(plain, key, nonce)
-        return _ENCRYPTED + (body + _tag(body, key, reader)).hex()
+        return _ENCRYPTED + (nonce + AESGCM(key).encrypt(nonce, plain, reader.encode())).hex()
 
     def counts(self, reader: str, id: str | None) -> list[int]:
         """Where this instance's own numbering goes on. `0` is the very start, and none is now."""
@@ -53,22 +54,13 @@ class EventIds:
 
     def _places(self, reader: str, id: str) -> list[int]:
         data = bytes.fromhex(id.removeprefix(_ENCRYPTED))
-        body, tag = data[:-_TAG_BYTES], data[-_TAG_BYTES:]
-        for key in self._keys:
-            if hmac.compare_digest(tag, _tag(body, key, reader)):
-                plain = _masked(body[_NONCE_BYTES:], key, body[:_NONCE_BYTES])
+        nonce, sealed = data[:_NONCE_BYTES], data[_NONCE_BYTES:]
+        for key in self._keys if sealed else ():
+            with suppress(InvalidTag):
+                plain = AESGCM(key).decrypt(nonce, sealed, reader.encode())
                 starts = range(0, len(plain), _PLACE_BYTES)
                 return [int.from_bytes(plain[at : at + _PLACE_BYTES], signed=True) for at in starts]
         raise _not_an_id()
-
-
-def _masked(data: bytes, key: bytes, nonce: bytes) -> bytes:
-    mask = shake_256(key + nonce).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(mask)).to_bytes(len(data))
-
-
-def _tag(body: bytes, key: bytes, reader: str) -> bytes:
-    return hmac.digest(key, f"{reader}/".encode() + body, "sha256")[:_TAG_BYTES]
 
 
 def _not_an_id() -> BadInput:

@@ -35,7 +35,7 @@ class EndpointSettings(Model):
     concurrency: Annotated[int, Exact(1, 64, whole=True)] = 8
     timeout: Annotated[Decimal, Exact(most=300, positive=True)] = Decimal(15)
     first_retry: Annotated[Decimal, Exact(most=300, positive=True)] = Decimal(1)
-    give_up_after: Annotated[Decimal, Exact(0)] = Decimal(86_400)
+    give_up_after: Annotated[Decimal, Exact(0, in_thousands=True)] = Decimal(86_400)
 
 
 class _File(Model):
