@@ -217,7 +217,11 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
     coordinator, resolver = old.start_services()
     gateway, operator = start_gateway(old), token(old, "--operator")
     with java_vendor(example, old, tmp_path) as java_closings:
-        assert new.run("topics").returncode == 0
+        mended = new.run("topics")
+        assert mended.returncode == 0
+        for name in "openings", "journal", "gateway-tokens":
+            assert f"{name} had message.timestamp.type=CreateTime, now LogAppend" in mended.stderr
+        assert "coordinator-state had max.compaction.lag.ms" in mended.stderr
         buyer = start_buyer(new)
         negotiate("after the agents", released)
 

@@ -192,6 +192,7 @@ class Secured:
             }
         common["sasl_mechanism"] = way
         if way == "OAUTHBEARER":
+            common["sasl_extensions"] = "logicalCluster=lkc-1"
             return common | {"sasl_token_file": self.file(f"{role}.jwt", token(role) + "\n")}
         common["sasl_username"] = user(role)
         if way == "PLAIN":

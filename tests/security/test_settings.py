@@ -2,6 +2,7 @@
 
 import pytest
 import trustme
+from aiokafka.conn import OAuthAuthenticator
 
 from comity.bus.connection import Bus
 from comity.bus.settings import BusSettings
@@ -46,6 +47,9 @@ FROM_FILE = SCRAM | {"sasl_password": None}
         (SCRAM | {"sasl_token_file": "secret"}, "is not used by SCRAM-SHA-512"),
         (SCRAM | {"sasl_mechanism": "hush"}, "(COMITY_SASL_MECHANISM): Input should be"),
         (TOKEN | {"sasl_password": "hush"}, "is not used by OAUTHBEARER"),
+        (SCRAM | {"sasl_extensions": "pool=hush"}, "is not used by SCRAM-SHA-512"),
+        (TOKEN | {"sasl_extensions": "hush"}, "(COMITY_SASL_EXTENSIONS): must be KEY=VALUE"),
+        (TOKEN | {"sasl_extensions": "auth=hush"}, "needs keys of letters, other than auth"),
         (TOKEN | {"sasl_token_file": None}, "is needed for OAUTHBEARER"),
         (TOKEN | {"sasl_token_file": "hush"}, "cannot read the file that it names"),
         (FROM_FILE | {"sasl_password_file": "empty"}, "the file is empty"),
@@ -82,6 +86,16 @@ def test_signing_in_beyond_loopback_takes_tls_or_a_plain_wish_to_do_without(cred
     assert protocol(kafka=kafka, tls=True) == "SASL_SSL"
     assert protocol(kafka=kafka, sasl_allow_cleartext=True) == "SASL_PLAINTEXT"
     assert protocol(kafka="localhost,127.0.0.2:1,[::1]:1") == "SASL_PLAINTEXT"
+
+
+async def test_sasl_extensions_are_sent_with_the_token(monkeypatch):
+    monkeypatch.setenv("COMITY_SASL_EXTENSIONS", "logicalCluster=lkc-1, identityPoolId=pool-2")
+    provider = Bus(BusSettings.given(**TOKEN)).security["sasl_oauth_token_provider"]
+
+    sent, _ = await OAuthAuthenticator(sasl_oauth_token_provider=provider).step(None)
+
+    expected = [b"auth=Bearer hush", b"logicalCluster=lkc-1", b"identityPoolId=pool-2"]
+    assert sent.split(b"\x01")[1:-2] == expected
 
 
 def test_settings_do_not_show_a_password():

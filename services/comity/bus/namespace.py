@@ -3,25 +3,24 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 
 from aiokafka import AIOKafkaClient
-from aiokafka.admin import NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 
-from comity.bus.cluster import partition_counts, topic_configs
-from comity.bus.connection import NOT_ALLOWED, Bus
+from comity.bus.cluster import Description, describe, partition_counts, visible_topics
+from comity.bus.connection import Bus
 from comity.bus.reading import records_of
 from comity.bus.records import Outgoing, event_headers, read_event
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
+from comity.bus.topic_changes import add_partitions, create_topics, set_configs
+from comity.bus.topic_checks import Check, Configs, Difference, copies_on
 from comity.bus.topics import COMPACTED, DEFAULT_LAYOUT, INBOX_CONFIG, KEPT_FOREVER
 from comity.errors import BusError
+from comity.runtime.logs import get_logger
 from comity_contracts.events import Layout
 from comity_contracts.model import validate
 
-Configs = Mapping[str, dict[str, str]]
-"""By topic."""
+log = get_logger(__name__)
 
 _PATIENCE_S = 10
 
@@ -46,37 +45,86 @@ async def wait_for_layout(bus: Bus, client: AIOKafkaClient) -> Layout:
 
 
 async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings) -> Layout:
-    """Makes what is missing, and refuses topics that would lose or double agreements."""
-    partitions, max_record_bytes = settings.partitions, settings.max_record_bytes
-    remember_ms = settings.remember_ms
-    configs = bus.topics.configs(remember_ms)
-    stored = await read_layout(bus, client)
-    counts = await partition_counts(client, configs)
-    layout = stored or Layout(
-        partitions=partitions or min(counts.values(), default=DEFAULT_LAYOUT.partitions),
-        max_record_bytes=max_record_bytes or DEFAULT_LAYOUT.max_record_bytes,
-    )
-    if missing := {name: config for name, config in configs.items() if name not in counts}:
-        if stored:
-            _require_no_memory_among(bus, missing)
-        await _create_topics(bus, client, missing, layout, layout.partitions)
-        counts = await partition_counts(client, configs)
-    faults = [
-        f"{name} has {count} partitions, and needs {layout.partitions}"
-        for name, count in counts.items()
-        if count < layout.partitions
-    ]
-    faults += _config_faults(bus, await topic_configs(client, configs), configs, remember_ms)
-    if faults:
-        raise BusError("; ".join(faults))
-    layout = stored or await _write_layout(bus, client, layout)
-    for name, wanted in ("partitions", partitions), ("max_record_bytes", max_record_bytes):
-        if wanted not in (None, fixed := getattr(layout, name)):
+    """For a service: makes what is missing, and refuses what would lose or double agreements."""
+    layout, notes = await _ensure(bus, client, settings)
+    check = Check(bus.settings, layout, settings.remember_ms)
+    if notes:
+        log.info("made the namespace", notes=notes)
+    if keys := await _require_safe(client, check, bus.topics.configs(settings.remember_ms)):
+        log.warning("topics are not set up as they should be; run `comity topics`", settings=keys)
+    return layout
+
+
+async def mend_namespace(
+    bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings
+) -> tuple[Layout, list[str]]:
+    """For the operator: also corrects every topic's settings. Tells what it changed or left."""
+    layout, notes = await _ensure(bus, client, settings)
+    configs = await _every_config(bus, client, settings)
+    notes += await _mend(client, Check(bus.settings, layout, settings.remember_ms), configs)
+    notes += _lacking_copies(client, await describe(client, configs))
+    return layout, list(dict.fromkeys(notes))
+
+
+async def _ensure(
+    bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings
+) -> tuple[Layout, list[str]]:
+    notes: list[str] = []
+    if (layout := await read_layout(bus, client)) is None:
+        notes = await _make_namespace(bus, client, settings)
+        layout = await wait_for_layout(bus, client)
+    for name in "partitions", "max_record_bytes":
+        if (wanted := getattr(settings, name)) not in (None, fixed := getattr(layout, name)):
             raise BusError(
                 f"the namespace '{bus.settings.namespace}' was made with {name} = {fixed}, "
                 f"which cannot become {wanted}; use a new namespace"
             )
-    return layout
+    configs = bus.topics.configs(settings.remember_ms)
+    counts = await partition_counts(client, configs)
+    _require_no_memory_among(bus, configs.keys() - counts)
+    if few := [f"{name} has {n}" for name, n in counts.items() if n < layout.partitions]:
+        raise BusError(f"every topic needs {layout.partitions} partitions, but {', '.join(few)}")
+    await ensure_topics(bus, client, configs, layout)
+    return layout, notes
+
+
+async def _make_namespace(
+    bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings
+) -> list[str]:
+    """Topics that are there already were made by hand, or by a client that only asked for them."""
+    topic, configs = bus.topics.layout, bus.topics.configs(settings.remember_ms)
+    found = await describe(client, configs)
+    counts = {name: each.partitions for name, each in found.items()}
+    least = 1 if counts.keys() == configs.keys() else DEFAULT_LAYOUT.partitions
+    layout = Layout(
+        partitions=settings.partitions or max([least, *counts.values()]),
+        max_record_bytes=settings.max_record_bytes or DEFAULT_LAYOUT.max_record_bytes,
+    )
+    if faults := _lacking_copies(client, found):
+        raise BusError(f"{'; '.join(faults)}; add copies, or delete a topic that is empty")
+    short = {name: count for name, count in counts.items() if count < layout.partitions}
+    await add_partitions(bus, client, short, layout.partitions)
+    notes = [f"{name} had {n} partitions, now {layout.partitions}" for name, n in short.items()]
+    await _create_missing(bus, client, {topic: KEPT_FOREVER}, layout, 1)
+    await _create_missing(bus, client, configs, layout, layout.partitions)
+    check = Check(bus.settings, layout, settings.remember_ms, is_new=True)
+    notes += await _mend(client, check, {topic: KEPT_FOREVER, **configs})
+    # The layout comes last. If several write one at once, the first record stands for them all.
+    headers = event_headers(f"/{bus.settings.namespace}", "layout", "layout")
+    async with bus.producer() as producer:
+        await send_all(
+            producer, [Outgoing(topic, 0, None, layout.model_dump_json().encode(), headers)]
+        )
+    return notes
+
+
+def _lacking_copies(client: AIOKafkaClient, found: Mapping[str, Description]) -> list[str]:
+    copies = copies_on(client)
+    return [
+        f"{name} has a replication factor of {each.copies}, and needs {copies}"
+        for name, each in found.items()
+        if each.copies < copies
+    ]
 
 
 def _require_no_memory_among(bus: Bus, missing: Collection[str]) -> None:
@@ -90,37 +138,43 @@ def _require_no_memory_among(bus: Bus, missing: Collection[str]) -> None:
         )
 
 
-def _config_faults(bus: Bus, actual: Configs, wanted: Configs, remember_ms: int) -> list[str]:
-    faults = [
-        f"{name} has {key}={config[key]}, and needs {wanted[name][key]}"
-        for name, config in actual.items()
-        for key in ("cleanup.policy", "message.timestamp.type")
-        if config[key] != wanted[name].get(key, config[key])
+async def _every_config(bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings) -> Configs:
+    topics, visible = bus.topics, await visible_topics(client)
+    return {
+        topics.layout: KEPT_FOREVER,
+        **topics.configs(settings.remember_ms),
+        **{name: config for name, config in topics.gateway_configs().items() if name in visible},
+        **{name: INBOX_CONFIG for name in visible if name.startswith(topics.inbox(""))},
+    }
+
+
+async def _differences(client: AIOKafkaClient, check: Check, configs: Configs) -> list[Difference]:
+    found = await describe(client, configs)
+    return [each for name in found for each in check.differences(name, found[name], configs[name])]
+
+
+async def _mend(client: AIOKafkaClient, check: Check, configs: Configs) -> list[str]:
+    differences = await _differences(client, check, configs)
+    refused = await set_configs(client, [each for each in differences if not each.is_chosen])
+    if faults := [f"{each} ({cause})" for each, cause in refused.items() if each.is_essential]:
+        raise BusError(f"Kafka refuses to correct these: {'; '.join(faults)}")
+    return [
+        f"{each}, which Kafka refuses ({refused[each]})" if each in refused else each.outcome
+        for each in differences
     ]
-    closed_ids = bus.topics.closed_ids
-    if 0 <= (kept := int(actual[closed_ids]["retention.ms"])) < remember_ms:
-        faults.append(f"{closed_ids} has retention.ms={kept}, and needs at least {remember_ms}")
-    return faults
 
 
-async def _write_layout(bus: Bus, client: AIOKafkaClient, layout: Layout) -> Layout:
-    """If several write at once, the first record stands for them all."""
-    topic = bus.topics.layout
-    await ensure_topics(bus, client, {topic: KEPT_FOREVER}, layout, single=True)
-    headers = event_headers(f"/{bus.settings.namespace}", "layout", "layout")
-    async with bus.producer() as producer:
-        await send_all(
-            producer, [Outgoing(topic, 0, None, layout.model_dump_json().encode(), headers)]
-        )
-    return await wait_for_layout(bus, client)
+async def _require_safe(client: AIOKafkaClient, check: Check, configs: Configs) -> list[str]:
+    """Gives the settings that differ, but that a service can work with."""
+    differences = await _differences(client, check, configs)
+    if faults := [str(each) for each in differences if each.is_unsafe]:
+        raise BusError(f"{'; '.join(faults)}; `comity topics` corrects that")
+    return sorted({each.key for each in differences if not each.is_chosen})
 
 
 async def ensure_gateway_topics(bus: Bus, client: AIOKafkaClient) -> Layout:
     layout, names = await wait_for_layout(bus, client), (bus.topics.tokens, bus.topics.seats)
     await ensure_topics(bus, client, dict.fromkeys(names, COMPACTED), layout, single=True)
-    for name, config in (await topic_configs(client, names)).items():
-        if (policy := config["cleanup.policy"]) != "compact":
-            raise BusError(f"{name} has cleanup.policy={policy}, and needs compact")
     return layout
 
 
@@ -140,35 +194,16 @@ async def remove_inboxes(bus: Bus, agents: Iterable[str]) -> None:
 async def ensure_topics(
     bus: Bus, client: AIOKafkaClient, configs: Configs, layout: Layout, *, single: bool = False
 ) -> None:
-    counts = await partition_counts(client, configs)
-    if missing := {name: config for name, config in configs.items() if name not in counts}:
-        await _create_topics(bus, client, missing, layout, 1 if single else layout.partitions)
+    """A `single` topic has one partition and is its caller's own, so it is checked too."""
+    await _create_missing(bus, client, configs, layout, 1 if single else layout.partitions)
+    if single:
+        await _require_safe(client, Check(bus.settings, layout), configs)
 
 
-async def _create_topics(
-    bus: Bus, client: AIOKafkaClient, missing: Configs, layout: Layout, partitions: int
+async def _create_missing(
+    bus: Bus, client: AIOKafkaClient, configs: Configs, layout: Layout, partitions: int
 ) -> None:
-    """Three copies where there are three brokers. Returns once every broker knows the topics."""
-    copies = min(3, len(client.cluster.brokers()))
-    common = {
-        "max.message.bytes": str(layout.max_record_bytes),
-        "min.insync.replicas": str(max(1, copies - 1)),
-    }
-    topics = [NewTopic(t, partitions, copies, topic_configs=common | missing[t]) for t in missing]
-    async with bus.admin() as admin:
-        response = await admin.create_topics(topics)
-    for name, code, message, *_ in response.topic_errors:
-        if issubclass(for_code(code), NOT_ALLOWED):
-            raise for_code(code)(f"{name} is missing, and may not be created")
-        if code not in (0, TopicAlreadyExistsError.errno):
-            raise BusError(f"Kafka does not create the topic {name}: {message}")
-    await asyncio.gather(
-        *[_until_known(client, missing, b.nodeId) for b in client.cluster.brokers()]
-    )
-
-
-async def _until_known(client: AIOKafkaClient, topics: Collection[str], broker: int) -> None:
-    with suppress(KafkaError, TimeoutError):  # a broker that is down learns of them as it starts
-        async with asyncio.timeout(_PATIENCE_S):
-            while len(await partition_counts(client, topics, broker)) < len(topics):  # noqa: ASYNC110
-                await asyncio.sleep(0.02)
+    counts = await partition_counts(client, configs)
+    check, copies = Check(bus.settings, layout), copies_on(client)
+    if missing := {n: check.wanted(each, copies) for n, each in configs.items() if n not in counts}:
+        await create_topics(bus, client, missing, partitions, copies)

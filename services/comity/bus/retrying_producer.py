@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 
 from aiokafka import AIOKafkaProducer
-from aiokafka.errors import MessageSizeTooLargeError
+from aiokafka.errors import InvalidTimestampError, MessageSizeTooLargeError
 
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, not_allowed
 from comity.bus.records import Outgoing
@@ -57,6 +57,11 @@ class RetryingProducer:
                     return
                 record = posted[0][0]
                 failure = BusError(f"{record.topic} does not take a record of {record.size} bytes")
+            except InvalidTimestampError:
+                failure = BusError(
+                    f"{posted[0][0].topic} goes by its senders' clocks, and refuses this "
+                    "machine's; `comity topics` mends the topic"
+                )
             except NOT_ALLOWED as error:
                 hosts = self._producer.client.hosts
                 failure = not_allowed(error, ",".join(f"{host}:{port}" for host, port, _ in hosts))

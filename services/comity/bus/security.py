@@ -15,6 +15,7 @@ from comity_contracts.problems import BadInput, Problem, nearest_name, quoted
 
 _TLS_FILES = "tls_ca_file", "tls_cert_file", "tls_key_file", "tls_key_password_file"
 _PASSWORD = "sasl_username", "sasl_password", "sasl_password_file"
+_TOKEN = "sasl_token_file", "sasl_extensions"
 _GUARDED_PREFIXES = "COMITY_TLS", "COMITY_SSL", "COMITY_SASL", "COMITY_SECURITY"
 
 
@@ -30,6 +31,9 @@ class _TokenFile(AbstractTokenProvider):  # type: ignore[misc]
             return _read_secret(self._settings, "sasl_token_file").strip()
         except BadInput as error:  # aiokafka tries again after an OSError, and dies of any other
             raise OSError(str(error)) from None
+
+    def extensions(self) -> dict[str, str]:
+        return self._settings.sasl_extensions
 
 
 def security_options(settings: BusSettings) -> dict[str, Any]:
@@ -90,11 +94,11 @@ def _tls_problems(settings: BusSettings) -> Iterator[Problem]:
 def _sasl_problems(settings: BusSettings) -> Iterator[Problem]:
     mechanism = settings.sasl_mechanism
     if mechanism is None:
-        for name in _given(settings, [*_PASSWORD, "sasl_token_file"]):
+        for name in _given(settings, [*_PASSWORD, *_TOKEN]):
             yield _problem(name, "needs COMITY_SASL_MECHANISM")
         return
     is_token = mechanism == "OAUTHBEARER"
-    for name in _given(settings, _PASSWORD if is_token else ["sasl_token_file"]):
+    for name in _given(settings, _PASSWORD if is_token else _TOKEN):
         yield _problem(name, f"is not used by {mechanism}")
     if not getattr(settings, needed := "sasl_token_file" if is_token else "sasl_username"):
         yield _problem(needed, f"is needed for {mechanism}")

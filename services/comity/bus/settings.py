@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from comity.bus.topics import DAY_MS
+from comity.bus.topics import DAY_MS, ESSENTIAL
 from comity.runtime.logs import log_to_stderr
 from comity_contracts.problems import BadInput, Problem
 
@@ -33,6 +33,32 @@ def _namespace(name: str) -> str:
     return name
 
 
+def _pairs(given: object) -> object:
+    """`KEY=VALUE,…` from a variable. The error quotes nothing, as a value may be a secret."""
+    if not isinstance(given, str):
+        return given
+    parts = [each.partition("=") for each in given.split(",")]
+    pairs = {key.strip(): value.strip() for key, equals, value in parts if equals and key.strip()}
+    if len(pairs) < len(parts):
+        raise ValueError("must be KEY=VALUE, or several with commas between, and each key once")
+    return pairs
+
+
+def _extensions(pairs: dict[str, str]) -> dict[str, str]:
+    """What RFC 7628 allows. Anything else would break the message that carries the token."""
+    for key, value in pairs.items():
+        if key == "auth" or not (re.fullmatch("[A-Za-z]+", key) and re.fullmatch("[ -~]+", value)):
+            raise ValueError("needs keys of letters, other than auth, and values in plain ASCII")
+    return pairs
+
+
+def _overrides(pairs: dict[str, str]) -> dict[str, str]:
+    if essential := sorted(ESSENTIAL.intersection(pairs)):
+        raise ValueError(f"cannot change {essential[0]}, as comity's guarantees rest on it")
+    return pairs
+
+
+Pairs = Annotated[dict[str, str], NoDecode, BeforeValidator(_pairs)]
 Level = Literal["debug", "info", "warning", "error"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 
@@ -57,7 +83,11 @@ class BusSettings(BaseSettings):
     sasl_password: SecretStr | None = None
     sasl_password_file: Path | None = None
     sasl_token_file: Path | None = None
+    sasl_extensions: Annotated[Pairs, AfterValidator(_extensions)] = {}
     sasl_allow_cleartext: bool = False
+
+    topic_config: Annotated[Pairs, AfterValidator(_overrides)] = {}
+    """Settings for every topic, in place of comity's. An empty one is left to the cluster."""
 
     log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
     log_format: Literal["auto", "text", "json"] = "auto"

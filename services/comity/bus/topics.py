@@ -8,15 +8,39 @@ RETENTION_MS = 7 * DAY_MS
 
 DEFAULT_LAYOUT = Layout(partitions=4, max_record_bytes=4 * 2**20)
 
-_PASSING = {"cleanup.policy": "delete", "retention.ms": str(RETENTION_MS)}
-KEPT_FOREVER = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-_BROKER_TIME = {"message.timestamp.type": "LogAppendTime"}
-_STATE = {"cleanup.policy": "compact", "segment.bytes": str(64 * 2**20), **_BROKER_TIME}
-# The broker unpacks what outsiders send, so that its size limit holds for the unpacked record.
-_FROM_OUTSIDE = {"compression.type": "uncompressed"}
-
+_EVERY_TOPIC = {
+    # With a sender's time, one wrong clock has records deleted unread, or refused.
+    "message.timestamp.type": "LogAppendTime",
+    # Kafka erases whole segments, so a record outlives its retention by the age of one.
+    "segment.ms": str(DAY_MS),
+    "unclean.leader.election.enable": "false",
+}
+_PASSING = _EVERY_TOPIC | {
+    "cleanup.policy": "delete",
+    "retention.ms": str(RETENTION_MS),
+    "retention.bytes": "-1",
+}
+KEPT_FOREVER = _PASSING | {"retention.ms": "-1"}
+COMPACTED = _EVERY_TOPIC | {
+    "cleanup.policy": "compact",
+    "max.compaction.lag.ms": str(DAY_MS),
+    # Whoever reads the topic must meet a deletion before Kafka drops its marker.
+    "delete.retention.ms": str(DAY_MS),
+}
 INBOX_CONFIG = _PASSING
-COMPACTED = {"cleanup.policy": "compact", "segment.bytes": str(16 * 2**20)}
+# The broker unpacks what outsiders send, so that its size limit holds for the unpacked record.
+_FROM_OUTSIDE = _PASSING | {"compression.type": "uncompressed"}
+
+ESSENTIAL = frozenset(
+    {
+        "cleanup.policy",
+        "max.message.bytes",
+        "message.timestamp.type",
+        "retention.bytes",
+        "retention.ms",
+    }
+)
+"""The settings that comity cannot do without. A cluster or its operator may decide the others."""
 
 
 class Topics:
@@ -59,15 +83,19 @@ class Topics:
     def configs(self, remember_ms: int = RETENTION_MS) -> dict[str, dict[str, str]]:
         """The topics that are partitioned alike: not the layout, the inboxes or the gateway's."""
         return {
-            self.openings: _PASSING | _FROM_OUTSIDE,
+            self.openings: _FROM_OUTSIDE,
             self.receipts: _PASSING,
-            self.proposals: _PASSING | _FROM_OUTSIDE | _BROKER_TIME,
+            self.proposals: _FROM_OUTSIDE,
             self.resolutions: _PASSING,
             self.handbacks: _PASSING,
             self.agreements: KEPT_FOREVER,
             self.journal: KEPT_FOREVER,
             self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
             self.closed_ids: _PASSING | {"retention.ms": str(remember_ms + DAY_MS)},
-            self.state("coordinator"): _STATE,
-            self.state("resolver"): _STATE,
+            self.state("coordinator"): COMPACTED,
+            self.state("resolver"): COMPACTED,
         }
+
+    def gateway_configs(self) -> dict[str, dict[str, str]]:
+        """A gateway makes these when it first needs them, with one partition each."""
+        return {self.tokens: COMPACTED, self.seats: COMPACTED, self.webhook_starts: KEPT_FOREVER}

@@ -42,12 +42,12 @@ def command(
     command_config: str | None,
     **options: Any,
 ) -> None:
-    """Create a namespace's topics, or check that they are set up as they must be."""
+    """Create a namespace's topics, and correct the settings of those that exist."""
     import asyncio
 
     from comity.bus.acls import acl_script
     from comity.bus.connection import Bus
-    from comity.bus.namespace import ensure_inboxes, ensure_namespace
+    from comity.bus.namespace import ensure_inboxes, mend_namespace
     from comity.bus.settings import NamespaceSettings
     from comity_contracts.names import require_agent_name
 
@@ -65,7 +65,9 @@ def command(
 
     async def ensure() -> int:
         async with bus.client() as client:
-            layout = await ensure_namespace(bus, client, settings)
+            layout, notes = await mend_namespace(bus, client, settings)
+            for note in notes:
+                click.echo(note, err=True)
             await ensure_inboxes(bus, client, agents, layout)
         return layout.partitions
 

@@ -13,7 +13,7 @@ from comity.errors import BadInput
 from comity_engine import Outline
 
 _CLOCK_SLACK_MS = 3_600_000
-"""A record's timestamp is its writer's, while an entry's time is the broker's."""
+"""An entry's time comes a little before its record's, which 0.1.0 took from the writer's clock."""
 
 
 @dataclass
