@@ -12,6 +12,8 @@ import pytest
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.rig.processes import wait_until
 
+IMPATIENT = "tests.bus.impatient"
+
 
 @pytest.fixture
 def scenario(tmp_path):
@@ -26,16 +28,15 @@ def interrupted(process):
 
 
 def test_open_and_run_say_which_service_they_wait_for(deployment, scenario):
-    assert deployment.run("topics").returncode == 0
-    opener = deployment.start("open", scenario)
-    wait_until(lambda: opener.log, "a word from the opener")
-    assert "Still waiting for a coordinator" in opener.log
+    assert deployment.run("topics", "--partitions=1").returncode == 0
+    opener = deployment.start("open", scenario, module=IMPATIENT)
+    run = deployment.start("run", scenario, "--kafka", deployment.kafka, module=IMPATIENT)
+    wait_until(lambda: "Still waiting for a coordinator" in opener.log, "a word from the opener")
     assert interrupted(opener) == (1, False)
+    wait_until(lambda: "is a coordinator running?" in run.log, "a word from the run")
 
-    deployment.start("coordinator").wait_ready()
-    run = deployment.start("run", scenario, "--kafka", deployment.kafka)
-    wait_until(lambda: run.log, "a word from the run", 50)
-    assert "is a resolver running?" in run.log
+    deployment.start("coordinator")
+    wait_until(lambda: "is a resolver running?" in run.log, "another word from the run")
     assert interrupted(run) == (1, False)
 
 

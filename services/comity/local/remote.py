@@ -125,16 +125,16 @@ class TemporaryAgents:
                         self._stories[story.id].set_result(story)
 
     async def _require_progress(self) -> None:
-        has_spoken = False
+        doubted = None
         while True:
-            await asyncio.sleep(1)
+            await asyncio.sleep(_QUIET_S / 10)
             quiet_s = time.monotonic() - self._moved_at if self._stories else 0
             service = "resolver" if self._verifier.open else "coordinator"
             doubt = f"on {self._settings.kafka}; is a {service} running? `comity up` starts one"
             if quiet_s > _PATIENCE_S:
                 raise BusError(f"nothing has moved for {_PATIENCE_S} s {doubt}")
-            if quiet_s > _QUIET_S and not has_spoken:
-                has_spoken = True
+            if quiet_s > _QUIET_S and service != doubted:
+                doubted = service
                 print(f"Nothing has moved for {_QUIET_S} s {doubt}.", file=sys.stderr)
 
     async def _unless_broken(self, awaited: Awaitable[Any]) -> Any:
