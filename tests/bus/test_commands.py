@@ -2,13 +2,16 @@ import json
 import os
 import signal
 import socket
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psutil
 import pytest
 
 import comity
 from comity.local.broker import free_port
+from tests.rig.outsider import read_topic, read_values
 from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
 from tests.rig.processes import deployed, wait_until
 
@@ -48,24 +51,46 @@ def test_an_unreachable_broker_is_reported_with_its_address(arguments, tmp_path)
 
 
 @pytest.mark.broker
-def test_up_runs_its_own_broker_and_restarts_a_service_that_is_killed(tmp_path):
+def test_up_restarts_a_service_and_when_killed_leaves_its_agreements_and_no_process(
+    tmp_path, monkeypatch
+):
     port, scenario = free_port(), EXAMPLES / "saas-renewal.yaml"
-    with deployed("", "comity", tmp_path) as nothing_yet:
-        up = nothing_yet.start("up", "--port", port, "--gateway-port", 0)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    kafka = f"127.0.0.1:{port}"
+    with deployed("", "comity", tmp_path, partitions=1) as nothing_yet:
 
         def started():
             return [each for each in up.events("started") if "pid" in each]
 
-        wait_until(lambda: len(started()) == 3, "the services", 240)
+        def start():
+            process = nothing_yet.start("up", "--port", port, "--gateway-port", 0)
+            wait_until(lambda: len(process.events("started")) >= 3, "the services", 240)
+            return process
+
+        up = start()
         os.kill(started()[0]["pid"], signal.SIGKILL)
-        result = nothing_yet.run("run", scenario, "--json", "--kafka", f"127.0.0.1:{port}")
+        result = nothing_yet.run("run", scenario, "--json", "--kafka", kafka)
+        wait_until(lambda: f"are kept in {tmp_path}" in up.output, "the greeting")
+        assert len(started()) == 4
+        children = psutil.Process(up.popen.pid).children(recursive=True)
+        up.kill()
+        wait_until(lambda: all(map(has_ended, children)), "its children to end")
+
+        up = start()
+        [kept] = read_values(kafka, "comity.agreements")
+        grants = {each.key(): each.value() for each in read_topic(kafka, "comity.gateway-tokens")}
+        children = psutil.Process(up.popen.pid).children()
         assert up.stop() == 0
 
-    assert json.loads(result.stdout)["terms"] == comity.negotiate(scenario).terms
-    assert len(started()) == 4
-    for each in started():
-        with pytest.raises(ProcessLookupError):
-            os.kill(each["pid"], 0)
+    assert json.loads(result.stdout)["terms"] == kept["terms"] == comity.negotiate(scenario).terms
+    assert [grant is None for grant in grants.values()] == [True, False]
+    assert all(map(has_ended, children))
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 async def test_timeouts_withdrawals_and_custom_strategies_export_by_id_and_time(table, tmp_path):

@@ -38,7 +38,10 @@ _broker_data = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where the broker keeps its records. Without it, they are deleted at exit.",
+    help="Where the broker keeps its records.  [default: in your data folder]",
+)
+_broker_temporary = click.option(
+    "--temporary", is_flag=True, help="Keep no records: delete them all at exit."
 )
 log_options = click.option(
     "--log-level",
@@ -62,7 +65,16 @@ def service_options(function: F) -> F:
 
 
 def broker_options(function: F) -> F:
-    return _broker_port(_broker_data(function))
+    return _broker_port(_broker_data(_broker_temporary(function)))
+
+
+def data_folder(data: Path | None, temporary: bool, name: str) -> Path | None:
+    """Where a broker's records stay, by its options. `name` tells the default folders apart."""
+    from platformdirs import user_data_path
+
+    if data and temporary:
+        raise click.UsageError("--data keeps records and --temporary deletes them; choose one")
+    return None if temporary else data or user_data_path("comity") / name
 
 
 def pairs(option: str, assignments: tuple[str, ...], *, first: bool = False) -> dict[str, str]:

@@ -20,13 +20,13 @@ _QUICK_FAILURES = 5
 _GRACE_S = 15
 
 
-async def supervise(arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+async def supervise(arguments: Sequence[str], environment: Mapping[str, str], group: int) -> None:
     """Runs `comity` with the arguments until cancelled. Gives up on one that never gets going."""
-    failures = 0
+    command, failures = [sys.executable, "-m", "comity", *arguments], 0
     while failures < _QUICK_FAILURES:
         started = time.monotonic()
         child = await asyncio.create_subprocess_exec(
-            sys.executable, "-m", "comity", *arguments, env=environment, start_new_session=True
+            *command, stdin=asyncio.subprocess.DEVNULL, env=environment, process_group=group
         )
         log.info("started", service=arguments[0], pid=child.pid)
         try:

@@ -5,7 +5,6 @@ import os
 import re
 import socket
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Mapping, Sequence
@@ -19,6 +18,7 @@ from filelock import FileLock, Timeout
 from comity.errors import BusError
 from comity.local.broker.java import java_command, run_tool
 from comity.local.broker.settings import HOST, properties_file, single_node
+from comity.local.watchdog import require_process_groups, watched_group
 
 _START_SECONDS = 120
 _STOP_SECONDS = 30
@@ -26,9 +26,6 @@ _TAIL_LINES = 20
 
 _READY = b"Kafka Server started"
 _OPTIONS = ("-Xms256m", "-Xmx1g", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info")
-
-# Shares a process group with the JVM. Its input ends when we do, even by kill -9.
-_WATCHDOG = "import os, sys; sys.stdin.read(); os.killpg(0, 9)"
 
 
 def free_port() -> int:
@@ -62,6 +59,7 @@ class LocalBroker:
         format_args: Sequence[str] = (),
         java_options: Sequence[str] = (),
     ) -> None:
+        require_process_groups()
         self.port = port or free_port()
         self.address = f"{HOST}:{self.port}"
         self._temporary: TemporaryDirectory[str] | None = None
@@ -125,6 +123,12 @@ class LocalBroker:
         """End the node as a crash would."""
         self._running.close()
 
+    @property
+    def whereabouts(self) -> str:
+        """What becomes of its records, for whoever started it."""
+        fate = "are deleted at exit" if self._temporary else f"are kept in {self.data}"
+        return f"The broker's records {fate}"
+
     def failure(self, what: str) -> BusError:
         """An error that says what the node did, and shows the end of its log."""
         lines = self.log.read_text(errors="replace").splitlines()
@@ -158,7 +162,9 @@ class LocalBroker:
             self._running.enter_context(lock)
             config.write_text(properties_file(self.properties))
         except Timeout:
-            raise BusError(f"{self.data} is in use by another broker") from None
+            raise BusError(
+                f"{self.data} is in use by another broker; use --data or --temporary"
+            ) from None
         except OSError as error:
             raise BusError(f"cannot keep data in {self.data}: {error.strerror}") from error
         return config
@@ -166,10 +172,8 @@ class LocalBroker:
     def _launch(self, config: Path) -> int:
         """Start the JVM, and return where its lines begin in the log."""
         command = [*java_command("kafka.Kafka", *self._java_options), str(config)]
-        watchdog = subprocess.Popen(
-            [sys.executable, "-IS", "-c", _WATCHDOG], stdin=subprocess.PIPE, process_group=0
-        )
-        self._own(watchdog)
+        temporary = [self.data] if self._temporary else []
+        group = self._running.enter_context(watched_group(*temporary))
         with self.log.open("ab") as log:
             offset = log.tell()
             self.process = subprocess.Popen(
@@ -178,14 +182,11 @@ class LocalBroker:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                process_group=watchdog.pid,
+                process_group=group,
             )
-        self._own(self.process)
+        self._running.enter_context(self.process)
+        self._running.callback(self.process.kill)
         return offset
-
-    def _own(self, child: subprocess.Popen[bytes]) -> None:
-        self._running.enter_context(child)
-        self._running.callback(child.kill)
 
     def _await_ready(self, log_offset: int) -> None:
         # The log tells, whatever security the listeners have.
