@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
-from aiokafka.errors import PolicyViolationError
+from aiokafka.errors import PolicyViolationError, RequestTimedOutError
 
 from comity.bus.connection import Bus
 from comity.bus.namespace import ensure_inboxes, ensure_topics
@@ -74,6 +74,21 @@ async def test_a_managed_cluster_keeps_the_settings_that_it_refuses_and_takes_th
         name: {key: value for key, value in config.items() if allows(key)}
         for name, config in wanted.items()
     }
+
+
+async def test_topics_are_awaited_from_a_broker_that_is_too_busy_making_them_to_answer():
+    cluster = Cluster()
+    answer, silences = cluster.send, [RequestTimedOutError()] * 4
+
+    async def send(broker, request):
+        if cluster.made and silences:
+            raise silences.pop()
+        return await answer(broker, request)
+
+    cluster.send = send
+    await cluster.make_namespace()
+
+    assert silences == []
 
 
 async def test_a_cluster_that_refuses_an_essential_setting_gets_no_topic_without_it():

@@ -1,6 +1,7 @@
 """Making topics and changing them, in requests that a cluster's controller can take."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -34,7 +35,9 @@ T = TypeVar("T")
 
 _RECORDS_AT_ONCE = 2000
 """The controller writes one for each topic, partition and setting, and takes 10,000 at most."""
-_PATIENCE_S = 30
+_PATIENCE_S = 10
+_MAKING_S = 300
+"""A broker tells of no new partition until it has made the files of all that came with it."""
 _MADE_OR_UNDER_WAY = 0, TopicAlreadyExistsError.errno, RequestTimedOutError.errno
 _REFUSALS = InvalidConfigurationError.errno, InvalidRequestError.errno, PolicyViolationError.errno
 
@@ -54,7 +57,8 @@ async def create_topics(
 
     records = 1 + partitions + max(map(len, configs.values()))
     async with bus.admin() as admin:
-        for names in _in_requests(list(configs), records):
+        for some in _in_requests(list(configs), records):
+            names = some
             while failed := await _failures(admin, [new(name) for name in names]):
                 names = list(failed)
                 code, message = failed[first := names[0]]
@@ -67,7 +71,7 @@ async def create_topics(
                     raise BusError(f"Kafka does not create the topic {first}: {message}")
                 log.info("left to the cluster", settings=[key for key, _ in found])
                 refused.update(found)
-    await _until_known(client, configs, partitions=1)
+            await _until_known(client, some, partitions=1)
 
 
 async def _failures(
@@ -147,16 +151,23 @@ def _in_requests(items: list[T], records_each: int) -> Iterator[list[T]]:
 
 
 async def _until_known(client: AIOKafkaClient, topics: Collection[str], partitions: int) -> None:
-    async def knows(broker: int) -> bool:
+    async def knows(broker: int | None) -> bool:
         counts = await partition_counts(client, topics, broker)
         return all(counts.get(topic, 0) >= partitions for topic in topics)
 
+    give_up = time.monotonic() + _MAKING_S
+    while not await _until(partial(knows, None)):
+        if time.monotonic() > give_up:
+            raise BusError(f"Kafka has not finished making {min(topics)} in {_MAKING_S} s")
+        await asyncio.sleep(0.5)
     await asyncio.gather(*[_until(partial(knows, b.nodeId)) for b in client.cluster.brokers()])
 
 
-async def _until(condition: Callable[[], Awaitable[bool]]) -> None:
+async def _until(condition: Callable[[], Awaitable[bool]]) -> bool:
     """Brokers hear of a change a moment after it is made, or as they start if they are down."""
     with suppress(KafkaError, TimeoutError):
         async with asyncio.timeout(_PATIENCE_S):
             while not await condition():  # noqa: ASYNC110
                 await asyncio.sleep(0.02)
+        return True
+    return False
