@@ -32,7 +32,7 @@ async def test_the_page_opens_offline_with_its_terms_reasons_and_charts(page, wr
         "3. law: England",
     ]
     price = page.locator(".clause").first
-    assert "flexible" in await price.locator(".rounds tbody tr").first.inner_text()
+    assert "were firmer" in await price.locator(".rounds tbody tr").first.inner_text()
 
     # The vendor's offer starts as its preference, 116 to 120, and grows by 8 of the 41 points.
     lane = price.get_by_role("img", name="Prefers 116 to 120")

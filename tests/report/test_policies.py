@@ -63,7 +63,7 @@ def test_floors_that_cannot_be_cleared_are_told_with_their_shortfall():
         "The nearest terms give vendor 75.00, which is 0.01 short of its walk-away of 75.001.",
         "The nearest terms give buyer 75.00, which is 5.00 short of its walk-away of 80.",
     ]
-    assert comparison(story)[3].count("no deal: walk_away") == 3
+    assert comparison(story)[3].count("no deal: below a walk-away") == 3
 
 
 def test_limits_on_a_number_miss_by_an_amount_in_its_unit():

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from comity.report import geometry, sentences
-from comity.report.sentences import counted, listed, no_deal_in_brief, rule_in_brief
+from comity.report.sentences import counted, listed, no_deal_in_brief, rule_in_brief, short_name
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
 
@@ -32,6 +32,7 @@ def environment() -> Environment:
     jinja.globals.update(geometry=geometry, sentences=sentences)
     jinja.filters.update(
         short=_short,
+        named=short_name,
         whole_dates=_whole_dates,
         with_code=_with_code,
         counted=counted,
@@ -83,5 +84,5 @@ def _with_code(sentence: str) -> Markup:
 
 
 def _short(text: str, most: int = 120) -> str:
-    """A name is printed many times over, so its length must have a bound."""
+    """For a phrase. A name takes `named`, which keeps it apart from other names."""
     return text if len(text) <= most else text[: most - 1] + "…"

@@ -5,12 +5,12 @@ from fractions import Fraction
 from math import ceil
 
 from comity.report.requirements import conflict_sentences, named_requirement
-from comity.report.sentences import counted, listed, unproven
+from comity.report.sentences import counted, listed, no_deal_in_brief, short_name, unproven
 from comity.report.wording import Wording
 from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Outcome
-from comity_contracts.problems import printable
+from comity_contracts.problems import printable, visible
 from comity_engine import Alternatives, Story
 
 _MOST_REASONS = 10
@@ -37,7 +37,7 @@ def side_by_side(story: Story, outcomes: Mapping[Policy, Outcome]) -> list[Seque
 
 def _cells(outcome: Outcome, wordings: Mapping[str, Wording]) -> list[str]:
     if outcome.reason:
-        return [f"no deal: {outcome.reason}"]
+        return [f"no deal: {no_deal_in_brief(outcome.reason)}"]
     each = outcome.satisfaction.values()
     figures = [f"{figure:.2f}" for figure in (*each, min(each), sum(each))]
     terms = [printable(wordings[clause].term(term)) for clause, term in outcome.terms.items()]
@@ -153,12 +153,13 @@ def searched(story: Story, clause: int) -> str | None:
 
 
 def _label(story: Story, clause: int) -> str:
-    return printable(Wording.of(story, clause).label)
+    return visible(short_name(Wording.of(story, clause).label))
 
 
 def _term(story: Story, clause: int, point: int) -> str:
-    return printable(Wording.of(story, clause).in_a_sentence(point))
+    return visible(short_name(Wording.of(story, clause).in_a_sentence(point)))
 
 
 def _parties(story: Story, parties: list[int]) -> str:
-    return listed([printable(story.machine.deal.parties.names[party]) for party in parties])
+    names = story.machine.deal.parties.names
+    return listed([visible(short_name(names[party])) for party in parties])

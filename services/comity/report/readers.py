@@ -6,8 +6,9 @@ from comity.report.clauses import clause_view, terms_of
 from comity.report.mediation import decisive_parties, mediation
 from comity.report.own_reasons import how_terms_were_set
 from comity.report.requirements import requirement_views
-from comity.report.sentences import no_deal_reason, unproven
+from comity.report.sentences import no_deal_reason, short_name, unproven
 from comity.report.views import NegotiationView, Satisfaction
+from comity_contracts.numbers import number_text
 from comity_engine import ClauseSight, Reader, Sight, Story
 
 MAX_PARTIES_IN_DETAIL = 12
@@ -47,7 +48,7 @@ def view_of(sight: Sight) -> NegotiationView:
         status=result.status if result else "unfinished",
         reason=result.reason if result else None,
         by=list(result.by) if result else [],
-        why_no_deal=no_deal_reason(result) if result and result.reason else None,
+        why_no_deal=why_no_deal(sight),
         rounds=sight.rounds,
         terms=terms_of(sight),
         satisfaction=satisfaction_of(sight),
@@ -59,7 +60,19 @@ def view_of(sight: Sight) -> NegotiationView:
         requirements=requirement_views(sight)[:MAX_REQUIREMENTS_SHOWN],
         requirements_left_out=len(sight.requirements[MAX_REQUIREMENTS_SHOWN:]),
         how_terms_were_set=how_terms_were_set(sight),
+        walk_aways={
+            sight.names[party]: number_text(floor)
+            for party in sight.listed
+            if party in sight.playbooks and (floor := sight.playbooks[party].walk_away)
+        },
     )
+
+
+def why_no_deal(sight: Sight) -> str | None:
+    if not (sight.result and sight.result.reason):
+        return None
+    blocked = [seen.clause.label or seen.clause.id for seen in sight.clauses if seen.blocked]
+    return no_deal_reason(sight.result, sight.reader, list(map(short_name, blocked)))
 
 
 def _most_eventful(clauses: list[ClauseSight], count: int) -> list[ClauseSight]:

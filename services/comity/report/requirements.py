@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from comity.report.sentences import listed
+from comity.report.sentences import listed, short_name
 from comity.report.views import RequirementView
 from comity.report.wording import Wording
 from comity_contracts.deal import Deal
-from comity_contracts.problems import printable
+from comity_contracts.problems import visible
 from comity_engine import Conflict, Number, PointDeal, PointPlaybook, Sight
 
 
 def requirement_views(sight: Sight) -> list[RequirementView]:
-    labels = [printable(Wording(seen.clause, seen.line).label) for seen in sight.clauses]
+    labels = [visible(short_name(seen.clause.label or seen.clause.id)) for seen in sight.clauses]
     return [
         RequirementView(
             party=None if each.party is None else sight.names[each.party],

@@ -6,17 +6,25 @@ All are plain text with users' ids in them: whoever shows one escapes it for its
 from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
+from zlib import crc32
 
 from comity.report.views import StandingView
+from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Result, Rule
 from comity_contracts.query import AskReason
 
 _ASK_REASONS: dict[AskReason, str] = {
-    "overlap": "nobody else who can move meets as few offers",
-    "flexibility": "it is the most flexible",
-    "distance": "it is farthest from the others",
-    "concessions": "no equal has conceded less",
+    "overlap": "every other offer was final, or met more of the rest",
+    "flexibility": "the others in line to concede were firmer",
+    "distance": "no equally firm party in line was as far from the rest",
+    "concessions": "no party in the same position had conceded less",
+}
+
+_POLICIES: dict[Policy, str] = {
+    "stake": "Each clause by its stakes",
+    "pareto": "Gains, with no loser",
+    "maxmin": "Best for the worst-off",
 }
 
 _RULES: dict[Rule, str] = {
@@ -49,6 +57,7 @@ SHARE = (
 BINDING = (
     "A requirement is binding on a term if one step further, or another option, would break it."
 )
+_NAME_CHARACTERS = 120
 _RULES_VERSIONS = {
     1: "a preference is one point, parties are compared by their satisfaction, and firmness is free"
 }
@@ -57,6 +66,10 @@ _RULES_VERSIONS = {
 def ask_reason(reason: AskReason) -> str:
     """Completes "The party was asked to concede because …"."""
     return _ASK_REASONS[reason]
+
+
+def policy_in_brief(policy: Policy) -> str:
+    return _POLICIES[policy]
 
 
 def rule_in_brief(rule: Rule) -> str:
@@ -81,10 +94,15 @@ def no_deal_in_brief(reason: str) -> str:
     return _NO_DEAL[reason][0]
 
 
-def no_deal_reason(result: Result) -> str:
-    """Public: it names clauses and parties, and nobody's limits."""
+def no_deal_reason(result: Result, reader: str | None = None, blocked: Sequence[str] = ()) -> str:
+    """Public: it names clauses and parties, and nobody's limits.
+
+    The reader is "you". `blocked` holds the labels of the result's blocked clauses, if known.
+    """
     _, sentence = _NO_DEAL.get(result.reason or "", ("", "This release does not know the reason."))
-    return sentence.format(blocked=listed(result.blocked), by=listed(result.by))
+    others = [short_name(party) for party in result.by if party != reader]
+    by = ["You", *others] if reader in result.by else others
+    return sentence.format(blocked=listed(blocked or result.blocked), by=listed(by))
 
 
 def unproven(result: Result) -> str | None:
@@ -94,6 +112,13 @@ def unproven(result: Result) -> str | None:
     if result.reason:
         return f"{NOT_PROVEN} before it found terms that every playbook accepts. Some may exist."
     return f"{NOT_PROVEN}. Every playbook accepts these terms, but better ones may exist."
+
+
+def short_name(name: str) -> str:
+    """A name is printed many times, so its length has a bound. Cut names still differ."""
+    if len(name) <= _NAME_CHARACTERS:
+        return name
+    return f"{name[:70]}…{name[-35:]} [{crc32(name.encode(errors='replace')):08x}]"
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:

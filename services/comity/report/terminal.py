@@ -37,7 +37,7 @@ def explanation(sight: Sight) -> Iterator[str]:
     notes = [*paragraph(doubt, 0), *paragraph(sentences.older_rules(sight.rules) or "", 0)]
     if result.status == "no_deal":
         yield style("No deal", fg="red", bold=True) + f" between {parties}."
-        yield from paragraph(sentences.no_deal_reason(result), indent=0)
+        yield from paragraph(sentences.no_deal_reason(result, sight.reader), indent=0)
         yield from notes
         if story:
             yield from section("What conflicts", conflict(policies.conflict_in(story)))

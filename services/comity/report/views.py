@@ -247,3 +247,5 @@ class NegotiationView:
     requirements_left_out: int
     how_terms_were_set: list[str]
     """For a party: paragraphs on the steps, and on its firmness and the charge for it."""
+    walk_aways: dict[str, str]
+    """By party: those that are set, and not sealed from the reader."""

@@ -11,6 +11,7 @@ from comity_contracts.ids import Ids
 from comity_engine import Date, Number, PointClause, PointDeal, Story
 
 _LISTED_OPTIONS = 6
+_YEARS = range(1900, 2201)
 MAX_FILLED_CHARACTERS = 1_000_000
 """For a whole deal. A long label that is named many times could otherwise fill the memory."""
 
@@ -42,8 +43,15 @@ class Wording:
         """An option's label, a date, or an amount without its unit."""
         options, line = self.clause.options, self.line
         if isinstance(line, Number) and not isinstance(line, Date):
+            if self._is_year(line):
+                return line.value(point)
             return _amount(line.min_units + point * line.step_units, line.decimals)
         return (options and options[point].label) or line.value(point)
+
+    def _is_year(self, line: Number) -> bool:
+        """A contract that ends in "2,027" would be wrong, and an amount of 2027 is still right."""
+        ends = line.min_units, line.min_units + line.last * line.step_units
+        return not (self.clause.unit or line.decimals) and all(end in _YEARS for end in ends)
 
     def value(self, point: int) -> Value:
         return Value(point, self.text(point))
