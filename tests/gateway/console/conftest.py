@@ -42,7 +42,7 @@ async def page(browser):  # noqa: F811
 
     Chromium also logs each refused request as an error. Those are the tests' own business.
     """
-    tab = await browser.new_page()
+    tab = await (await browser.new_context()).new_page()
     tab.set_default_timeout(60_000)
     errors, addresses = [], []
     tab.on("pageerror", lambda error: errors.append(str(error)))

@@ -52,6 +52,15 @@ def radio(within, name):
     return within.get_by_role("radio", name=name)
 
 
+async def review(page):
+    await button(page, "Review and join").click()
+
+
+async def join(page):
+    await review(page)
+    await button(page.get_by_role("dialog"), "Join").click()
+
+
 async def fits_a_phone(page):
     await page.set_viewport_size(PHONE)
     return await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

@@ -1,10 +1,12 @@
 """The live list and a negotiation's page, in a real browser and on real Kafka."""
 
+import re
+
 import pytest
 from playwright.async_api import expect
 
 from comity.local.broker import free_port
-from tests.gateway.console.people import button, fits_a_phone, sign_in
+from tests.gateway.console.people import button, field, fits_a_phone, sign_in
 from tests.rig.callers import Caller, fresh, path, problem, revoke, with_url
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.rig.processes import wait_until
@@ -37,8 +39,8 @@ async def test_the_list_and_the_page_follow_the_rounds_without_a_reload(page, ta
 
     await page.get_by_role("link", name="Negotiations").click()
     await expect(row).to_contain_text("Agreed")
-    await page.get_by_role("link", name="Open", exact=True).click()
-    await expect(page.locator(".tabs [aria-current]")).to_have_text("Open")
+    await page.get_by_role("link", name=re.compile(r"^Open \d+$")).click()
+    await expect(page.locator(".tabs [aria-current]")).to_contain_text("Open")
     await expect(row).to_have_count(0)
 
     await page.goto(f"{table.gateway.url}/#/negotiation?id=nothing")
@@ -65,7 +67,9 @@ async def test_a_page_says_that_its_gateway_is_gone_and_catches_up_when_it_is_ba
 def pages_of(caller, id):
     for name in "playground", "negotiations", "take-part", "negotiation":
         yield name, caller.get(f"/console/{name}", params={"id": id})
-    for name in "playground", "negotiation/join", "negotiation/decline", "negotiation/withdraw":
+    yield "negotiations", caller.get("/console/negotiations", params={"search": id[:-1]})
+    moves = "review", "join", "decline", "withdraw"
+    for name in "playground", *(f"negotiation/{move}" for move in moves):
         body = {"playbook": PLAYBOOKS["buyer"]}
         yield name, caller.post(f"/console/{name}", params={"id": id}, json=body)
 
@@ -86,6 +90,9 @@ def test_only_the_empty_shell_needs_no_token_and_a_stranger_sees_nothing(table):
             assert problem(response) == (404, "unknown")
         else:
             assert id not in response.text
+    held = re.search('data-held="(.*?)&', table.buyer.get("/console/negotiations").text)[1]
+    assert id in table.buyer.get(f"/console/negotiations?{held}").text
+    assert id not in stranger.get(f"/console/negotiations?{held}").text
     assert table.operator.read(id)["waiting_for"] == ["buyer", "vendor"]
 
 
@@ -110,8 +117,9 @@ def test_a_partys_page_holds_its_own_sealed_position_and_no_others(table, strate
     assert seen_by(table.operator) == buyers | vendors
 
 
-def test_a_long_list_comes_in_pages(table):
-    ids = [table.open() for _ in range(51)]
+async def test_a_long_list_is_counted_paged_searched_and_stays_where_it_is(page, table):
+    ids = [table.open() for _ in range(50)]
+    ids.append(table.open(DEAL | {"title": "Straße lease"}, metadata={"desk": "Zürich"}))
     wait_until(lambda: ids[-1] in table.buyer.get("/console/take-part").text, "the last opening")
 
     for name in "negotiations", "take-part":
@@ -120,3 +128,37 @@ def test_a_long_list_comes_in_pages(table):
         second = table.buyer.get(f"/console/{older}").text
         assert [id for id in ids if id not in first] == ids[:1]
         assert [id for id in ids if id in second] == ids[:1]
+        for search, found in ("zÜrich STRASSE", ids[-1:]), (ids[0], ids[:1]), ("%", []):
+            text = table.buyer.get(f"/console/{name}", params={"search": search}).text
+            assert [id for id in ids if id in text] == found
+
+    await sign_in(page, table.buyer)
+    await page.get_by_role("link", name="Negotiations").click()
+    tabs, row = page.locator(".tabs a"), page.get_by_role("link", name=ids[20])
+    await expect(tabs).to_have_text(["All 51", "Open 51", "Agreed 0", "No deal 0"])
+    await row.hover()
+    place = await row.bounding_box()
+    newest = table.open()
+    table.vendor.post(path(ids[20], "/decline")).raise_for_status()
+    await expect(row).to_contain_text("No deal")
+    await expect(tabs).to_have_text(["All 52", "Open 51", "Agreed 0", "No deal 1"])
+    assert await row.bounding_box() == place
+
+    await row.click()
+    await expect(page.get_by_text("vendor declined.")).to_be_visible()
+    await page.go_back()
+    await expect(row).to_be_focused()
+    assert await row.bounding_box() == place
+
+    async with page.context.expect_page() as opened:
+        await row.click(modifiers=["Control"])
+    tab = await opened.value
+    await expect(tab.get_by_text("vendor declined.")).to_be_visible()
+
+    await page.get_by_role("link", name="Show 1 more").click()
+    await expect(page.locator(".rows a").first).to_contain_text(newest)
+    await field(page, "Search").fill("lease")
+    await page.keyboard.press("Enter")
+    await expect(tabs).to_have_text(["All 1", "Open 1", "Agreed 0", "No deal 0"])
+    await button(page, "Sign out").click()
+    await expect(tab.get_by_text("You signed out in another tab.")).to_be_visible()

@@ -138,7 +138,7 @@ async def test_a_fault_in_a_range_or_a_date_is_shown_at_the_right_end(page, play
     await refuses(field(seats, "Up to"), "325", "'325' is outside your own red lines.")
     await refuses(field(seats, "Up to"), "", "A range needs both ends.")
     await refuses(field(seats, "First choice"), "221", "the nearest values are 220 and 225")
-    await refuses(field(seats, "Minimum"), "400", "Your red lines leave nothing of the clause")
+    await refuses(field(seats, "Minimum"), "400", "This leaves nothing of the clause")
     await refuses(field(start, "First choice"), "2027-05-01", "must have the earlier end first")
     await refuses(field(start, "Up to"), "2027-10-01", "2027-03-01 to 2027-09-01")
 

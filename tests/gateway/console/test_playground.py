@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 import comity
 from comity.files.overrides import with_settings
-from tests.gateway.console.people import EXAMPLES, field, fits_a_phone, group, radio
+from tests.gateway.console.people import EXAMPLES, button, field, fits_a_phone, group, radio
 
 
 def gist_of(scenario, *settings):
@@ -26,8 +26,8 @@ async def test_one_clause_follows_each_key_press_by_the_stake_rules_alone(page, 
     await page.goto(playground)
     await shows(page, "3 years", "compromise", ["0.72", "0.48"], ["79.5", "45.5"])
 
-    # Past the six examples and the buyer's two rows, to the vendor's firmness.
-    for key in [*["Tab"] * 10, "ArrowLeft"]:
+    # Past the six examples, the download and the buyer's two rows, to the vendor's firmness.
+    for key in [*["Tab"] * 11, "ArrowLeft"]:
         await page.keyboard.press(key)
     await shows(page, "No cap", "winner", ["0.72", "0.36"], ["100", "16"])
     await expect(page.locator(".reason")).to_contain_text("Vendor is flexible")
@@ -126,3 +126,47 @@ async def test_text_keeps_its_contrast_in_light_and_dark(page, playground):
         assert min(max(each) / min(each) for each in levels) >= 4.5
         is_mostly_dark_on_light = sum(ink < paper for ink, paper in levels) > len(levels) / 2
         assert is_mostly_dark_on_light == (scheme == "light")
+
+
+async def test_edits_are_kept_until_a_reset_and_download_as_a_scenario(page, playground, tmp_path):
+    await page.goto(f"{playground}#/playground?example=red-lines")
+    maximum, status = field(group(page, "Rent"), "Maximum"), page.get_by_role("status")
+    await maximum.fill("79")
+    await button(page, "Add a requirement").click()
+    await page.keyboard.insert_text("deposit <= 4")
+    await page.get_by_role("link", name="One clause").click()
+    await expect(status).to_contain_text("3 years")
+    await page.go_back()
+    await page.reload()
+    await expect(maximum).to_have_value("79")
+    await expect(page.locator(".result")).to_contain_text("The limits miss by 3 EUR")
+
+    async with page.expect_download() as download:
+        await button(page, "Download as a scenario").click()
+    await (await download.value).save_as(tmp_path / "saved.yaml")
+    saved = comity.load(tmp_path / "saved.yaml")
+    assert saved.deal == comity.load(EXAMPLES / "red-lines.yaml").deal
+    assert saved.playbooks["tenant"].positions["rent"].max == "79"
+    assert [each.require for each in saved.playbooks.values()] == [["deposit <= 4"], None]
+
+    await button(page, "Reset the example").click()
+    await button(page, "Reset").click()
+    await expect(maximum).to_have_value("78")
+
+
+async def test_a_result_that_is_waited_for_is_marked_stale_and_can_be_asked_for_again(
+    page, playground
+):
+    await page.clock.install()
+    await page.goto(playground)
+    status = page.get_by_role("status")
+    await expect(status).to_contain_text("3 years")
+    await page.route("**/console/playground", lambda route: None, times=1)
+
+    await radio(page.get_by_role("region", name="Buyer"), "1 year").check()
+    await expect(status).to_have_text("Out of date: working out the new result…")
+    await expect(page.locator(".result")).to_have_css("opacity", "0.4")
+    await page.clock.fast_forward(90_000)
+    await expect(status).to_have_text("Out of date. The server did not answer in time.")
+    await button(page, "Try again").click()
+    await expect(status).to_contain_text("1 year")

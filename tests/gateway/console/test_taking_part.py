@@ -14,7 +14,9 @@ from tests.gateway.console.people import (
     field,
     fits_a_phone,
     group,
+    join,
     radio,
+    review,
     sign_in,
 )
 from tests.rig.callers import revoke
@@ -64,7 +66,7 @@ async def test_a_person_and_an_agent_process_agree_and_the_webhook_verifies(
     await law.get_by_label("Never Spain").check()
     await field(page, "Walk-away").fill("20")
     await page.reload()
-    await button(page, "Join").click()
+    await join(page)
 
     expected = comity.negotiate(DEAL | {"playbooks": {"buyer": BUYER, "vendor": VENDOR}})
     terms = page.locator(".terms .term")
@@ -91,13 +93,13 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     await radio(cap, "No cap").check()
     await cap.get_by_label("Never No cap").check()
     table.vendor.join(id, VENDOR).raise_for_status()
-    await button(page, "Join").click()
+    await review(page)
 
     await expect(field(price, "First choice")).to_be_focused()
     await expect(field(price, "First choice")).to_have_accessible_description(
-        re.compile(r"84\.3 is not on the clause's grid; the nearest values are 84 and 84\.5")
+        re.compile(r"84\.3 is not one of the clause's steps; .* 84 and 84\.5")
     )
-    await expect(cap).to_contain_text("'none' is outside your own red lines")
+    await expect(cap).to_contain_text("Your first choice is marked Never")
     await expect(law).to_contain_text("The first choice is missing")
 
     await field(price, "First choice").fill("84")
@@ -106,7 +108,7 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     await law.get_by_label("Score every option").check()
     await field(law, "Score for England").fill("101")
     await field(page, "Walk-away").fill("half")
-    await button(page, "Join").click()
+    await review(page)
     await expect(field(law, "Score for England")).to_have_attribute("aria-invalid", "true")
     await expect(field(page, "Walk-away")).to_have_accessible_description(re.compile("'half'"))
 
@@ -116,13 +118,12 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
     await page.keyboard.press("Enter")
     for position in price, cap, law:
         await field(position, "Priority").fill("0")
-        await radio(position, "1").check()
-    await button(page, "Join").click()
+    await review(page)
     await expect(page.locator("form > .fault")).to_contain_text("priority must be above 0")
     assert table.buyer.read(id)["owes"] == "join"
 
     await field(price, "Priority").fill("1")
-    await button(page, "Join").click()
+    await join(page)
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     assert await page.evaluate("Object.keys(sessionStorage)") == ["token"]
 
@@ -145,7 +146,7 @@ async def test_declining_and_withdrawing_each_ask_first(page, table):
 
         await button(page, move).click()
         await button(dialog, move).click()
-        await expect(page.get_by_text(f"buyer {told}.")).to_be_visible()
+        await expect(page.get_by_text(f"You {told}.")).to_be_visible()
 
 
 async def test_a_token_lasts_through_a_reload_until_it_is_revoked_or_signed_out(page, table):
@@ -167,6 +168,7 @@ async def test_a_token_lasts_through_a_reload_until_it_is_revoked_or_signed_out(
     await radio(page.get_by_role("region", name="Vendor"), "No cap").check()
     await expect(page.locator(".reason .rule")).to_have_text("unanimous")
     await button(page, "Sign out").click()
+    await button(page.get_by_role("dialog"), "Sign out").click()
     await expect(token).to_be_visible()
     assert await page.evaluate("sessionStorage.length") == 0
 
@@ -197,7 +199,7 @@ async def test_markup_and_long_words_in_any_field_stay_text_and_fit_a_phone(page
     await stays_text()
     await page.locator(".rows a").click()
     await field(page, "First choice").fill(MARKUP)
-    await button(page, "Join").click()
+    await review(page)
     await expect(page.locator("[data-clause*=proto]")).to_contain_text("<script>alert(1)</script>")
     await expect(page.locator(".options")).to_contain_text("is missing")
     await stays_text()
@@ -205,7 +207,7 @@ async def test_markup_and_long_words_in_any_field_stay_text_and_fit_a_phone(page
 
     await page.locator(".prefer").first.check()
     await field(page, "First choice").fill(str(10**15 - 1))
-    await button(page, "Join").click()
+    await join(page)
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     await stays_text()
     assert table.buyer.read(id)["result"]["terms"][clause] == option
@@ -238,13 +240,13 @@ async def test_a_person_states_dates_ranges_and_requirements_and_sees_which_were
     await expect(field(start, "Up to")).to_have_value("2027-04-15")
     assert sent == []
 
-    await button(page, "Join").click()
+    await review(page)
     budget = field(page, "Requirement")
     await expect(budget).to_be_focused()
     await expect(budget).to_have_accessible_description(re.compile("^Column 30: ','"))
     assert await fits_a_phone(page)
     await budget.fill("price * seats * months <= 200000")
-    await button(page, "Join").click()
+    await join(page)
 
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     playbook = table.buyer.read(id)["playbook"]

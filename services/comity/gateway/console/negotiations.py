@@ -4,53 +4,43 @@ An id travels in the query, since a browser takes the id `..` in a path for a st
 """
 
 import asyncio
-from typing import Annotated, Literal
+from typing import Literal
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
+from comity.gateway.console import lists
+from comity.gateway.console.commitments import commitments
 from comity.gateway.console.drawing import draw
 from comity.gateway.console.forms import empty_form
-from comity.gateway.core.index import ListedStatus
+from comity.gateway.console.typed import TypedPlaybook, checked_playbook
 from comity.gateway.core.shapes import Detail, Joining
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
+from comity.report.views import NegotiationView
+from comity_contracts.model import Model
+from comity_contracts.problems import inside
 from comity_engine import point_deal
 
 router = APIRouter(prefix="/console", include_in_schema=False)
-
-_RECENT = 10
-
-Cursor = Annotated[str | None, Query(pattern="^[0-9]{1,16}-[0-9a-f]{16}$")]
+router.include_router(lists.router)
 
 
-@router.get("/negotiations")
-async def listing(
-    session: SignedInCaller, status: ListedStatus | None = None, after: Cursor = None
-) -> Response:
-    page = session.page(status=status, after=after)
-    return await _drawn(
-        "negotiations", caller=session.caller, page=page, status=status, after=after
-    )
-
-
-@router.get("/take-part")
-async def invitations(session: SignedInCaller, after: Cursor = None) -> Response:
-    if session.caller.operator:
-        return await _drawn("take_part", caller=session.caller)
-    waiting = session.page(waiting=True, after=after)
-    recent = [each for each in session.page(limit=_RECENT).negotiations if not each.owes]
-    return await _drawn(
-        "take_part", caller=session.caller, page=waiting, after=after, recent=recent
-    )
+class _Draft(Model):
+    playbook: TypedPlaybook
 
 
 @router.get("/negotiation")
 async def negotiation(session: SignedInCaller, id: str) -> Response:
     detail, view = await session.detail(id), await session.view(id)
-    if detail.owes == "join":
-        return HTMLResponse(await asyncio.to_thread(_invitation, detail, view.rules))
-    return await _drawn("negotiation", detail=detail, view=view)
+    return HTMLResponse(await asyncio.to_thread(_page, detail, view))
+
+
+@router.post("/negotiation/review")
+async def review(session: SignedInCaller, id: str, request: Request) -> Response:
+    """What joining with a playbook would mean. Nothing of it is kept."""
+    detail, draft = await session.detail(id), await read_body(request, _Draft)
+    return HTMLResponse(await asyncio.to_thread(_review, detail, draft.playbook))
 
 
 @router.post("/negotiation/{move}", status_code=204)
@@ -63,11 +53,17 @@ async def make_move(
         await session.leave(id, move)
 
 
-def _invitation(detail: Detail, rules: int) -> str:
-    assert detail.party is not None
-    form = empty_form(detail.deal, point_deal(detail.deal), detail.party, rules)
-    return draw("invitation", detail=detail, form=form)
+def _page(detail: Detail, view: NegotiationView) -> str:
+    if detail.owes == "join":
+        assert detail.party is not None
+        form = empty_form(detail.deal, point_deal(detail.deal), detail.party, view.rules)
+        return draw("invitation", detail=detail, form=form)
+    own = detail.playbook and commitments(detail.deal, point_deal(detail.deal), detail.playbook)
+    return draw("negotiation", detail=detail, view=view, own=own)
 
 
-async def _drawn(template: str, **values: object) -> Response:
-    return HTMLResponse(await asyncio.to_thread(draw, template, **values))
+def _review(detail: Detail, typed: TypedPlaybook) -> str:
+    points = point_deal(detail.deal)
+    with inside("playbook"):
+        playbook = checked_playbook(detail.deal, points, typed)
+    return draw("review", detail=detail, own=commitments(detail.deal, points, playbook))

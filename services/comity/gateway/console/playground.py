@@ -5,10 +5,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import HTMLResponse
 
 from comity.errors import Refused
-from comity.gateway.console.trials import Example, Trial, draw_playground, draw_trial
+from comity.gateway.console.trials import Example, Trial, draw_playground, draw_trial, scenario_file
 from comity.gateway.http.bodies import read_body
 
 MAX_WAITING = 16
@@ -20,12 +19,13 @@ class _Turns:
     def __init__(self) -> None:
         self._thread, self._waiting = ThreadPoolExecutor(1, "playground"), 0
 
-    async def take(self, draw: Callable[[], str]) -> Response:
+    async def take(self, draw: Callable[[], str], media_type: str = "text/html") -> Response:
         if self._waiting >= MAX_WAITING:
             raise Refused("busy", "the playground has too much to work out; try again")
         self._waiting += 1
         try:
-            return HTMLResponse(await asyncio.wrap_future(self._thread.submit(draw)))
+            text = await asyncio.wrap_future(self._thread.submit(draw))
+            return Response(text, media_type=media_type)
         finally:
             self._waiting -= 1
 
@@ -42,5 +42,10 @@ def playground_router() -> APIRouter:
     async def result(request: Request, example: Example = "one-clause") -> Response:
         trial = await read_body(request, Trial)
         return await trials.take(lambda: draw_trial(example, trial))
+
+    @router.post("/playground/scenario")
+    async def download(request: Request, example: Example) -> Response:
+        trial = await read_body(request, Trial)
+        return await pages.take(lambda: scenario_file(example, trial), "application/yaml")
 
     return router

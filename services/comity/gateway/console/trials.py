@@ -1,10 +1,9 @@
 """The playground's examples, and what the engine makes of them with other playbooks."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cache
 from importlib.resources import as_file, files
-from typing import Annotated, Literal, get_args
+from typing import Literal, get_args
 
 from pydantic import Field
 
@@ -13,32 +12,28 @@ from comity.files.load import load
 from comity.files.scenario import Scenario
 from comity.gateway.console.drawing import draw
 from comity.gateway.console.forms import filled_form
+from comity.gateway.console.typed import TypedPlaybook, checked_playbook
+from comity.importers.yaml_text import yaml_text
 from comity.report import operator_view
+from comity.report.sentences import policy_in_brief
 from comity.report.wording import Wording
 from comity_contracts.deal import Policy, Settings
 from comity_contracts.limits import MAX_PARTIES
-from comity_contracts.model import Model
-from comity_contracts.numbers import Exact
-from comity_contracts.playbook import Playbook
+from comity_contracts.model import Model, validate
+from comity_contracts.problems import Problems
 from comity_engine import Alternatives, Story
 
 Example = Literal[
     "one-clause", "saas-renewal", "software-order", "budget-split", "consortium", "red-lines"
 ]
 
-_AIMS = {
-    "stake": "Each clause by its stakes",
-    "pareto": "Gains, with no loser",
-    "maxmin": "Best for the worst-off",
-}
-
 
 class Trial(Model):
     """It names no deal, so the clauses are an example's. So are the settings that it leaves out."""
 
-    playbooks: dict[str, Playbook] = Field(max_length=MAX_PARTIES)
+    playbooks: dict[str, TypedPlaybook] = Field(max_length=MAX_PARTIES)
     policy: Policy | None = None
-    rigidity_cost: Annotated[Decimal, Exact(0)] | None = None
+    rigidity_cost: str | None = None
     rounds: bool | None = None
 
 
@@ -71,21 +66,38 @@ def draw_playground(name: Example) -> str:
         name=name,
         deal=scenario.deal,
         forms=forms,
-        **_findings(name, Trial(playbooks=scenario.playbooks)),
+        **_findings(scenario),
     )
 
 
 def draw_trial(name: Example, trial: Trial) -> str:
-    return draw("trial", name=name, **_findings(name, trial))
+    return draw("trial", name=name, **_findings(_changed(name, trial)))
 
 
-def _findings(name: Example, trial: Trial) -> dict[str, object]:
-    scenario = example(name)
+def scenario_file(name: Example, trial: Trial) -> str:
+    scenario = _changed(name, trial)
+    return yaml_text(scenario.model_dump(mode="json", exclude_defaults=True))
+
+
+def _changed(name: Example, trial: Trial) -> Scenario:
+    """Raises `BadInput` with the faults of every playbook, and of the settings."""
+    scenario, problems, playbooks = example(name), Problems(), {}
     changes = trial.model_dump(include={"policy", "rigidity_cost"}, exclude_none=True)
     if trial.rounds is not None:
         changes["max_rounds"] = Settings().max_rounds if trial.rounds else 0
-    settings = scenario.settings.model_copy(update=changes)
-    story = play(scenario.model_copy(update={"playbooks": trial.playbooks, "settings": settings}))
+    with problems.caught():
+        settings = validate(Settings, dict(scenario.settings) | changes)
+    for party, typed in trial.playbooks.items():
+        with problems.caught("playbooks", party):
+            playbooks[party] = checked_playbook(scenario, scenario.in_points().deal, typed)
+    problems.raise_any()
+    changed = scenario.model_copy(update={"playbooks": playbooks, "settings": settings})
+    changed.in_points()  # each party must have a playbook
+    return changed
+
+
+def _findings(scenario: Scenario) -> dict[str, object]:
+    story = play(scenario)
     return {"view": operator_view(story), "columns": _policy_columns(story)}
 
 
@@ -94,7 +106,7 @@ def _how(story: Story, policy: Policy) -> str:
     assert story.resolution is not None
     search = story.resolution.search_for(policy)
     if search in (None, policy):
-        return _AIMS[policy]
+        return policy_in_brief(policy)
     return "As maxmin, to meet a requirement" if search == "maxmin" else "Moved to meet a walk-away"
 
 

@@ -1,21 +1,23 @@
-// An unsent playbook outlasts a reload. Like the token, it is kept for this tab alone.
+// What is typed in a form outlasts a reload, a visit to another page, and a change of token.
 
 import { restoreRequirements, typedRequirements } from "./requirements.js";
+import { kept } from "./storage.js";
 
 const stateOf = (input) => (/radio|checkbox/.test(input.type) ? "checked" : "value");
 
-export function keepDraft(form) {
+// Restores the form, and says whether there was a draft. `besides` gives more to keep with it.
+export function keepDraft(form, key, besides = () => ({})) {
   const inputs = [...form.querySelectorAll("input")];
-  const draft = JSON.parse(sessionStorage.getItem(form.dataset.draft));
-  if (draft?.states?.length === inputs.length) {
+  const lists = [...form.querySelectorAll(".require")];
+  const draft = kept.get(key);
+  const fits = draft?.states.length === inputs.length;
+  if (fits) {
     inputs.forEach((input, index) => (input[stateOf(input)] = draft.states[index]));
-    restoreRequirements(form, draft.requirements);
+    lists.forEach((list, index) => restoreRequirements(list, draft.requirements[index]));
   }
   form.addEventListener("input", () => {
     const states = inputs.map((input) => input[stateOf(input)]);
-    const requirements = typedRequirements(form);
-    sessionStorage.setItem(form.dataset.draft, JSON.stringify({ states, requirements }));
+    kept.set(key, { states, requirements: lists.map(typedRequirements), ...besides() });
   });
+  return fits;
 }
-
-export const forgetDraft = (form) => sessionStorage.removeItem(form.dataset.draft);

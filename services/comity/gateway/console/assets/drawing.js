@@ -3,6 +3,8 @@
 const markup = globalThis.trustedTypes?.createPolicy("drawn", { createHTML: (text) => text });
 const drawn = new WeakMap();
 const FOCUSABLE = "a, button, summary, [tabindex]";
+const notices = new Map();
+let serverAheadMs = 0;
 
 export function draw(container, html) {
   drawn.set(container, html);
@@ -10,9 +12,16 @@ export function draw(container, html) {
   tellTimes();
 }
 
+export function parsed(html) {
+  const template = document.createElement("template");
+  template.innerHTML = markup?.createHTML(html) ?? html;
+  return template.content;
+}
+
 // Keeps what the reader has unfolded and focused. If the HTML is the same, so is all that was typed.
+// Says whether it drew.
 export function redraw(container, html) {
-  if (drawn.get(container) === html) return;
+  if (drawn.get(container) === html) return false;
   const section = (element) => element.closest("[id]").id;
   const key = (element) =>
     element.getAttribute("href") ?? `${section(element)} ${element.tagName} ${element.className}`;
@@ -25,11 +34,22 @@ export function redraw(container, html) {
     const same = all(FOCUSABLE).find((element) => key(element) === focused);
     (same ?? container.closest("main")).focus({ preventScroll: true });
   }
+  return true;
 }
 
-export function notice(text) {
+// Each topic's notice stays until that topic clears it, so that no success hides another's failure.
+export function notice(topic, text) {
+  if (text) notices.set(topic, text);
+  else notices.delete(topic);
+  const [first = ""] = notices.values();
   const line = document.getElementById("notice");
-  if (line.textContent !== text) line.textContent = text;
+  if (line.textContent !== first) line.textContent = first;
+}
+
+// Deadlines go by the server's clock, and this computer's may be wrong. The header is in seconds.
+export function setClock(dateHeader) {
+  const ahead = new Date(dateHeader ?? Date.now()) - Date.now();
+  serverAheadMs = Math.abs(ahead) > 3000 ? ahead : 0;
 }
 
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
@@ -42,7 +62,7 @@ function tellTimes() {
 }
 
 function timeLeft(moment) {
-  const seconds = Math.floor((moment - Date.now()) / 1000);
+  const seconds = Math.floor((moment - Date.now() - serverAheadMs) / 1000);
   if (seconds <= 0) return "Time is up";
   if (seconds >= 3600) return `Until ${dates.format(moment)}`;
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;

@@ -1,13 +1,43 @@
 // Follows the caller's events. EventSource cannot send a token, so this reads the stream itself.
 
 import { notice } from "./drawing.js";
-import { pause, request } from "./requests.js";
+import { oneAtATime, pause, request } from "./requests.js";
 
 const RETRY_MS = 2000;
+const BETWEEN_UPDATES_MS = 250;
+const CLICK_MS = 400;
+const SILENCE_MS = 20_000; // the gateway pings every 15 s
+
+// Runs `update` whenever the negotiation changes, until it has `ended`. Gives a way to run it now.
+export function keepLive(id, update, signal, ended = signal) {
+  const refresh = oneAtATime(async () => {
+    const started = performance.now();
+    try {
+      await update();
+      notice("page", "");
+      // A page that is slow to draw, such as a search of a long history, must leave time for others.
+      await pause(Math.max(BETWEEN_UPDATES_MS, Math.min(performance.now() - started, 5000)));
+    } catch (problem) {
+      if (signal.aborted) return;
+      notice("page", `${problem.message} This page may be out of date. Trying again…`);
+      await pause(RETRY_MS);
+      refresh();
+    }
+  });
+  follow(id, refresh, AbortSignal.any([signal, ended]));
+  return refresh;
+}
+
+// A click is lost if its link is replaced between the press and the release.
+export async function afterAnyClick(page, signal) {
+  if (page.matches(":active")) await pause(CLICK_MS);
+  signal.throwIfAborted();
+}
 
 // Calls `changed` for each event of the negotiation, or of any if `id` is empty, and on each
 // connection, since the page may have fallen behind while there was none.
-export async function follow(id, changed, signal) {
+async function follow(id, changed, signal) {
+  signal.addEventListener("abort", () => notice("stream", ""));
   while (!signal.aborted) {
     // A browser allows six connections to a server, so a hidden tab gives up its own.
     const connection = new AbortController();
@@ -18,23 +48,28 @@ export async function follow(id, changed, signal) {
       continue;
     }
     try {
-      for await (const { negotiation } of events(either)) {
+      for await (const { negotiation } of events(either, () => connection.abort())) {
+        notice("stream", "");
         if (!id || negotiation === undefined || negotiation === id) changed();
       }
     } catch {
       if (either.aborted) continue;
-      notice("The connection is lost, so this page may be out of date. Trying again…");
+      notice("stream", "The connection is lost, so this page may be out of date. Trying again…");
     }
     await pause(RETRY_MS);
     connection.abort();
   }
 }
 
-async function* events(signal) {
-  const response = await request("v1/events", { signal });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+// A connection can die with no error, so `silent` is called when even the pings stop.
+async function* events(signal, silent) {
+  const body = await request("v1/events", { signal, read: (response) => response.body });
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+  while (true) {
+    const timer = setTimeout(silent, SILENCE_MS);
+    const chunk = await reader.read().finally(() => clearTimeout(timer));
+    if (chunk.done) return;
     const lines = (rest + chunk.value).split("\n");
     rest = lines.pop();
     for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));

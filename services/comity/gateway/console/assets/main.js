@@ -1,9 +1,15 @@
 // Signs in, and shows the page that the address names: `#/PAGE?QUERY` is `console/PAGE?QUERY`.
 
+import { closeDialogs, confirmed } from "./dialogs.js";
 import { draw, notice } from "./drawing.js";
-import { keepLive } from "./negotiations.js";
+import { holding, startList } from "./lists.js";
+import { showUnconfirmed } from "./moves.js";
+import { startNegotiation } from "./negotiation.js";
+import { rememberPlace, returnTo } from "./places.js";
 import { startPlayground } from "./playground.js";
-import { html, request, token } from "./requests.js";
+import { request, token } from "./requests.js";
+import { keepFor, kept } from "./storage.js";
+import { joinOtherTabs, signOutOtherTabs } from "./tabs.js";
 
 const PAGES = /^#\/(playground|negotiations?|take-part)(\?|$)/;
 const page = document.getElementById("page");
@@ -12,26 +18,37 @@ const needsToken = "gateway" in document.body.dataset;
 let caller = null;
 let visit = new AbortController();
 
-async function show(fault = "") {
+const whoIs = async (options) => JSON.parse(await request("v1/me", options));
+
+// `place` is where the reader was on this page before.
+async function show({ fault = "", place } = {}) {
   visit.abort();
   const { signal } = (visit = new AbortController());
-  document.querySelector("dialog").close();
-  notice("");
+  const wasSearching = document.activeElement.matches(".search input");
+  closeDialogs();
+  notice("page", "");
+  if (needsToken && !token.get()) return askForToken(fault);
+  page.inert = true; // the last page no longer answers, and must not look as if it did
   try {
-    if (needsToken && !token.get()) return askForToken(fault);
-    if (needsToken) caller ??= await (await request("v1/me", { signal })).json();
+    if (needsToken) keepFor((caller ??= await whoIs({ signal })));
     if (!PAGES.test(location.hash)) history.replaceState(null, "", `#/${home()}`);
     const path = `console${location.hash.slice(1)}`;
-    draw(page, await html(path, { signal }));
+    draw(page, await request(holding(path, place?.held), { signal }));
     const root = page.firstElementChild;
-    if (root.dataset.section === "playground") startPlayground(root, path, signal);
-    if ("live" in root.dataset) keepLive(page, path, signal);
+    if ("example" in root.dataset) startPlayground(root, path, signal, show);
+    if ("id" in root.dataset) startNegotiation(page, path, signal);
+    if (root.querySelector(".listing")) startList(page, path, signal);
+    rememberPlace(page, signal);
   } catch (problem) {
     if (signal.aborted) return;
     showTemplate("failure").querySelector(".lead").textContent = problem.message;
-    page.querySelector("button").onclick = () => show();
+    page.querySelector("button").onclick = () => show({ place });
   }
-  arrive();
+  arrive(place);
+  const search = wasSearching && !place && page.querySelector(".search input");
+  if (!search) return;
+  search.focus();
+  search.selectionStart = search.value.length;
 }
 
 function home() {
@@ -39,7 +56,7 @@ function home() {
   return caller.operator ? "negotiations" : "take-part";
 }
 
-function arrive() {
+function arrive(place) {
   const heading = page.querySelector("h1");
   document.title = `${(heading.firstElementChild ?? heading).textContent} · comity`;
   for (const link of document.querySelectorAll(".bar nav a")) {
@@ -47,8 +64,9 @@ function arrive() {
   }
   badge.hidden = !caller;
   badge.firstElementChild.textContent = caller ? (caller.agent ?? "Operator") : "";
-  page.focus({ preventScroll: true });
-  scrollTo(0, 0);
+  page.inert = false;
+  showUnconfirmed();
+  returnTo(page, place);
 }
 
 function showTemplate(id) {
@@ -68,7 +86,7 @@ function askForToken(fault) {
     const bearer = field.value.trim();
     if (!/^[!-~]+$/.test(bearer)) return refuse("That is not a token: paste it alone.");
     try {
-      caller = await (await request("v1/me", { bearer })).json();
+      caller = await whoIs({ bearer });
     } catch (problem) {
       return refuse(problem.status === 401 ? "This token is unknown or revoked." : problem.message);
     }
@@ -83,19 +101,26 @@ function askForToken(fault) {
 function signOut(fault) {
   token.forget();
   caller = null;
-  show(fault);
+  show({ fault });
 }
 
-badge.querySelector("button").onclick = () => {
+badge.querySelector("button").onclick = async () => {
+  const loss = "What you typed and did not send in this tab will be lost.";
+  const hasTyped = kept.keys("draft ").length || kept.keys("example ").length;
+  if (hasTyped && !(await confirmed("Sign out", "Sign out and discard your drafts?", loss))) return;
+  kept.keys().forEach(kept.forget);
+  signOutOtherTabs();
   history.replaceState(null, "", "#/");
   signOut();
 };
 addEventListener("tokenrefused", () => signOut("Your token is no longer valid."));
-addEventListener("hashchange", () => show());
+addEventListener("hashchange", () => show({ place: history.state }));
 addEventListener("submit", (event) => event.preventDefault());
 // A link within the page leaves the address alone, as that names the page.
 addEventListener("click", (event) => {
   const hash = event.target.closest("a")?.hash;
+  const opensTab = event.ctrlKey || event.metaKey || event.shiftKey;
+  if (hash && hash === location.hash && !opensTab) show(); // the browser reports no change
   if (!hash || hash.startsWith("#/")) return;
   event.preventDefault();
   const target = document.getElementById(hash.slice(1));
@@ -103,4 +128,7 @@ addEventListener("click", (event) => {
   target.focus({ preventScroll: true });
   target.scrollIntoView();
 });
+if (needsToken) {
+  joinOtherTabs({ signedIn: show, signedOut: () => signOut("You signed out in another tab.") });
+}
 show();

@@ -12,6 +12,7 @@ export function explain(book, settings = {}) {
   for (const fields of book.querySelectorAll(".position")) {
     const position = readPosition(fields);
     const counts = roughly(position.priority) !== 0;
+    fields.querySelector(".firmness").disabled = !counts;
     const tied = tiedForBest(fields);
     for (const row of fields.querySelectorAll(".option")) {
       row.classList.toggle("tied", tied.includes(row));

@@ -7,10 +7,12 @@ const all = (root, selector) => [...root.querySelectorAll(selector)];
 const entry = (input) => (input?.validity.badInput ? "?" : input?.value.trim());
 export const typed = (root, field) =>
   entry(root.querySelector(`[data-field=${field}] input[id]`)) || undefined;
-export const roughly = (text) => Number(text?.replace(",", "."));
+// For hints only: the server reads the text. What may be thousands, like 3.500, is no number here.
+export const roughly = (text) =>
+  /^\s*$|^[+-]?[1-9]\d{0,2}[.,]\d{3}$/.test(text ?? "") ? NaN : Number(text.replace(",", "."));
 export const partyOf = (form) => JSON.parse(form.dataset.party);
-const clauseOf = (position) => JSON.parse(position.dataset.clause);
-const optionOf = (row) => JSON.parse(row.dataset.option);
+export const clauseOf = (position) => JSON.parse(position.dataset.clause);
+export const optionOf = (row) => JSON.parse(row.dataset.option);
 
 export function readPlaybook(form) {
   const positions = all(form, "[data-clause]").map((each) => [clauseOf(each), readPosition(each)]);
@@ -24,6 +26,7 @@ export function readPlaybook(form) {
 export function readPosition(fields) {
   const position = { firmness: fields.querySelector(".firmness :checked").value };
   for (const field of ["prefer", "min", "max", "priority"]) position[field] = typed(fields, field);
+  if (roughly(position.priority) === 0) delete position.firmness; // the rules then make it 1
   if (fields.querySelector(".ranged:checked")) position.prefer = rangeInputs(fields).map(entry);
   const rows = all(fields, ".option");
   let picked = fields.querySelector(".prefer:checked");
@@ -69,14 +72,9 @@ export function showFault(form, path, detail) {
 }
 
 function inScreenWords(detail, place, input) {
-  const isDate = input?.type === "date";
   if (input?.validity.badInput) return "This date is not finished, or is no day of the calendar";
-  if (place.querySelector(".ranged:checked") && !input.value.trim()) return "A range needs both ends";
-  return detail
-    .replace("must have the lower end", `A range must have the ${isDate ? "earlier" : "lower"} end`)
-    .replace("the party's own limits", "your own red lines")
-    .replace("`min` and `max` leave no point", "Your red lines leave nothing")
-    .replaceAll("`", "");
+  if (input?.matches(".amount:has(.ranged:checked) input") && !input.value.trim()) return "A range needs both ends";
+  return detail.replaceAll("`", "");
 }
 
 function placeOf(form, [step, clause, field, option], detail) {
@@ -86,14 +84,14 @@ function placeOf(form, [step, clause, field, option], detail) {
   if (!place) return [form];
   if (field === "scores" && place !== position) {
     const row = all(position, ".option").find((each) => optionOf(each) === option);
-    return [place, (row ?? position).querySelector(".score")];
+    const scores = all(row ?? position, ".score");
+    return [place, scores.find((score) => !score.value.trim()) ?? scores[0]];
   }
   if (field === "prefer" && place.querySelector(".ranged:checked")) {
     // The path is the same for both ends, and the cause starts with the value that it is about.
     const isNamed = (end) => [`${entry(end)} `, `'${entry(end)}' `].some((s) => detail.startsWith(s));
     return [place, rangeInputs(place).find(isNamed) ?? rangeInputs(place)[0]];
   }
-  if (!field && detail.includes("`min`")) return [place, position.querySelector(".limits input")];
   if (field === "acceptable") return [place, position.querySelector(".never input")];
   return [place, place.querySelector(".prefer:checked") ?? place.querySelector("input:not(.score)")];
 }
@@ -104,7 +102,7 @@ const pairOf = (input) => input.closest(".slide")?.querySelectorAll(".from, [typ
 function slideTogether({ target }) {
   const [field, slider] = pairOf(target);
   if (target === slider) field.value = slider.value;
-  else if (slider && !Number.isNaN(parseFloat(field.value))) slider.value = parseFloat(field.value);
+  else if (slider && Number.isFinite(roughly(field.value))) slider.value = roughly(field.value);
 }
 addEventListener("input", slideTogether, { capture: true });
 

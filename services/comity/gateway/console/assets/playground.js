@@ -1,24 +1,42 @@
 // On every change, sends all playbooks to the engine and shows what it makes of them.
 
+import { confirmed } from "./dialogs.js";
+import { keepDraft } from "./drafts.js";
 import { notice, redraw } from "./drawing.js";
 import { explain } from "./meanings.js";
 import { clearFaults, partyOf, readPlaybook, readPosition, showFault, typed } from "./playbooks.js";
-import { html, oneAtATime } from "./requests.js";
+import { oneAtATime, request } from "./requests.js";
+import { kept } from "./storage.js";
 
-export function startPlayground(root, path, signal) {
+const WAITING = "Out of date: working out the new result…";
+const SLOW_MS = 500;
+const SEARCH_MS = 90_000;
+
+export function startPlayground(root, path, signal, startAgain) {
   const form = root.querySelector("form");
   const result = root.querySelector(".result");
   const books = [...form.querySelectorAll("[data-party]")];
+  const [download, reset, retry] = root.querySelectorAll("[data-download], [data-reset], [data-retry]");
   const { policy, rounds, party } = form.elements;
+  const { example } = root.dataset;
+  const draft = `example ${example}`;
 
-  function tell(trouble) {
+  function tell(trouble, canRetry = false) {
     result.classList.toggle("stale", Boolean(trouble));
-    root.querySelector(".gist").textContent = trouble ?? result.firstElementChild.dataset.gist;
+    root.querySelector(".gist span").textContent = trouble ?? result.firstElementChild.dataset.gist;
+    retry.hidden = !canRetry;
   }
 
   const settings = () => ({ policy: policy?.value, rigidity_cost: typed(form, "rigidity_cost") });
 
+  function trial() {
+    const playbooks = Object.fromEntries(books.map((book) => [partyOf(book), readPlaybook(book)]));
+    return { playbooks, rounds: rounds?.checked, ...settings() };
+  }
+
   function describe() {
+    books.forEach((book, index) => (book.hidden = Boolean(party) && String(index) !== party.value));
+    reset.hidden = !kept.get(draft);
     summarise(form);
     for (const book of books) explain(book, settings());
   }
@@ -33,46 +51,61 @@ export function startPlayground(root, path, signal) {
   }
 
   const tryOut = oneAtATime(async () => {
-    const playbooks = Object.fromEntries(books.map((book) => [partyOf(book), readPlaybook(book)]));
-    const body = { playbooks, rounds: rounds?.checked, ...settings() };
-    result.setAttribute("aria-busy", "true");
+    const body = trial();
+    const timer = setTimeout(tell, SLOW_MS, WAITING);
     try {
-      redraw(result, await html(path, { body, signal }));
+      redraw(result, await request(path, { body, signal, isQuiet: true, patienceMs: SEARCH_MS }));
       clearFaults(form);
-      notice("");
-      tell();
+      if (JSON.stringify(body) === JSON.stringify(trial())) tell(); // or else another is on its way
     } catch (problem) {
       if (signal.aborted) return;
       clearFaults(form);
-      const [first] = problem.faults ?? [];
-      if (first) showFaults(problem.faults);
-      notice(first ? "" : problem.message);
+      showFaults(problem.faults);
+      const [first] = problem.faults;
       const culprit = first?.path[1] ? `the playbook of ${first.path[1]}` : "the rigidity cost";
-      tell(`Out of date${first ? `: mend ${culprit}` : ""}`);
+      tell(first ? `Out of date: mend ${culprit}` : `Out of date. ${problem.message}`, !first);
     } finally {
-      result.removeAttribute("aria-busy");
+      clearTimeout(timer);
     }
   });
 
-  form.addEventListener("input", ({ target }) => {
-    if (target.name === "party") {
-      books.forEach((book, index) => (book.hidden = String(index) !== party.value));
-    } else {
-      describe();
-      tryOut();
+  download.onclick = async () => {
+    try {
+      const options = { body: trial(), signal, read: (response) => response.blob() };
+      const file = await request(`console/playground/scenario?example=${example}`, options);
+      const link = { href: URL.createObjectURL(file), download: `${example}.yaml` };
+      Object.assign(document.createElement("a"), link).click();
+      notice("page", "");
+    } catch (problem) {
+      if (signal.aborted) return;
+      const cause = problem.faults.length ? "Mend the marked fields first." : problem.message;
+      notice("page", `Nothing was downloaded. ${cause}`);
     }
+  };
+  reset.onclick = async () => {
+    if (!(await confirmed("Reset", "Reset this example?", "Your changes to it will be lost."))) return;
+    kept.forget(draft);
+    startAgain();
+  };
+  retry.onclick = tryOut;
+
+  const isEdited = keepDraft(form, draft);
+  form.addEventListener("input", ({ target }) => {
+    describe();
+    if (target.name !== "party") tryOut();
   });
   describe();
-  tell();
+  tell(isEdited ? WAITING : undefined);
+  if (isEdited) tryOut();
 }
 
 function summarise(form) {
   for (const fold of form.querySelectorAll("details:has([data-clause])")) {
-    const { prefer, scores, firmness, priority } = readPosition(fold);
+    const { prefer, scores, firmness } = readPosition(fold);
     const label = fold.querySelector(".pick:has(:checked) bdi")?.textContent;
     const amounts = [prefer].flat().map((value) => grouped(value || "–"));
     const choice = scores ? "scored" : (label ?? amounts.join(" to "));
-    const words = priority === "0" ? "priority\u00a00" : `${choice} · firmness\u00a0${firmness}`;
+    const words = firmness === undefined ? "priority\u00a00" : `${choice} · firmness\u00a0${firmness}`;
     fold.querySelector("summary span").textContent = words;
   }
 }

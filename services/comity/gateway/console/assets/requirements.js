@@ -15,9 +15,10 @@ export function readRequirements(form) {
 
 export const typedRequirements = (form) => rowsOf(form).map(textsOf);
 
-export function restoreRequirements(form, typed) {
+export function restoreRequirements(section, typed) {
+  for (const row of rowsOf(section)) row.remove();
   for (const texts of typed) {
-    const row = addRow(form.querySelector(".require"), texts.length > 1 ? "conditional" : "plain");
+    const row = addRow(section, texts.length > 1 ? "conditional" : "plain");
     fieldsOf(row).forEach((field, index) => (field.value = texts[index]));
   }
 }
