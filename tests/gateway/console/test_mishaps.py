@@ -71,7 +71,7 @@ async def test_after_a_join_that_times_out_the_page_keeps_saying_which_playbook_
     await expect(page.get_by_text("An earlier Join is not confirmed")).to_be_visible()
     table.vendor.join(id, held[0]["playbook"]).raise_for_status()
     leftover = page.get_by_role("region", name="What you last typed here does not count")
-    await expect(leftover).to_contain_text("Price: first choice 70, from 52")
+    await expect(leftover).to_contain_text("Price: first choice 70, minimum 52")
     await expect(page.get_by_role("dialog")).to_be_hidden()
 
     table.buyer.join(id, BUYER).raise_for_status()

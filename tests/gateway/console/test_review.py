@@ -56,7 +56,7 @@ def test_red_lines_that_leave_nothing_are_blamed_and_no_other_field(limits, blam
     assert all(words in found["price", field] for field, words in blamed.items())
 
 
-@pytest.mark.parametrize("typed", ["3,500", "3 500", "3'500", "3.500,00", "3500 EUR"])
+@pytest.mark.parametrize("typed", ["3.500", "3,500", "3 500", "3'500", "3.500,00", "3500 EUR"])
 def test_a_figure_that_could_be_misread_is_refused_at_its_field(typed):
     assert list(faults({"prefer": "6000", "min": typed})) == [("price", "min")]
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from comity.files.ambiguity import require_clear_playbook
 from comity_contracts.deal import Deal
 from comity_contracts.limits import MAX_CLAUSES
 from comity_contracts.model import Model, validate
@@ -40,6 +41,7 @@ def checked_playbook(deal: Deal, points: PointDeal, typed: TypedPlaybook) -> Pla
             set_aside |= _set_aside(data, fault.path)
         playbook, latest = validate(Playbook, data), Problems()
         with latest.caught():
+            require_clear_playbook(deal, playbook)
             point_playbook(points, playbook)
         found = [each for each in latest if each.path[:3] not in set_aside]
         if not found:

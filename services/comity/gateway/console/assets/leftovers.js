@@ -16,11 +16,12 @@ function positionInWords(fields) {
   const rows = [...fields.querySelectorAll(".option")];
   const labels = new Map(rows.map((row) => [optionOf(row), row.querySelector("bdi").textContent]));
   const label = (value) => labels.get(value) ?? value;
+  const nameOf = (field) => fields.querySelector(`[data-field=${field}]`).dataset.name.toLowerCase();
   const parts = [
     prefer && `first choice ${[prefer].flat().map(label).join(" to ")}`,
     ...Object.entries(scores).map(([option, score]) => `${label(option)} scores ${score}`),
-    min && `from ${min}`,
-    max && `up to ${max}`,
+    min && `${nameOf("min")} ${min}`,
+    max && `${nameOf("max")} ${max}`,
     ...[...labels.keys()].map((id) => acceptable && !acceptable.includes(id) && `never ${label(id)}`),
     firmness && `firmness ${firmness}`,
     priority && `priority ${priority}`,
