@@ -132,23 +132,28 @@ async def test_a_long_list_is_counted_paged_searched_and_stays_where_it_is(page,
             text = table.buyer.get(f"/console/{name}", params={"search": search}).text
             assert [id for id in ids if id in text] == found
 
+    def top_of_row():
+        """In one step, as the row may be drawn again at any moment."""
+        found = """id => document.querySelector(`[href$="${id}"]`).getBoundingClientRect().y"""
+        return page.evaluate(found, ids[20])
+
     await sign_in(page, table.buyer)
     await page.get_by_role("link", name="Negotiations").click()
     tabs, row = page.locator(".tabs a"), page.get_by_role("link", name=ids[20])
     await expect(tabs).to_have_text(["All 51", "Open 51", "Agreed 0", "No deal 0"])
     await row.hover()
-    place = await row.bounding_box()
+    place = await top_of_row()
     newest = table.open()
     table.vendor.post(path(ids[20], "/decline")).raise_for_status()
     await expect(row).to_contain_text("No deal")
     await expect(tabs).to_have_text(["All 52", "Open 51", "Agreed 0", "No deal 1"])
-    assert await row.bounding_box() == place
+    assert await top_of_row() == place
 
     await row.click()
     await expect(page.get_by_text("vendor declined.")).to_be_visible()
     await page.go_back()
     await expect(row).to_be_focused()
-    assert await row.bounding_box() == place
+    assert await top_of_row() == place
 
     async with page.context.expect_page() as opened:
         await row.click(modifiers=["Control"])
