@@ -24,7 +24,7 @@ RefusalCode = Literal[
     "conflict",  # the id is taken by another opening
     "too_large",
     "no_inbox",
-    "busy",  # too many negotiations are open
+    "busy",  # too many negotiations are open, or they fill the coordinator's memory
 ]
 
 

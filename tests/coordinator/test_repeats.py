@@ -2,8 +2,8 @@ import pytest
 
 import comity
 from comity.bus.topics import DAY_MS
+from comity.coordinator.closed_ids import ClosedIds, Ended
 from tests.rig.parties import DEAL, in_process, with_settings
-from tests.simulation.mediator import Mediator
 
 OPENING = {"type": "open", "negotiation": "n", "deal": DEAL}
 
@@ -107,53 +107,28 @@ def test_hundreds_of_closed_ids_are_remembered_across_a_restart(mediator):
     assert len(mediator.bus.logs[mediator.topics.closed_ids, 0]) == 2
 
 
-@pytest.mark.parametrize("hour", [0, 15, 23])
-def test_a_closed_id_is_kept_for_its_time_and_at_most_a_seventh_longer(mediator, hour):
-    mediator.wait(hour * 3_600_000)
-    mediator.negotiate()
-
-    mediator.wait(7 * DAY_MS)
-    mediator.restart()
-    assert mediator.open()["state"] == "ended"
-    mediator.wait(DAY_MS)
-    assert mediator.open()["state"] == "new"
-
-
-def test_a_forgotten_id_does_not_come_back_with_a_restart(mediator):
-    mediator.negotiate("old")
-    mediator.wait(9 * DAY_MS)
-    mediator.negotiate("recent")
-    mediator.restart()
-
-    assert mediator.open("old")["state"] == "new"
-    assert mediator.open("recent")["state"] == "ended"
-
-
-def test_a_repeated_opening_that_waits_out_a_long_outage_makes_no_second_agreement():
-    mediator = Mediator(remember_days=1 / 24)
-    mediator.negotiate()
-    mediator.post(OPENING)
-
-    mediator.restart()
-    mediator.wait(DAY_MS // 2)
-
-    assert mediator.events("receipt")[-1]["state"] == "ended"
-
-
-def test_an_id_used_again_after_its_time_is_a_new_negotiation_with_new_tickets(mediator):
+@pytest.mark.parametrize("days", [9, 4000])
+def test_an_id_stays_taken_for_as_long_as_its_agreement_is_kept(mediator, days):
     first = mediator.negotiate()
-    stale = mediator.command("withdraw", "buyer")
-    mediator.wait(9 * DAY_MS)
+    mediator.wait(days * DAY_MS)
+    mediator.negotiate("recent")
 
-    mediator.begin(deal=with_settings(max_rounds=1))
-    refusal = mediator.send(stale)
-    second = mediator.bargain()
-    mediator.restart()
+    for _ in range(2):
+        assert mediator.open()["opening"] == first["opening"]
+        assert mediator.open(deal=with_settings(max_rounds=1))["code"] == "conflict"
+        mediator.restart()
+    assert mediator.events("agreement", "n") == [first]
 
-    assert refusal["code"] == "forbidden"
-    assert (first["rounds"], second["rounds"]) == (5, 1)
-    assert mediator.open(deal=with_settings(max_rounds=1))["opening"] == second["opening"]
-    assert second["opening"] != first["opening"]
+
+def test_an_id_that_an_earlier_release_let_be_used_twice_means_its_latest_use():
+    uses, blocks = [Ended("00" * 8, digit * 16) for digit in "123"], []
+    for use in uses:
+        (closed := ClosedIds(b"")).add(b"n", use, 0)
+        blocks.append(closed.newest)
+
+    for newest, latest in (b"", uses[1]), (blocks[2], uses[2]):
+        (closed := ClosedIds(newest)).recall(blocks[:2])
+        assert closed.find(b"n") == latest
 
 
 def test_deals_that_an_agent_calls_equal_are_the_same_opening(mediator):

@@ -94,7 +94,6 @@ def test_an_answer_counts_by_when_it_reached_the_topic_however_late_it_is_read(
     mediator.bus.now += after_ms
     mediator.post(*mediator.answers())
 
-    mediator.restart()
     mediator.wait(3_600_000)
 
     assert journalled(mediator)[3:] == [taken]
@@ -111,7 +110,7 @@ def test_a_partys_time_starts_when_its_query_is_on_the_bus(mediator):
     assert mediator.send(*mediator.answers()) is None
 
 
-def test_an_outage_uses_up_one_round_and_never_the_next(mediator):
+def test_a_long_silence_uses_up_one_round_and_never_the_next(mediator):
     mediator.begin()
 
     mediator.wait(24 * 3_600_000)

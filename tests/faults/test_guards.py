@@ -11,6 +11,7 @@ from tests.faults.fleet import SERVICES
 from tests.faults.player import player
 from tests.faults.traffic import until
 from tests.rig.outsider import read_topic, write
+from tests.rig.processes import wait_until
 
 INPUTS = {"coordinator": ["openings", "proposals"], "resolver": ["resolutions"]}
 
@@ -53,7 +54,7 @@ async def test_sigterm_commits_and_offsets_that_are_then_rewound_repeat_nothing(
     assert len(read_topic(deployment.kafka, deployment.topic("receipts"))) == 40
 
 
-def test_input_that_is_gone_before_it_was_read_stops_the_service_every_time(
+def test_input_that_is_gone_before_it_was_read_stops_the_service_until_it_is_skipped(
     deployment, services, admin
 ):
     assert [process.stop() for process in services] == [0, 0]
@@ -61,10 +62,14 @@ def test_input_that_is_gone_before_it_was_read_stops_the_service_every_time(
         write(deployment.kafka, deployment.topic(name), b"unread", partition=0)
         admin.delete_records(deployment.topic(name))
 
-    for _ in range(2):
-        for process in [deployment.start(service) for service in SERVICES]:
-            assert process.popen.wait(90) == 1
-            assert "has not read are gone" in process.log
+    for process in [deployment.start(service) for service in SERVICES]:
+        assert process.popen.wait(90) == 1
+        assert "has not read are gone (offsets 0 to 0 of partition 0" in process.log
+
+    for process in [deployment.start(service, "--skip-lost-input") for service in SERVICES]:
+        wait_until(process.is_ready, "the service to go on")
+        assert len(process.events("input lost")) == 1
+    assert len(read_topic(deployment.kafka, deployment.topic("dead-letters"))) == 2
 
 
 @pytest.mark.parametrize("loss", ["deleted", "made again, with the group's offsets rewound"])

@@ -51,11 +51,11 @@ def test_a_short_search_is_looked_for_at_once_and_a_long_one_only_now_and_then()
     assert waits == [2, 20]
 
 
-def test_a_search_that_breaks_ends_as_failed():
+def test_a_search_that_raises_ends_as_failed():
     mediator = Mediator(here=needs_time)
     mediator.negotiate()
 
-    mediator.searches[0][1].set_exception(MemoryError())
+    mediator.searches[0][1].set_exception(ZeroDivisionError())
     mediator.settle()
 
     assert [each["reason"] for each in mediator.events("agreement")] == ["failed"]

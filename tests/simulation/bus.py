@@ -7,7 +7,10 @@ from operator import attrgetter
 from types import SimpleNamespace
 
 from comity.bus.topics import DEFAULT_LAYOUT, Topics
+from comity.processor.absence import HEARTBEAT_MS
+from comity.processor.load import Load
 from comity.processor.partition import OwnedPartition, Partition
+from comity.processor.progress import Progress
 from comity.processor.stage import Interrupted
 from comity_contracts.events import Layout
 
@@ -39,7 +42,7 @@ class MemoryBus:
         self.limits = dict.fromkeys(self.topics.configs(), max_record_bytes)
         """The topics that exist, and the largest record that each takes."""
         self.logs = defaultdict(list)
-        self.ends = Counter()
+        self.starts, self.ends = Counter(), Counter()
         self.history = []
         """Every record but the services' own state, in the order in which they were written."""
         self.notes = []
@@ -61,6 +64,9 @@ class MemoryBus:
         if not sent.topic.endswith("-state"):
             self.history.append(record)
         return record
+
+    def delete_records(self, topic, partition=0):
+        self.logs[topic, partition], self.starts[topic, partition] = [], self.ends[topic, partition]
 
     def compact(self, place, share):
         """Cleans the oldest share of a log, as Kafka does: tombstones go last."""
@@ -115,7 +121,7 @@ class _Consumer:
         return self._positions[partition]
 
     async def beginning_offsets(self, partitions):
-        return dict.fromkeys(partitions, 0)
+        return {each: self._bus.starts[each] for each in partitions}
 
     async def end_offsets(self, partitions):
         return {each: self._bus.ends[each] for each in partitions}
@@ -168,8 +174,11 @@ class _Directory:
 class Owner:
     """One partition of one service. Only what it has committed outlives `restart`."""
 
-    def __init__(self, bus, service, partition, faults):
+    def __init__(self, bus, service, partition, faults, load=None):
         self.bus, self.service, self.partition, self.faults = bus, service, partition, faults
+        self.load, self.progress = load or Load(), Progress()
+        self.was_away = False
+        """Whether it could not work since its last turn. Otherwise it was only idle."""
         self._owned, self._seconds = None, 0.0
 
     @property
@@ -193,7 +202,8 @@ class Owner:
             commit_seconds=SimpleNamespace(observe=lambda _: None),
         )
         partition = Partition(
-            bus.topics, self.service, bus.layout, self.partition, _Directory(bus), metrics
+            *(bus.topics, self.service, bus.layout, self.partition),
+            *(_Directory(bus), metrics, self.load, self.progress),
         )
         self._consumer = _Consumer(bus, self.faults)
         transactions = _Transactions(bus, self.faults)
@@ -211,6 +221,10 @@ class Owner:
         """Gives the time at which it wants its next turn, if any. Raises `Interrupted`."""
         if self._owned is None:
             self.restart()
+        if not self.was_away:  # an idle owner would have committed every second meanwhile
+            absence, now = self._owned.absence, self.bus.now + self.faults.clock_error_ms
+            absence.last_seen_at = max(absence.last_seen_at, now - HEARTBEAT_MS - 1)
+        self.was_away = False
         finish(self._owned.turn())
         wake_at = self._owned.wake_at
         return None if wake_at is None else wake_at - self.faults.clock_error_ms

@@ -9,7 +9,7 @@ from comity_contracts import events
 from comity_contracts.commands import Tick
 from comity_contracts.journal import Entry
 from comity_contracts.outcome import Result
-from tests.simulation.world import CLOCK_ERROR_MS, REMEMBER_MS
+from tests.simulation.world import CLOCK_ERROR_MS
 
 CONTRACTS = {
     **events.INBOX_EVENTS,
@@ -77,7 +77,6 @@ def _check_receipts(world, written):
     """Each opening has one receipt. Gives the metadata of each accepted one, by its opening id."""
     bus, accepted, holders = world.bus, {}, {}
     receipts = {record.header("ce_id"): data for record, data in written["receipt"]}
-    closed_at = {data["opening"]: data["at"] for _, data in written["handover"]}
     sent = [record for record in bus.history if record.topic == bus.topics.openings]
     assert len(receipts) == len(sent), "an opening has no receipt"
     for record in sent:
@@ -85,8 +84,7 @@ def _check_receipts(world, written):
         assert receipt["command"] == record.header("ce_id")
         assert receipt["metadata"] == decode(record.value)["metadata"]
         opening, body = holders.get(record.key, (None, None))
-        age = record.timestamp - closed_at[opening] if opening in closed_at else 0
-        if opening and age < REMEMBER_MS:
+        if opening:
             wanted = (opening, None) if record.value == body else (None, "conflict")
             assert (receipt["opening"], receipt["code"]) == wanted, "a taken id was not kept"
             assert receipt["state"] != "new"

@@ -7,10 +7,11 @@ from msgspec.json import decode, encode
 
 from comity.bus.records import Outgoing, event_headers, partition_of
 from comity.coordinator.stage import coordinator
+from comity.processor.load import Load
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Interrupted
+from comity.resolver.pool import conclude
 from comity.resolver.stage import resolver
-from comity_engine import Conclusion
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.simulation.bus import Faults, MemoryBus, Owner
 
@@ -18,18 +19,18 @@ from tests.simulation.bus import Faults, MemoryBus, Owner
 class Mediator:
     """Nothing is handled until `settle`. Methods that give an answer call it themselves."""
 
-    def __init__(self, max_open=1000, remember_days=7, here=None, **layout):
+    def __init__(self, max_open=1000, max_open_bytes=2**29, here=None, **layout):
         bus = self.bus = MemoryBus(**layout)
         self.topics, self._ids, self._faults = bus.topics, count(), Faults()
         self.searches = []
         """What the resolver has handed to another process, as (handover, future)."""
         settings = ServiceSettings.model_construct(
-            namespace=bus.topics.namespace, max_open=max_open, remember_days=remember_days
+            namespace=bus.topics.namespace, max_open=max_open, max_open_bytes=max_open_bytes
         )
         services = coordinator(settings), resolver(settings, self._elsewhere, *[here] * bool(here))
         self.coordinators, self.resolvers = (
-            [Owner(bus, service, number, self._faults) for number in range(bus.layout.partitions)]
-            for service in services
+            [Owner(bus, service, n, self._faults, load) for n in range(bus.layout.partitions)]
+            for service, load in zip(services, (Load(), Load()), strict=True)
         )
         for party in DEAL["parties"]:
             bus.add_inbox(party)
@@ -47,6 +48,12 @@ class Mediator:
         self.bus.now += ms
         self.settle()
 
+    def outage(self, ms):
+        """Kafka is away, or the services are paused. They do not restart."""
+        self.bus.now += ms
+        for owner in self.coordinators + self.resolvers:
+            owner.was_away = True
+
     def restart(self):
         for owner in self.coordinators + self.resolvers:
             owner.crash(compacted_share=1)
@@ -55,7 +62,7 @@ class Mediator:
     def finish_searches(self):
         while self.searches:
             handover, conclusion = self.searches.pop()
-            conclusion.set_result(Conclusion.of(handover))
+            conclusion.set_result(conclude(handover))
         self.settle()
 
     def write(self, topic, key, value, headers=(), partition=None):
@@ -132,7 +139,7 @@ class Mediator:
         self.begin(id, deal, playbooks, **fields)
         return self.bargain(id)
 
-    def _elsewhere(self, handover):
+    def _elsewhere(self, opening, handover):
         self.searches.append((handover, conclusion := Future()))
         return conclusion
 

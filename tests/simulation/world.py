@@ -12,6 +12,7 @@ from comity.bus.topics import DAY_MS
 from comity.coordinator.stage import coordinator
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Interrupted
+from comity.resolver.pool import conclude
 from comity.resolver.stage import resolver
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.model import validate
@@ -20,7 +21,6 @@ from tests.simulation.bus import Faults, MemoryBus, Owner
 from tests.simulation.players import commands
 from tests.simulation.plots import AGENTS, new_plot
 
-REMEMBER_MS = 7 * DAY_MS
 CLOCK_ERROR_MS = 30
 
 _IDS = ["order-17", "0:order-17", "closed", "契約 🤝"]
@@ -63,7 +63,7 @@ class World:
             self._after(rng.randrange(200), self._harm_inbox, rng.choice(AGENTS))
         self._play_out()
         if rng.random() < 0.05:
-            self._jump(rng.choice([DAY_MS, 2 * REMEMBER_MS]))
+            self._jump(rng.choice([DAY_MS, 14 * DAY_MS]))
             self._open(ids[0])
             self._play_out()
         return self
@@ -178,9 +178,9 @@ class World:
             raise NeedsTime
         return Conclusion.of(handover, quick=True)
 
-    def _decide_elsewhere(self, handover):
+    def _decide_elsewhere(self, opening, handover):
         conclusion = Future()
-        self._after(self.rng.randrange(60), lambda: conclusion.set_result(Conclusion.of(handover)))
+        self._after(self.rng.randrange(60), lambda: conclusion.set_result(conclude(handover)))
         return conclusion
 
 

@@ -1,5 +1,6 @@
 """`comity coordinator`"""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,12 @@ from comity.cli.options import service_options
 
 @click.command("coordinator")
 @service_options
-def command(**options: Any) -> None:
+@click.option(
+    "--skip-lost-input",
+    is_flag=True,
+    help="Go on past records that were deleted before they were read, and report them.",
+)
+def command(skip_lost_input: bool, **options: Any) -> None:
     """Run one coordinator. Start more to share the work."""
     from comity.coordinator.stage import coordinator
     from comity.processor.settings import ServiceSettings
@@ -18,4 +24,5 @@ def command(**options: Any) -> None:
     from comity.runtime.tasks import run_until_signalled
 
     settings = ServiceSettings.given(**options).start_logging()
-    run_until_signalled(partial(run_service, settings, coordinator(settings)))
+    service = replace(coordinator(settings), skips_lost_input=skip_lost_input)
+    run_until_signalled(partial(run_service, settings, service))

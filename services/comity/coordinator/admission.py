@@ -10,7 +10,8 @@ from msgspec.json import encode
 from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
 from comity.coordinator import announce
-from comity.coordinator.budget import playbook_budget
+from comity.coordinator.budget import playbook_budget, require_steps_fit
+from comity.coordinator.memory import SMALL_BYTES, Memory, deal_bytes
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
@@ -25,6 +26,8 @@ from comity_engine import Chain, Journal, StateMachine
 
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
+
+_NO_ROOM = "the coordinator's memory has no room for a deal of this size; try again later"
 
 
 class _CheckedOpening:
@@ -50,17 +53,30 @@ class _CheckedOpening:
 
 class Admission:
     def __init__(
-        self, context: Context, open: OpenNegotiations, max_open: int, entropy: Entropy
+        self,
+        context: Context,
+        open: OpenNegotiations,
+        max_open: int,
+        memory: Memory,
+        entropy: Entropy,
     ) -> None:
         self._context, self._open = context, open
-        self._max_open, self._entropy = max_open, entropy
+        self._max_open, self._memory, self._entropy = max_open, memory, entropy
+
+    def require_room(self, record: Incoming) -> None:
+        """Before a large opening is parsed, so that refusing a flood of them takes little time.
+
+        Its JSON does not say how much of it is wording, so it counts as the worst of its size.
+        """
+        key, size = record.key or b"", len(record.value or b"")
+        is_new = key not in self._open.by_key and not self._open.closed.find(key)
+        if size > SMALL_BYTES and is_new and not self._memory.has_room_to_parse(size):
+            raise Refuse("busy", _NO_ROOM)
 
     async def consider(self, record: Incoming, envelope: Envelope, opening: Open) -> None:
         """Sends a receipt, or raises and writes nothing."""
         context, closed, id = self._context, self._open.closed, opening.negotiation
         checked = _CheckedOpening(opening, envelope.traceparent)
-        # A repeat that waited out an outage is judged by when it was sent.
-        closed.forget(min(context.now(), record.timestamp))
         held = self._open.by_key.get(id.encode())
         earlier = held.record if held else closed.find(id.encode())
         if earlier and not checked.repeats(earlier.fingerprint):
@@ -86,15 +102,22 @@ class Admission:
             negotiation = self._begin(opening, _record_limit(context, inboxes))
         except TooLarge as error:
             raise Refuse("too_large", f"the deal is too large for the bus: {error}") from None
-        self._open.add(negotiation)
         context.outbox.note("opened", opening.id, parties=len(inboxes))
         return negotiation.record
+
+    def _require_room(self, size: int) -> None:
+        if size > (most := self._memory.largest_deal_bytes):
+            raise TooLarge(f"it would take {size:,} bytes of memory, and the limit is {most:,}")
+        if not self._memory.has_room_for_deal(size):
+            raise Refuse("busy", _NO_ROOM)
 
     def _begin(self, opening: _CheckedOpening, limit: int) -> OpenNegotiation:
         context, agents, now = self._context, opening.agents, self._context.now()
         deal = Raw(encode(opening.deal_data, order="sorted"))
         bare_deal = encode(without_wording(opening.deal_data))
         budget = playbook_budget(opening.deal, limit, len(bare_deal), len(opening.notes_json))
+        require_steps_fit(opening.deal, limit, len(deal), len(opening.notes_json))
+        self._require_room(deal_bytes(bare_deal))
         machine, chain = StateMachine(opening.id, opening.deal, now), Chain(opening.id)
         rules = machine.rules.version
         line = chain.open(now, self._entropy(16).hex(), rules, deal, agents, opening.metadata)
@@ -114,7 +137,7 @@ class Admission:
         negotiation = OpenNegotiation(context.store, record, Journal(machine, chain))
         entry = announce.journal_entry(context, negotiation, line)
         context.outbox.send([entry, *announce.invitations(context, negotiation, deal)])
-        negotiation.keep(Raw(encode(record)))
+        self._open.add(negotiation, Raw(encode(record)))
         return negotiation
 
 

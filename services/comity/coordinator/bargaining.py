@@ -7,6 +7,7 @@ from msgspec import Raw
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.coordinator import announce
+from comity.coordinator.memory import Memory, step_bytes
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse
 from comity.coordinator.stored import OpenNegotiation, RestoreDiffers
@@ -23,13 +24,19 @@ _DELEGATED_BYTES = 2**16
 
 
 class Bargaining:
-    def __init__(self, context: Context, open: OpenNegotiations) -> None:
+    def __init__(self, context: Context, open: OpenNegotiations, memory: Memory) -> None:
+        self._memory = memory
         self._context, self._outbox, self._open = context, context.outbox, open
         self._state_topic = context.topics.state("coordinator")
         self.unanswered = {
             key: each for key, each in open.by_key.items() if each.last.waits_for == "coordinator"
         }
         """Those with delegated answers still to give, the longest waiting first."""
+
+    def require_room(self, size: int) -> None:
+        """For a join of so many bytes."""
+        if not self._memory.has_room_for_playbook(step_bytes(size, is_join=True)):
+            raise Refuse("busy", "the coordinator has no room for so large a playbook; try again")
 
     async def take(self, negotiation: OpenNegotiation, command: Command, arrived_at: int) -> None:
         """Raises `Refuse` if the command changes nothing."""
@@ -56,6 +63,13 @@ class Bargaining:
         elif negotiation.is_handed_over:
             self._open.close(negotiation)
         await self.answer_delegated(negotiation)
+
+    def fail_all(self) -> None:
+        """When commands are lost. One may have been a withdrawal, so nobody may be bound."""
+        self.unanswered.clear()
+        for each in [each for each in self._open.by_key.values() if not each.is_handed_over]:
+            detail = "commands were deleted before they were read"
+            self._fail(each, Fail(cause="input_lost"), detail, self._context.now())
 
     async def _step_or_fail(
         self, negotiation: OpenNegotiation, command: Command | None, arrived_at: int
@@ -91,11 +105,10 @@ class Bargaining:
         kept_bytes = len(negotiation.key) + len(written.command) + RECORD_OVERHEAD_BYTES
         self._outbox.require_room(self._state_topic, kept_bytes)
         self._outbox.send(records)
-        negotiation.keep(written.command)
+        self._open.keep(negotiation, written.command, begins_wait=bool(end or written.decided))
         if end:
             self._handed_over(negotiation, end)
         elif written.decided:
-            self._open.deadlines.begin_wait(negotiation)
             self._outbox.note("round", negotiation.record.negotiation, round=negotiation.last.round)
 
     def _fail(self, negotiation: OpenNegotiation, fail: Fail, detail: str, at: int) -> None:
@@ -110,5 +123,6 @@ class Bargaining:
 
     def _handed_over(self, negotiation: OpenNegotiation, end: RoundsEnded) -> None:
         """One that has terms to decide stays open until the resolver hands it back."""
-        (self._open.close if end.reason else self._open.deadlines.begin_wait)(negotiation)
+        if end.reason:
+            self._open.close(negotiation)
         self._outbox.note("handed over", negotiation.record.negotiation, rounds=end.rounds)

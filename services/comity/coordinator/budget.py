@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec.json import encode
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
-from comity.processor.outbox import TooLarge
+from comity.processor.outbox import TooLarge, step_limit
 from comity_contracts.limits import MAX_DIGITS
 from comity_engine import Number, PointDeal
 
@@ -43,6 +43,18 @@ def sizes_of(deal: PointDeal) -> Sizes:
         sizes.outcome += 120 + 3 * name + value + 3 * names + 8 * parties
         sizes.least_playbook += 45 + name + value
     return sizes
+
+
+def require_steps_fit(deal: PointDeal, limit: int, deal_bytes: int, notes_bytes: int) -> None:
+    """Each party gets a message of its own, and one transaction carries them with the entry."""
+    sizes, records, most = sizes_of(deal), len(deal.parties.names) + 1, step_limit(limit)
+    each = {"invitations": deal_bytes, "queries of a round": sizes.query, "closings": sizes.outcome}
+    for what, size in each.items():
+        if (total := records * (_FIELDS_BYTES + notes_bytes + size)) > most:
+            raise TooLarge(
+                f"the {what} could take {total:,} bytes for all parties together, and the limit "
+                f"is {most:,}; use fewer parties, fewer clauses or less text"
+            )
 
 
 def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_bytes: int) -> int:

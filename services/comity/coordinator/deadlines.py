@@ -1,14 +1,19 @@
-"""The open negotiations in the order of their deadlines."""
+"""The open negotiations in the order of their deadlines.
+
+A deadline is held less the time that the partition has been out of service, and that time is added
+again when it is read. An outage thus puts off every deadline at once.
+"""
 
 from collections.abc import Mapping
 from heapq import heapify, heappop, heappush
 
 from comity.coordinator.stored import OpenNegotiation
+from comity.processor.absence import Absence
 
 
 class Deadlines:
-    def __init__(self, by_key: Mapping[bytes, OpenNegotiation]) -> None:
-        self._by_key = by_key
+    def __init__(self, by_key: Mapping[bytes, OpenNegotiation], absence: Absence) -> None:
+        self._by_key, self._absence = by_key, absence
         self._heap: list[tuple[int, bytes]] = []
         self._unsent_waits_ms: dict[bytes, int] = {}
         self._rebuild()
@@ -20,9 +25,10 @@ class Deadlines:
 
     def start_waits(self, now: int) -> None:
         """A party's time starts when its query is on the bus, however long the commit took."""
+        start = now - self._absence.until(now)
         for key, wait_ms in self._unsent_waits_ms.items():
             if each := self._by_key.get(key):
-                each.deadline = max(each.last.deadline, now + wait_ms)
+                each.deadline = max(each.last.deadline - each.last.absent_ms, start + wait_ms)
                 heappush(self._heap, (each.deadline, key))
         self._unsent_waits_ms.clear()
         # Most deadlines are met, and their entries would otherwise stay until they were due.
@@ -33,7 +39,7 @@ class Deadlines:
         while self._heap:
             deadline, key = self._heap[0]
             if (each := self._by_key.get(key)) and each.deadline == deadline:
-                return deadline, each
+                return deadline + self._absence.total_ms, each
             heappop(self._heap)
         return None
 

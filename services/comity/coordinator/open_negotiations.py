@@ -1,5 +1,7 @@
 """A partition's negotiations: the open ones with their deadlines, and the ids of the closed."""
 
+from msgspec import Raw
+
 from comity.bus.records import Outgoing
 from comity.coordinator.closed_ids import ClosedIds, Ended
 from comity.coordinator.deadlines import Deadlines
@@ -10,21 +12,34 @@ _NEWEST_CLOSED = b"closed"
 
 
 class OpenNegotiations:
-    def __init__(self, context: Context, remember_ms: int) -> None:
+    def __init__(self, context: Context) -> None:
         self._context = context
         self.by_key = {each.key: each for each in OpenNegotiation.all_in(context.store)}
-        self.deadlines = Deadlines(self.by_key)
-        newest = context.store.get(_NEWEST_CLOSED) or b""
-        self.closed = ClosedIds(remember_ms, context.archive, newest)
+        self.held_bytes = sum(each.held_bytes for each in self.by_key.values())
+        self.deadlines = Deadlines(self.by_key, context.absence)
+        self.closed = ClosedIds(context.store.get(_NEWEST_CLOSED) or b"")
 
-    def add(self, negotiation: OpenNegotiation) -> None:
+    def add(self, negotiation: OpenNegotiation, record: Raw) -> None:
         self.by_key[negotiation.key] = negotiation
-        self.deadlines.begin_wait(negotiation)
+        self.held_bytes += negotiation.held_bytes
+        self.keep(negotiation, record, begins_wait=True)
+
+    def keep(self, negotiation: OpenNegotiation, command: Raw, *, begins_wait: bool) -> None:
+        """Stores the step that its journal has just taken."""
+        absence, before = self._context.absence, negotiation.held_bytes
+        absent_ms = (
+            absence.until(self._context.now()) if begins_wait else negotiation.last.absent_ms
+        )
+        negotiation.keep(command, absent_ms)
+        self.held_bytes += negotiation.held_bytes - before
+        if begins_wait:
+            self.deadlines.begin_wait(negotiation)
 
     def close(self, negotiation: OpenNegotiation) -> None:
         context, record = self._context, negotiation.record
         negotiation.drop()
         del self.by_key[negotiation.key]
+        self.held_bytes -= negotiation.held_bytes
         ended = Ended(record.fingerprint, record.opening)
         if block := self.closed.add(negotiation.key, ended, context.now()):
             archived = Outgoing(context.topics.closed_ids, context.partition, None, block)

@@ -6,12 +6,14 @@ quiet partition the coordinator sends itself a tick to have such a record.
 """
 
 import secrets
+from collections.abc import Sequence
 
 from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.coordinator import refusals
 from comity.coordinator.admission import Admission, Entropy
 from comity.coordinator.bargaining import Bargaining
+from comity.coordinator.memory import Memory
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.parsing import parse
 from comity.coordinator.refusals import Refuse, check_route, check_ticket
@@ -44,14 +46,26 @@ def coordinator(settings: ServiceSettings, entropy: Entropy = secrets.token_byte
 class Coordinator:
     def __init__(self, context: Context, settings: ServiceSettings, entropy: Entropy) -> None:
         self._context = context
-        self._open = OpenNegotiations(context, settings.remember_ms)
-        self._admission = Admission(context, self._open, settings.max_open, entropy)
-        self._bargaining = Bargaining(context, self._open)
+        self._open = OpenNegotiations(context)
+        memory = Memory(settings.max_open_bytes, context.held_bytes)
+        self._admission = Admission(context, self._open, settings.max_open, memory, entropy)
+        self._bargaining = Bargaining(context, self._open, memory)
         self._next_tick = 0
 
     @property
     def open_count(self) -> int:
         return len(self._open.by_key)
+
+    @property
+    def held_bytes(self) -> int:
+        return self._open.held_bytes
+
+    def recall(self, archived: Sequence[bytes]) -> None:
+        self._open.closed.recall(archived)
+
+    def lost(self, topic: str) -> None:
+        if topic == self._context.topics.proposals:
+            self._bargaining.fail_all()
 
     async def handle(self, record: Incoming) -> bool:
         context, envelope = self._context, None
@@ -110,6 +124,7 @@ class Coordinator:
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type != "open":
             raise BadInput.at(("type",), f"{quoted(envelope.type)} does not belong on `openings`")
+        self._admission.require_room(record)
         opening = parse(Open, envelope.data, record, self._context.layout)
         check_route(self._context, record, opening.negotiation)
         await self._admission.consider(record, envelope, opening)
@@ -125,6 +140,8 @@ class Coordinator:
         )
         negotiation = self._addressed(record, command.negotiation)
         check_ticket(negotiation, command)
+        if envelope.type == "join":
+            self._bargaining.require_room(len(record.value or b""))
         await self._bargaining.take(negotiation, command, record.timestamp)
 
     def _addressed(self, record: Incoming, id: str) -> OpenNegotiation:

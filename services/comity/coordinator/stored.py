@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Raw, Struct
 from msgspec.json import Decoder, encode
 
+from comity.coordinator.memory import deal_bytes, step_bytes
 from comity.errors import BadInput, ComityError
 from comity.processor.store import Store
 from comity_engine import (
@@ -58,6 +59,8 @@ class StoredStep(Struct, omit_defaults=True):
     deadline: int
     journal_version: int = 1
     waits_for: Literal["parties", "coordinator", "resolver"] = "parties"
+    absent_ms: int = 0
+    """How long the partition had been out of service when this wait began."""
 
 
 class _Command(Struct):
@@ -76,15 +79,17 @@ class RestoreDiffers(ComityError):
 
 
 class OpenNegotiation:
-    __slots__ = ("_journal", "_store", "deadline", "key", "last", "length", "record")
+    __slots__ = ("_journal", "_store", "deadline", "held_bytes", "key", "last", "length", "record")
 
     def __init__(self, store: Store, record: OpeningRecord, journal: Journal | None) -> None:
         self._store, self.record, self._journal = store, record, journal
         self.key = record.negotiation.encode()
         self.length = 0
+        self.held_bytes = deal_bytes(record.deal)
         self.last: StoredStep
         self.deadline: int | None = None
-        """Unset until what it waits for is on the bus."""
+        """Less all the time that the partition was out of service. Unset until what it waits for
+        is on the bus."""
 
     @classmethod
     def all_in(cls, store: Store) -> Iterator["OpenNegotiation"]:
@@ -95,9 +100,9 @@ class OpenNegotiation:
                 require_known_rules(each.record.rules)
                 while later := store.get(each._key(each.length)):
                     value = later
-                    each.length += 1
+                    each._count(value)
                 each.last = _read_step(value)
-                each.deadline = each.last.deadline
+                each.deadline = each.last.deadline - each.last.absent_ms
                 yield each
 
     @property
@@ -119,16 +124,17 @@ class OpenNegotiation:
         last = self.last
         return Chain(self.record.negotiation, last.journal_version, self.length, last.head, last.at)
 
-    def keep(self, command: Raw) -> None:
+    def keep(self, command: Raw, absent_ms: int) -> None:
         """Stores the step that the journal has just taken."""
         machine, chain = self.journal.machine, self.journal.chain
         deadline = chain.at + _HANDBACK_MS if machine.end else machine.deadline
         self.last = StoredStep(
             *(command, chain.head, chain.at, machine.round.number, deadline, chain.version),
             "resolver" if machine.end else "coordinator" if machine.delegated else "parties",
+            absent_ms,
         )
-        self._store.put(self._key(self.length), encode(self.last))
-        self.length += 1
+        self._store.put(self._key(self.length), stored := encode(self.last))
+        self._count(stored)
         if machine.end:
             self._journal = None
 
@@ -140,6 +146,10 @@ class OpenNegotiation:
     def drop(self) -> None:
         for number in range(self.length):
             self._store.put(self._key(number), None)
+
+    def _count(self, stored: bytes) -> None:
+        self.held_bytes += step_bytes(len(stored), is_join=b'"playbook":' in stored)
+        self.length += 1
 
     def _restore(self) -> Journal:
         record, steps = self.record, self._steps(0)

@@ -3,5 +3,6 @@
 worker     one process: a Faust app, whose consumer group says which partitions are ours
 ownership  one of them: fence the last owner, and start again after any fault
 partition  restore its state, then read, step and commit
+absence    how long it was out of service, which deadlines leave out
 stage      what a service does with a record, with no Kafka in sight
 """

@@ -11,7 +11,7 @@ from comity.runtime.network import listen
 
 @asynccontextmanager
 async def serve_health(
-    host: str, port: int, registry: CollectorRegistry, is_ready: Callable[[], bool]
+    host: str, port: int, registry: CollectorRegistry, troubles: Callable[[], list[str]]
 ) -> AsyncIterator[int]:
     """Gives the port. It answers from the service's own event loop, so a stuck one shows."""
 
@@ -19,8 +19,9 @@ async def serve_health(
         return web.Response(text="ok\n")
 
     async def readiness(request: web.Request) -> web.Response:
-        text, status = ("ready\n", 200) if is_ready() else ("not ready\n", 503)
-        return web.Response(text=text, status=status)
+        if found := troubles():
+            return web.Response(text="\n".join(["not ready", *found, ""]), status=503)
+        return web.Response(text="ready\n")
 
     async def metrics(request: web.Request) -> web.Response:
         return web.Response(

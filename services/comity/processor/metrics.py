@@ -12,7 +12,7 @@ from comity.runtime.logs import get_logger
 from comity_contracts.events import RefusalCode
 from comity_contracts.outcome import Reason
 
-_WARNINGS = {"dead letter", "failed"}
+_WARNINGS = {"dead letter", "failed", "input lost"}
 _DETAILS = {"round", "late", "handed over"}
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300, 3600, 86_400)
 

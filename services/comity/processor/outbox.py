@@ -10,13 +10,20 @@ from msgspec.json import encode
 from comity.bus.records import Incoming, Outgoing, event_headers, partition_of
 from comity.bus.topics import Topics
 from comity_contracts.events import DeadLetter
+from comity_contracts.limits import MAX_STEP_BYTES
 
+_FULL_BYTES = 8 * 2**20
 _DEAD_LETTER_HEADERS = 16
 _DEAD_LETTER_FIELD_BYTES = 1024
 
 
 class TooLarge(Exception):
-    """A record is over its topic's limit, and can never be written."""
+    """A record is over its topic's limit, or a step over its own, and can never be written."""
+
+
+def step_limit(max_record_bytes: int) -> int:
+    """What one step of a negotiation may write in all, as one transaction must carry it."""
+    return max(MAX_STEP_BYTES, 3 * max_record_bytes)
 
 
 @dataclass(slots=True)
@@ -37,9 +44,15 @@ class Outbox:
     partitions: Mapping[str, int]
     limits: Mapping[str, int]
     """This and `partitions` are live views of the topics that exist."""
+    max_step_bytes: int = MAX_STEP_BYTES
     records: list[Outgoing] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     size: int = 0
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it should be committed before any more work is done."""
+        return self.size >= _FULL_BYTES
 
     def event(
         self, topic: str, key: bytes | None, type: str, id: str, value: bytes, trace: str | None
@@ -74,6 +87,9 @@ class Outbox:
         for record in records:
             total += (size := record.size)
             self.require_room(record.topic, size)
+        # A negotiation that an earlier release opened was not held to the limit, so it has leeway.
+        if total > (most := 3 * self.max_step_bytes):
+            raise TooLarge(f"{total:,} bytes in one step, which may take {most:,}")
         self.records += records
         self.size += total
 

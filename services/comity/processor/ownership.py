@@ -7,7 +7,7 @@ from contextlib import suppress
 from aiokafka.errors import OffsetOutOfRangeError
 
 from comity.bus.connection import PASSING_FAULTS, Bus
-from comity.errors import BusError
+from comity.processor.gaps import input_is_gone
 from comity.processor.partition import OwnedPartition, Partition
 from comity.processor.stage import Interrupted
 from comity.processor.transaction import TRANSACTION_TIMEOUT_MS, Transactions
@@ -26,16 +26,13 @@ async def keep_owning(bus: Bus, partition: Partition, settled: asyncio.Event) ->
         try:
             await _own(bus, partition)
         except OffsetOutOfRangeError as error:
-            raise BusError(
-                f"records that the {partition.service.name} has not read are gone ({error}); "
-                "it stops rather than pass over them"
-            ) from None
+            raise input_is_gone(partition.service.name, str(error)) from None
         except (Interrupted, *PASSING_FAULTS) as error:
             if partition.stopping.is_set():
                 return  # as a rule, the next owner was quicker, and does the last work again
             log.warning("starting again", partition=partition.number, cause=repr(error))
             partition.metrics.recoveries.inc()
-            partition.ready = False
+            partition.ready, partition.progress.fault = False, repr(error)
             with suppress(TimeoutError):
                 await asyncio.wait_for(partition.stopping.wait(), _RETRY_S)
         finally:
@@ -57,11 +54,14 @@ async def _own(bus: Bus, partition: Partition) -> None:
     ):
         transactions = Transactions(producer, directory, bus.topics.service_group(service.name))
         owned = OwnedPartition(partition, consumer, transactions)
-        async with bus.scanner() as state_reader:
-            await owned.restore(state_reader)
-        partition.ready, seconds = True, round(time.monotonic() - started, 2)
-        count = owned.stage.open_count
-        log.info("partition ready", partition=partition.number, open=count, seconds=seconds)
-        while not partition.stopping.is_set():
-            await owned.turn()
-        await owned.commit(group_offsets=True)
+        try:
+            async with bus.scanner() as state_reader:
+                await owned.restore(state_reader)
+            partition.ready, seconds = True, round(time.monotonic() - started, 2)
+            count = owned.stage.open_count
+            log.info("partition ready", partition=partition.number, open=count, seconds=seconds)
+            while not partition.stopping.is_set():
+                await owned.turn()
+            await owned.commit(group_offsets=True)
+        finally:
+            owned.release()

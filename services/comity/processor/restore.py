@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
-from comity.bus.reading import bounds, read_all, read_backward, read_between
+from comity.bus.reading import bounds, read_backward, read_between
 from comity.bus.topics import Topics
 from comity.errors import BusError
+from comity.processor.absence import Absence
 from comity.processor.stage import Service
 from comity.processor.store import Store
 from comity_contracts.versions import STATE_VERSION, require_readable
@@ -23,20 +24,21 @@ class Checkpoint(msgspec.Struct):
     first_needed: int = msgspec.field(name="floor")
     next_offsets: list[tuple[str, int, int]]
     """Topic, partition and offset, for each input."""
+    absence: Absence | None = None
 
 
 @dataclass(slots=True)
 class Restored:
     store: Store
-    archive: list[bytes]
     next_offsets: dict[TopicPartition, int]
+    absence: Absence | None = None
 
 
 async def restore(
     consumer: AIOKafkaConsumer, topics: Topics, service: Service, partition: int, end: int
 ) -> Restored:
     """`end` lies just past a record of ours, so everything before it is settled."""
-    restored = Restored(Store(), [], {})
+    restored = Restored(Store(), {})
     state = TopicPartition(topics.state(service.name), partition)
     checkpoint = await _last_checkpoint(consumer, state, end)
     if checkpoint is None:
@@ -48,9 +50,7 @@ async def restore(
         for record in records:
             if record.key and record.key not in (CHECKPOINT_KEY, CLAIM_KEY):
                 restored.store.restore(record.key, record.value, record.offset)
-    if service.archive:
-        async for records in read_all(consumer, TopicPartition(service.archive, partition)):
-            restored.archive += [record.value for record in records if record.value]
+    restored.absence = checkpoint.absence
     return restored
 
 
@@ -62,6 +62,7 @@ async def _last_checkpoint(
             if record.key == CHECKPOINT_KEY and record.value:
                 checkpoint = msgspec.json.decode(record.value, type=Checkpoint)
                 require_readable(state.topic, checkpoint.version, STATE_VERSION)
+                checkpoint.absence = checkpoint.absence or Absence(record.timestamp)
                 return checkpoint
     return None
 

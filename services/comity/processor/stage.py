@@ -11,6 +11,7 @@ from typing import Protocol
 from comity.bus.records import Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput
+from comity.processor.absence import Absence
 from comity.processor.outbox import Outbox
 from comity.processor.store import Store
 from comity_contracts.events import Layout
@@ -28,19 +29,31 @@ class Context:
     layout: Layout
     partition: int
     store: Store
-    archive: Sequence[bytes]
-    """The values on this partition of the service's `archive` topic."""
     outbox: Outbox
     now: Callable[[], int]
     """Milliseconds, by the broker's clock."""
     look_up: Callable[[Collection[str]], Awaitable[None]]
-    """Brings the outbox up to date on these topics, or raises `Interrupted`."""
+    """Call it before sending to inboxes. It brings the outbox up to date on these topics, and
+    waits while the instance has much on its way to Kafka. Raises `Interrupted`."""
+    absence: Absence
+    held_bytes: Callable[[], int]
+    """The memory that the stages of all this instance's partitions hold."""
 
 
 class Stage(Protocol):
     @property
     def open_count(self) -> int:
         """The negotiations in its hands."""
+
+    @property
+    def held_bytes(self) -> int:
+        """About how much memory they take."""
+
+    def recall(self, archived: Sequence[bytes]) -> None:
+        """At the start, the values on this partition of the `archive` topic, a batch at a time."""
+
+    def lost(self, topic: str) -> None:
+        """Some unread records of this input are gone, and the operator has said to go on."""
 
     async def handle(self, record: Incoming) -> bool:
         """False if it did other work first, and must be handed the same record again."""
@@ -61,6 +74,7 @@ class Service:
     stage: Callable[[Context], Stage]
     archive: str | None = None
     """A topic that is read whole at each start."""
+    skips_lost_input: bool = False
 
 
 def read_from_service(context: Context, model: type[M], record: Incoming) -> M | None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from aiokafka import AIOKafkaProducer, TopicPartition
 
@@ -17,6 +17,8 @@ TRANSACTION_TIMEOUT_MS = 10_000
 _GIVE_UP_S = 15
 _CHECK_S = 0.25
 _PROMPT_REPLY_MS = 250
+_REQUEST_BYTES = 4 * 2**20
+"""The producer puts all that waits for a broker in one request, and brokers limit its size."""
 
 
 class Transactions:
@@ -66,19 +68,37 @@ class Transactions:
             await producer.client.set_topics(self._topics)
         # 1. Send, and await every result: aiokafka would commit past a rejected record.
         await producer.begin_transaction()
-        sent_at = _monotonic_ms()
-        written = await send_all(
-            producer, [*outputs, *state], transactional=True, limits=self._directory.limits
-        )
+        for records in _in_requests([*outputs, *state]):
+            sent_at = _monotonic_ms()
+            written = await send_all(
+                producer, records, transactional=True, limits=self._directory.limits
+            )
         stamp = written[state[0].topic, state[0].partition]
-        if self._clock_offset_ms is None or _monotonic_ms() - sent_at < _PROMPT_REPLY_MS:
-            self._clock_offset_ms = stamp.timestamp - sent_at
+        self._set_clock(stamp.timestamp, sent_at)
         # 2. Show tools that measure lag how far we are.
         if group_offsets:
             await producer.send_offsets_to_transaction(group_offsets, self._group)
         # 3. Commit.
         await producer.commit_transaction()
         return int(stamp.offset) + 1
+
+    def _set_clock(self, stamp: int, sent_at: int) -> None:
+        """A slow reply says little of the time, but it does show a clock that has jumped."""
+        least, most = stamp - _monotonic_ms(), stamp - sent_at
+        if self._clock_offset_ms is None or most - least < _PROMPT_REPLY_MS:
+            self._clock_offset_ms = most
+        else:
+            self._clock_offset_ms = min(max(self._clock_offset_ms, least), most)
+
+
+def _in_requests(records: Sequence[Outgoing]) -> Iterator[Sequence[Outgoing]]:
+    start = size = 0
+    for index, record in enumerate(records):
+        if size and size + record.size > _REQUEST_BYTES:
+            yield records[start:index]
+            start, size = index, 0
+        size += record.size
+    yield records[start:]
 
 
 def _monotonic_ms() -> int:

@@ -1,6 +1,7 @@
 """One instance of a service: it runs whichever partitions its Faust app is given."""
 
 import asyncio
+import time
 from collections.abc import Coroutine
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,7 @@ from comity.errors import BusError
 from comity.processor.directory import Directory
 from comity.processor.faust_app import faust_app
 from comity.processor.health import serve_health
+from comity.processor.load import Load
 from comity.processor.metrics import Metrics
 from comity.processor.ownership import keep_owning
 from comity.processor.partition import Partition
@@ -41,7 +43,7 @@ async def run_service(settings: ServiceSettings, service: Service, stop: asyncio
         await require_service_acls(client, bus.topics, service.name)
         worker = _Worker(bus, service, layout, Directory(client))
         host, registry = settings.metrics_host, worker.metrics.registry
-        async with serve_health(host, settings.metrics_port, registry, worker.is_ready) as port:
+        async with serve_health(host, settings.metrics_port, registry, worker.troubles) as port:
             log.info(
                 "started", service=service.name, kafka=settings.kafka, metrics=f"{host}:{port}"
             )
@@ -60,15 +62,25 @@ class _Worker:
     def __init__(self, bus: Bus, service: Service, layout: Layout, directory: Directory) -> None:
         self._bus, self._service, self._layout, self._directory = bus, service, layout, directory
         self.metrics = Metrics(service.name)
-        self.metrics.ready.set_function(self.is_ready)
+        self.metrics.ready.set_function(lambda: not self.troubles())
+        self._load = Load()
         self._owned: dict[int, tuple[Partition, asyncio.Task[None]]] = {}
         self._settled = asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    def is_ready(self) -> bool:
-        restored = all(each.ready for each, _ in self._owned.values())
-        return self._settled.is_set() and restored and self._directory.is_in_touch
+    def troubles(self) -> list[str]:
+        """Why the instance is not ready, if it is not."""
+        found = []
+        if not self._directory.is_in_touch:
+            found.append("Kafka does not answer")
+        if not self._settled.is_set():
+            found.append("the group is sharing out its partitions")
+        for number, (partition, _) in sorted(self._owned.items()):
+            trouble = partition.progress.trouble(time.monotonic())
+            if trouble or not partition.ready:
+                found.append(f"partition {number} {trouble or 'is being restored'}")
+        return found
 
     async def run(self, session_timeout: float, scratch: Path, stop: asyncio.Event) -> None:
         app = faust_app(self._bus, self._service, session_timeout, scratch)
@@ -103,7 +115,8 @@ class _Worker:
         self._spawn(_let_go([self._owned.pop(number) for number in set(self._owned) - ours]))
         for number in ours.difference(self._owned):
             partition = Partition(
-                self._bus.topics, self._service, self._layout, number, self._directory, self.metrics
+                *(self._bus.topics, self._service, self._layout, number),
+                *(self._directory, self.metrics, self._load),
             )
             task = self._spawn(keep_owning(self._bus, partition, self._settled))
             self._owned[number] = partition, task

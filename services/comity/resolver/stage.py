@@ -4,7 +4,7 @@ Most are decided on the spot. One that needs time waits in the store while anoth
 on it, so it holds up no other, and is taken up again after a restart.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
@@ -26,7 +26,8 @@ from comity_engine import Conclusion, NeedsTime, require_known_rules
 
 Here = Callable[[Handover], Conclusion]
 """Raises `NeedsTime` for what must be decided elsewhere."""
-Elsewhere = Callable[[Handover], Future[Conclusion]]
+Elsewhere = Callable[[str, bytes], Future[Conclusion]]
+"""Takes the opening's id, and the handover as JSON."""
 
 _SOONEST_LOOK_MS, _LATEST_LOOK_MS = 2, 20
 _QUICKLY = partial(Conclusion.of, quick=True)
@@ -50,25 +51,34 @@ class _Parked(msgspec.Struct):
 @dataclass(slots=True)
 class _Pending:
     handover: Handover
+    """Without the deal and the playbooks, which only the search needs."""
     traceparent: str | None
     conclusion: Future[Conclusion]
+    size: int
 
 
 class Resolver:
     def __init__(self, context: Context, elsewhere: Elsewhere, here: Here) -> None:
         self._context, self._elsewhere, self._here = context, elsewhere, here
         self._pending: dict[bytes, _Pending] = {}
+        self.held_bytes = 0
         self._moved_at = 0
         """When the last search began or ended."""
-        for key, value in context.store.items():
+        for _, value in context.store.items():
             parked = msgspec.json.decode(value, type=_Parked)
             handover = validate(Handover, msgspec.json.decode(parked.handover))
             require_known_rules(handover.rules)
-            self._pending[key] = _Pending(handover, parked.traceparent, elsewhere(handover))
+            self._search(handover, bytes(parked.handover), parked.traceparent)
 
     @property
     def open_count(self) -> int:
         return len(self._pending)
+
+    def recall(self, archived: Sequence[bytes]) -> None:
+        """It has no archive."""
+
+    def lost(self, topic: str) -> None:
+        """It knows nothing of a handover that it never read."""
 
     async def handle(self, record: Incoming) -> bool:
         if not (handover := read_from_service(self._context, Handover, record)):
@@ -90,14 +100,14 @@ class Resolver:
 
     async def wake(self) -> int | None:
         for key, pending in list(self._pending.items()):
-            if pending.conclusion.done():
+            if pending.conclusion.done() and not self._context.outbox.is_full:
                 try:
                     conclusion = pending.conclusion.result()
                 except Exception as error:
                     conclusion = self._failed(pending.handover, "error", whereabouts(error))
                 await self._close(pending.handover, conclusion, pending.traceparent)
                 self._context.store.put(key, None)
-                del self._pending[key]
+                self.held_bytes -= self._pending.pop(key).size
                 self._moved_at = self._context.now()
         return self._next_look() if self._pending else None
 
@@ -115,8 +125,14 @@ class Resolver:
         size = len(parked) + RECORD_OVERHEAD_BYTES
         context.outbox.require_room(context.topics.state("resolver"), size)
         context.store.put(key, parked)
-        self._pending[key] = _Pending(handover, trace, self._elsewhere(handover))
+        self._search(handover, value, trace)
         self._moved_at = context.now()
+
+    def _search(self, handover: Handover, value: bytes, trace: str | None) -> None:
+        rest = handover.model_copy(update={"deal": None, "playbooks": {}, "common_offers": []})
+        pending = _Pending(rest, trace, self._elsewhere(handover.opening, value), 2 * len(value))
+        self._pending[handover.opening.encode()] = pending
+        self.held_bytes += pending.size
 
     async def _close(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         context = self._context

@@ -1,0 +1,52 @@
+"""What an open negotiation takes of an instance's memory, and whether there is room for more.
+
+The figures are measured, and rounded up. They need no parsed deal, so a restart stays quick.
+"""
+
+from collections.abc import Callable
+
+from msgspec import Raw, Struct
+from msgspec.json import Decoder
+
+_NEGOTIATION_BYTES, _PARTY_BYTES, _POSITION_BYTES, _STEP_BYTES = 4000, 1000, 700, 350
+_PER_DEAL_BYTE, _PER_PLAYBOOK_BYTE = 10, 6
+SMALL_BYTES = 256 * 2**10
+
+
+class _Outline(Struct):
+    parties: list[Raw]
+    clauses: list[Raw]
+
+
+_read_outline = Decoder(_Outline).decode
+
+
+def deal_bytes(bare_deal: bytes | Raw) -> int:
+    """With every party's positions, offers and asks, which come later."""
+    outline = _read_outline(bare_deal)
+    per_party = _PARTY_BYTES + _POSITION_BYTES * len(outline.clauses)
+    return _NEGOTIATION_BYTES + _PER_DEAL_BYTE * len(bare_deal) + per_party * len(outline.parties)
+
+
+def step_bytes(stored: int, *, is_join: bool = False) -> int:
+    return _STEP_BYTES + stored * (_PER_PLAYBOOK_BYTE if is_join else 1)
+
+
+class Memory:
+    """Large deals get in only while half is free, so that they never shut the small ones out."""
+
+    def __init__(self, most_bytes: int, held_bytes: Callable[[], int]) -> None:
+        self._most_bytes, self._held_bytes = most_bytes, held_bytes
+        self.largest_deal_bytes = most_bytes // 2
+
+    def has_room_for_deal(self, size: int) -> bool:
+        limit = self._most_bytes if size <= SMALL_BYTES else self.largest_deal_bytes
+        return self._held_bytes() + size <= limit
+
+    def has_room_to_parse(self, json_bytes: int) -> bool:
+        """There always is while little is held, so that no opening is `busy` for good."""
+        most = self.largest_deal_bytes // 2
+        return self.has_room_for_deal(min(most, (_PER_DEAL_BYTE + 2) * json_bytes))
+
+    def has_room_for_playbook(self, size: int) -> bool:
+        return size <= SMALL_BYTES or self._held_bytes() + size <= self._most_bytes * 3 // 4
