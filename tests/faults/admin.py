@@ -69,6 +69,21 @@ class Admin:
         ends = [TopicPartition(topic, *each) for each in self.ends(topic).items()]
         _results(self._client.delete_records(ends))
 
+    def delete_what_was_read(self, group, topics):
+        """As retention does, at the worst moment that is still allowed."""
+        read = self.group_offsets(group).items()
+        ends = [TopicPartition(*place, offset) for place, offset in read if place[0] in topics]
+        _results(self._client.delete_records(ends))
+
+    def delete_group(self, group):
+        """As Kafka does a week after its last member left."""
+
+        def deleted():
+            with suppress(KafkaException):
+                return _results(self._client.delete_consumer_groups([group]))
+
+        wait_until(deleted, f"{group} to be empty")
+
     def rewind(self, group, topics):
         """Sets a group's offsets to 0, once it has no members."""
         starts = [TopicPartition(topic, n, 0) for topic in topics for n in self.partitions(topic)]

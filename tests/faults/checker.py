@@ -33,12 +33,16 @@ class Evidence:
 @dataclass
 class Verdict:
     negotiations: int = 0
-    missed_deadlines: int = 0
+    missed_in: set[str] = field(default_factory=set)
     """Negotiations in which an answer truly was not on the bus in time."""
     waiting_answers: int = 0
     """Answers that were on the bus in time, and were counted though read after their deadline."""
     violations: list[tuple[str, str]] = field(default_factory=list)
     """The kind, and where it was found."""
+
+    @property
+    def missed_deadlines(self):
+        return len(self.missed_in)
 
 
 def check(deployment, opened):
@@ -99,7 +103,8 @@ def _violations(evidence, id, verdict):
                 yield "false deadline"
         else:
             verdict.waiting_answers += stamps[0] <= due < entry["at"]
-    verdict.missed_deadlines += bool(missed)
+    if missed:
+        verdict.missed_in.add(id)
 
     expected = _outcome(id.rpartition("-")[0], frozenset(missed)) | {"negotiation": id}
     if entries[-1]["decision"]["outcome"] != expected or _public(agreement) != _public(expected):

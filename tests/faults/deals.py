@@ -7,6 +7,7 @@ brief   they take a second over round 1, and have only a few
 silent  they never answer round 1, so its deadline passes
 held    one of them is not started until the faults are over
 absent  that one does not come at all, and is given a few seconds to join
+large   as plain, with nearly as much text as a record takes
 """
 
 import random
@@ -29,7 +30,7 @@ _TIMEOUTS = {
 
 
 def new_id(rng, manner, number):
-    return f"{manner}-{rng.randrange(_DEALS)}-{number}"
+    return f"{manner}-{rng.randrange(2 if manner == 'large' else _DEALS)}-{number}"
 
 
 def manner_of(id):
@@ -56,6 +57,8 @@ def _scenario(seed, manner):
     parties, clauses = rng.choice([2, 2, 2, 3]), rng.randint(1, 2)
     scenario = reference_scenario(seed, parties=parties, clauses=clauses, text_characters=10)
     scenario["clauses"].append({"id": "price", "min": 0, "max": 40})
+    if manner == "large":
+        scenario["clauses"][-1]["text"] = "x" * 4_100_000
     for playbook in scenario["playbooks"].values():
         prefer = rng.randint(0, 40)
         price = playbook["positions"]["price"] = {"prefer": prefer, "firmness": rng.randint(1, 5)}

@@ -6,9 +6,10 @@ import time
 from asyncio import gather, to_thread
 
 from tests.faults.admin import Admin
-from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S
+from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S, agents_of, scenario_of
 from tests.faults.player import notes
 from tests.faults.traffic import PATIENCE_S, until
+from tests.rig.outsider import write
 from tests.rig.processes import wait_until
 
 SERVICES = ["coordinator", "resolver"]
@@ -31,17 +32,20 @@ class Fleet:
     def __init__(self, deployment, brokers, rng):
         self._deployment, self._brokers, self._rng = deployment, brokers, rng
         self._instances = []
+        self.owed_their_time = set()
+        """Negotiations that only an outage of Kafka kept from answering in time."""
 
-    async def start(self, *names):
+    async def start(self, *names, clock_days=0):
         started = []
+        clock = (
+            {"module": "tests.faults.wrong_clock", "clock_days": clock_days} if clock_days else {}
+        )
         for name in names:
             if name in SERVICES:
-                process = self._deployment.start(name, session_timeout=SESSION_S)
+                process = self._deployment.start(name, session_timeout=SESSION_S, **clock)
             else:
-                folder = self._deployment.folder
-                process = self._deployment.start(
-                    "agent", name, folder, module="tests.faults.player"
-                )
+                options = {"module": "tests.faults.player"} | clock
+                process = self._deployment.start("agent", name, self._deployment.folder, **options)
             self._instances.append((name, process))
             started.append(process)
         for process in started:
@@ -125,10 +129,7 @@ class Fleet:
 
     async def black_out(self, strike, traffic):
         """The services go first, so that the agents' answers are left waiting in the topic."""
-        brief = {traffic.open("brief") for _ in range(20)}
-        await until(
-            lambda: brief.intersection(notes(self._deployment.folder, "thinking")), "a query"
-        )
+        await self._open_brief(traffic)
         await strike()
         services = self._kill_all(SERVICES)
         await asyncio.sleep(3)
@@ -136,6 +137,58 @@ class Fleet:
         self._kill_brokers()
         await gather(asyncio.sleep(BRIEF_TIMEOUT_S - 2), self._start_brokers())
         await self.start(*agents, *services)
+
+    async def outlast_deadlines(self, strike, traffic):
+        """Only the broker goes, so the agents are ready with answers that they cannot send."""
+        self.owed_their_time |= await self._open_brief(traffic)
+        await strike()
+        self._kill_brokers()
+        await asyncio.sleep(2 * BRIEF_TIMEOUT_S)
+        await self._start_brokers()
+
+    async def pass_retention(self, strike):
+        """The checker needs `proposals`, so that is kept."""
+        admin, topic = Admin(self._deployment.kafka), self._deployment.topic
+        await strike()
+        inputs = {"coordinator": ["openings", "handbacks"], "resolver": ["resolutions"]}
+        for service, names in inputs.items():
+            await to_thread(admin.delete_what_was_read, topic(service), list(map(topic, names)))
+        await self.start(*self._kill_all(SERVICES))
+
+    async def expire_offsets(self, strike):
+        admin, agent = Admin(self._deployment.kafka), self._rng.choice(AGENTS)
+        await strike()
+        names = self._kill_all([*SERVICES, agent])
+        for group in *SERVICES, f"agent.{agent}":
+            await to_thread(admin.delete_group, self._deployment.topic(group))
+        await self.start(*names)
+
+    async def set_clocks_wrong(self, strike, traffic):
+        """Those that are started here keep their clocks until another fault replaces them."""
+        await strike()
+        for days in 9, -9:
+            names = [*SERVICES, self._rng.choice(AGENTS)]
+            for name in names:
+                self._take(name).kill()
+            await self.start(*names, clock_days=days)
+            id = self._rng.choice(sorted(traffic.in_flight()) or traffic.sent[:1])
+            deal, stamp = scenario_of(id).deal.as_data(), int((time.time() + days * 86_400) * 1000)
+            again = {"type": "open", "negotiation": id, "deal": deal, "agents": agents_of(id)}
+            topic = self._deployment.topic("openings")
+            await to_thread(write, self._deployment.kafka, topic, again, id, timestamp=stamp)
+
+    async def open_the_largest(self, strike, traffic):
+        large = [traffic.open("large") for _ in range(6)]
+        await until(lambda: traffic.accepted.intersection(large), "a large deal to be accepted")
+        await strike()
+        self._take("coordinator").kill()
+        await self.start("coordinator")
+        await traffic.finish(large)
+
+    async def _open_brief(self, traffic):
+        brief, folder = {traffic.open("brief") for _ in range(20)}, self._deployment.folder
+        await until(lambda: brief.intersection(notes(folder, "thinking")), "a query")
+        return brief
 
     def _named(self, name):
         return [process for each, process in self._instances if each == name]

@@ -21,7 +21,14 @@ ROLES = [*SERVICES, "agent"]
 KILL, TERMINATE, JOIN, PAUSE, LEAVE = "kill -9", "SIGTERM", "joins", "paused", "leaves"
 BROKER_KILLED, LEADER_LOST = "broker killed", "leader lost"
 COMPACTED, BLACKOUT = "state compacted, then kill -9", "everything down past a deadline"
+OUTAGE, RETENTION = "broker down past a deadline", "retention passes, then kill -9"
+OFFSETS_EXPIRE, WRONG_CLOCKS = "group offsets expire", "clocks wrong by days"
+LARGEST = "largest deals, then kill -9"
 
+_CLUSTER_FAULTS = [
+    *(BROKER_KILLED, COMPACTED, BLACKOUT, LEADER_LOST),
+    *(OUTAGE, RETENTION, OFFSETS_EXPIRE, WRONG_CLOCKS, LARGEST),
+]
 _PROCESS_FAULTS = {
     KILL: Fleet.kill,
     TERMINATE: Fleet.terminate,
@@ -52,17 +59,16 @@ class Report:
 
 
 def plan(rng, faults):
-    """Waves for one broker, and waves for three nodes. From 19 faults on, every kind is there.
+    """Waves for one broker, and waves for three nodes. From 24 faults on, every kind is there.
 
     A wave is a list of faults that happen together: one for the whole cluster, or one to each role.
     """
-    each = max(1, faults // 25)
+    each = max(1, faults // 33)
     kinds = {role: cycle([JOIN, *rng.sample([KILL, TERMINATE, PAUSE], 3), LEAVE]) for role in ROLES}
-    waves = [
-        [(role, next(kinds[role])) for role in ROLES] for _ in range(-(-(faults - 4 * each) // 3))
-    ]
+    of_processes = faults - len(_CLUSTER_FAULTS) * each
+    waves = [[(role, next(kinds[role])) for role in ROLES] for _ in range(-(-of_processes // 3))]
     three_nodes, one_node = waves[: len(waves) // 6], waves[len(waves) // 6 :]
-    for kind in [BROKER_KILLED, COMPACTED, BLACKOUT, LEADER_LOST] * each:
+    for kind in _CLUSTER_FAULTS * each:
         chosen = three_nodes if kind == LEADER_LOST else one_node
         chosen.insert(rng.randint(0, len(chosen)), [(None, kind)])
     return one_node, three_nodes
@@ -82,9 +88,11 @@ def storm(brokers, waves, negotiations, rng, folder, progress=lambda blow: None)
     """Opens at least so many negotiations: traffic goes on for as long as a fault lasts."""
     kafka = ",".join(broker.address for broker in brokers)
     with deployed(kafka, "storm", folder) as deployment:
-        run = _Storm(deployment, Fleet(deployment, brokers, rng), rng, progress)
+        run = _Storm(deployment, fleet := Fleet(deployment, brokers, rng), rng, progress)
         asyncio.run(run.blow(waves, -(-negotiations // len(waves))))
         run.report.verdict = check(deployment, run.traffic.accepted)
+    for id in sorted(fleet.owed_their_time & run.report.verdict.missed_in):
+        run.report.verdict.violations.append(("different", id))
     if [(None, BLACKOUT)] in waves and not run.report.verdict.waiting_answers:
         run.report.mishaps.append("no answer waited in the topic past its deadline")
     return run.report
@@ -147,6 +155,11 @@ class _Storm:
                 LEADER_LOST: fleet.lose_leader,
                 COMPACTED: fleet.compact,
                 BLACKOUT: partial(fleet.black_out, traffic=traffic),
+                OUTAGE: partial(fleet.outlast_deadlines, traffic=traffic),
+                RETENTION: fleet.pass_retention,
+                OFFSETS_EXPIRE: fleet.expire_offsets,
+                WRONG_CLOCKS: partial(fleet.set_clocks_wrong, traffic=traffic),
+                LARGEST: partial(fleet.open_the_largest, traffic=traffic),
             }[kind](strike)
         await traffic.finish(caught)
         blow = Blow(f"{role}: {kind}" if role else kind, len(caught), time.monotonic() - struck_at)

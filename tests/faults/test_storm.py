@@ -1,4 +1,4 @@
-"""The fault run in short: every kind of fault once. `python -m tests.faults` is the long one."""
+"""The fault run in short: the quick faults, once each. `python -m tests.faults` is the long one."""
 
 import json
 import random
@@ -44,9 +44,9 @@ def test_negotiations_go_on_without_a_lost_leader(tmp_path):
 
 
 def test_the_long_run_has_every_kind_of_fault():
-    one_node, three_nodes = storm.plan(random.Random(0), 19)
+    one_node, three_nodes = storm.plan(random.Random(0), 24)
 
-    assert len({fault for wave in one_node + three_nodes for fault in wave}) == 19
+    assert len({fault for wave in one_node + three_nodes for fault in wave}) == 24
     assert [(None, storm.LEADER_LOST)] in three_nodes
 
 

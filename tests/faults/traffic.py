@@ -41,7 +41,8 @@ class Traffic:
 
     def in_flight(self):
         """Accepted and not ended, apart from those that are held up on purpose."""
-        return {id for id in self.unfinished & self.accepted if manner_of(id) != "held"}
+        waiting = "held", "silent"
+        return {id for id in self.unfinished & self.accepted if manner_of(id) not in waiting}
 
     async def swell(self):
         """Returns at a moment when enough is in flight for a fault to do harm."""

@@ -7,9 +7,12 @@ it moves to a topic. They are looked up in a temporary file, so that memory stay
 
 import sqlite3
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
+
+from comity.processor.stage import Interrupted
 
 _HASH_BYTES, _ENTRY_BYTES, _TIME_BYTES = 16, 32, 8
 _BLOCK_BYTES = 128 * _ENTRY_BYTES
@@ -38,7 +41,8 @@ class ClosedIds:
 
     def find(self, key: bytes) -> Ended | None:
         query = "SELECT ended FROM closed WHERE hash = ?"
-        row = self._index.execute(query, (_hash(key),)).fetchone()
+        with _faults_interrupt():
+            row = self._index.execute(query, (_hash(key),)).fetchone()
         return Ended(row[0][:8].hex(), row[0][8:].hex()) if row else None
 
     def add(self, key: bytes, ended: Ended, now: int) -> bytes:
@@ -56,7 +60,17 @@ class ClosedIds:
             (entries[at : at + _HASH_BYTES], entries[at + _HASH_BYTES : at + _ENTRY_BYTES])
             for at in range(0, len(entries), _ENTRY_BYTES)
         )
-        self._index.executemany("INSERT OR REPLACE INTO closed VALUES (?, ?)", rows)
+        with _faults_interrupt():
+            self._index.executemany("INSERT OR REPLACE INTO closed VALUES (?, ?)", rows)
+
+
+@contextmanager
+def _faults_interrupt() -> Iterator[None]:
+    """A full disk is the instance's trouble, and must refuse or end no negotiation."""
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise Interrupted(f"the temporary file of closed ids failed: {error}") from None
 
 
 def _hash(key: bytes) -> bytes:
