@@ -13,7 +13,7 @@ MAX_PRODUCT = 10**17
 """What clauses that a requirement multiplies may come to, each counted in its own steps."""
 MAX_STRATEGY_CHANGES = 100
 MAX_FILE_BYTES = 8 * 2**20
-MAX_STEP_BYTES = 32 * 2**20
+MAX_STEP_BYTES = 64 * 2**20
 """On the bus: the invitations, a round's queries, or the closings, for all parties together."""
 MAX_NEGOTIATION_ID_CHARACTERS = 200
 MAX_AGENT_NAME_CHARACTERS = 100

@@ -42,7 +42,7 @@ def test_a_deal_whose_messages_fit_one_by_one_but_not_together_is_refused(partie
 
     assert receipt["code"] == "too_large"
     assert f"the {what}" in receipt["cause"]
-    assert "for all parties together, and the limit is 33,554,432" in receipt["cause"]
+    assert "for all parties together, and the limit is 67,108,864" in receipt["cause"]
     assert mediator.events("invitation") == []
 
 
@@ -60,6 +60,16 @@ def test_a_flood_of_large_deals_on_all_partitions_is_busy_while_small_ones_close
         assert mediator.negotiate(id)["terms"] == in_process().terms
     mediator.send(mediator.command("decline", "buyer", "0"))
     assert mediator.open("more", large)["state"] == "new"
+
+
+def test_large_openings_that_have_had_their_share_of_time_are_busy_and_small_ones_are_not():
+    mediator, wordy = Mediator(), DEAL | {"clauses": numbers(3, text="x" * 100_000)}
+    assert mediator.open("first", wordy)["state"] == "new"
+
+    mediator.coordinators[0].load.allowance.spend(cpu_seconds=100)
+
+    assert mediator.open("second", wordy)["code"] == "busy"
+    assert mediator.negotiate()["terms"] == in_process().terms
 
 
 def test_small_deals_are_busy_too_once_the_memory_is_full():

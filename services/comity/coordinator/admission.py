@@ -1,6 +1,7 @@
 """From an opening to a negotiation: the checks, the tickets, the first entry, the invitations."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
 
@@ -11,7 +12,7 @@ from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
 from comity.coordinator import announce
 from comity.coordinator.budget import playbook_budget, require_steps_fit
-from comity.coordinator.memory import SMALL_BYTES, Memory, deal_bytes
+from comity.coordinator.memory import Memory, deal_bytes
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
@@ -27,6 +28,7 @@ from comity_engine import Chain, Journal, StateMachine
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
 
+_QUICK_TO_READ_BYTES = 256 * 2**10
 _NO_ROOM = "the coordinator's memory has no room for a deal of this size; try again later"
 
 
@@ -63,15 +65,20 @@ class Admission:
         self._context, self._open = context, open
         self._max_open, self._memory, self._entropy = max_open, memory, entropy
 
-    def require_room(self, record: Incoming) -> None:
-        """Before a large opening is parsed, so that refusing a flood of them takes little time.
-
-        Its JSON does not say how much of it is wording, so it counts as the worst of its size.
-        """
-        key, size = record.key or b"", len(record.value or b"")
+    @contextmanager
+    def reading(self, record: Incoming) -> Iterator[None]:
+        """A large opening is refused unread if it can be, so that a flood takes little time."""
+        key, size, allowance = record.key or b"", len(record.value or b""), self._context.allowance
+        if size <= _QUICK_TO_READ_BYTES:
+            yield
+            return
+        if allowance.is_spent:
+            raise Refuse("busy", "the coordinator has had many large deals; try again later")
         is_new = key not in self._open.by_key and not self._open.closed.find(key)
-        if size > SMALL_BYTES and is_new and not self._memory.has_room_to_parse(size):
+        if is_new and not self._memory.has_room_to_parse(size):
             raise Refuse("busy", _NO_ROOM)
+        with allowance.spending():
+            yield
 
     async def consider(self, record: Incoming, envelope: Envelope, opening: Open) -> None:
         """Sends a receipt, or raises and writes nothing."""

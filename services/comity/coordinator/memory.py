@@ -44,9 +44,12 @@ class Memory:
         return self._held_bytes() + size <= limit
 
     def has_room_to_parse(self, json_bytes: int) -> bool:
-        """There always is while little is held, so that no opening is `busy` for good."""
+        """Spelled out, a list of options is up to three times as long.
+
+        There is always room while little is held, so that no opening is `busy` for good.
+        """
         most = self.largest_deal_bytes // 2
-        return self.has_room_for_deal(min(most, (_PER_DEAL_BYTE + 2) * json_bytes))
+        return self.has_room_for_deal(min(most, 3 * _PER_DEAL_BYTE * json_bytes))
 
     def has_room_for_playbook(self, size: int) -> bool:
         return size <= SMALL_BYTES or self._held_bytes() + size <= self._most_bytes * 3 // 4

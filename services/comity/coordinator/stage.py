@@ -124,10 +124,10 @@ class Coordinator:
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type != "open":
             raise BadInput.at(("type",), f"{quoted(envelope.type)} does not belong on `openings`")
-        self._admission.require_room(record)
-        opening = parse(Open, envelope.data, record, self._context.layout)
-        check_route(self._context, record, opening.negotiation)
-        await self._admission.consider(record, envelope, opening)
+        with self._admission.reading(record):
+            opening = parse(Open, envelope.data, record, self._context.layout)
+            check_route(self._context, record, opening.negotiation)
+            await self._admission.consider(record, envelope, opening)
 
     async def _command(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type == "tick":

@@ -1,9 +1,10 @@
-"""What all the partitions of one instance hold together, as they share its memory."""
+"""What all the partitions of one instance hold together, as they share its memory and its core."""
 
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from comity.processor.allowance import Allowance
 from comity.processor.stage import Stage
 
 _SENDING_BYTES = 32 * 2**20
@@ -13,6 +14,7 @@ class Load:
     def __init__(self) -> None:
         self.stages: dict[int, Stage] = {}
         """By partition."""
+        self.allowance = Allowance()
         self._sending_bytes = 0
         self._sent = asyncio.Event()
 

@@ -88,7 +88,7 @@ class Outbox:
             total += (size := record.size)
             self.require_room(record.topic, size)
         # A negotiation that an earlier release opened was not held to the limit, so it has leeway.
-        if total > (most := 3 * self.max_step_bytes):
+        if total > (most := 2 * self.max_step_bytes):
             raise TooLarge(f"{total:,} bytes in one step, which may take {most:,}")
         self.records += records
         self.size += total

@@ -103,6 +103,7 @@ class OwnedPartition:
                 look_up=self._look_up,
                 absence=self.absence,
                 held_bytes=partition.load.held_bytes,
+                allowance=partition.load.allowance,
             )
         )
         if service.archive:

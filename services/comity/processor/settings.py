@@ -8,7 +8,7 @@ from comity.bus.settings import NamespaceSettings
 class ServiceSettings(NamespaceSettings):
     max_open: int = Field(25_000, ge=1)
     """Open negotiations on one partition."""
-    max_open_bytes: int = Field(512 * 2**20, ge=2**20)
+    max_open_bytes: int = Field(640 * 2**20, ge=2**20)
     """The memory for open negotiations, on all of a coordinator's partitions together."""
     session_timeout: float = Field(8, ge=1, le=300)
     """Seconds until a silent instance's partitions go to the others."""

@@ -12,6 +12,7 @@ from comity.bus.records import Incoming, read_event
 from comity.bus.topics import Topics
 from comity.errors import BadInput
 from comity.processor.absence import Absence
+from comity.processor.allowance import Allowance
 from comity.processor.outbox import Outbox
 from comity.processor.store import Store
 from comity_contracts.events import Layout
@@ -38,6 +39,7 @@ class Context:
     absence: Absence
     held_bytes: Callable[[], int]
     """The memory that the stages of all this instance's partitions hold."""
+    allowance: Allowance
 
 
 class Stage(Protocol):
