@@ -20,8 +20,8 @@ class Progress:
         """Each input's next offset, and when it last advanced or had nothing left to read."""
 
     def fetched(self, ends: Offsets) -> None:
-        for each, end in ends.items():
-            self._fetched[each] = max(end, self._fetched.get(each, 0))
+        if self.fault is None:
+            self._fetched.update(ends)
 
     def committed(self, next_offsets: Offsets, ends: Offsets, now: float) -> None:
         for each, end in ends.items():
