@@ -10,8 +10,6 @@ COPY README.md LICENSE ./
 COPY contracts contracts
 COPY engine engine
 COPY services services
-COPY examples/budget-split.yaml examples/consortium.yaml examples/red-lines.yaml examples/
-COPY examples/saas-renewal.yaml examples/software-order.yaml examples/
 RUN uv sync --locked --no-dev --no-editable
 
 FROM python:3.11-slim-bookworm

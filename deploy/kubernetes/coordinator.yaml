@@ -66,7 +66,7 @@ spec:
         - name: kafka
           secret: {secretName: comity-coordinator, defaultMode: 288} # 0440
         - name: scratch
-          emptyDir: {sizeLimit: 16Mi}
+          emptyDir: {sizeLimit: 4Gi} # the index of closed ids
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

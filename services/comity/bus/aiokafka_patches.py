@@ -1,4 +1,4 @@
-"""Every use of aiokafka's private names, which is why its version is pinned.
+"""With `group_offsets.py`, every use of aiokafka's private names, so its version is pinned.
 
 Importing this changes nothing. A program that embeds an agent or a client keeps aiokafka as it is,
 and the log lines of its own clients too.

@@ -50,7 +50,7 @@ async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: Namespace
     check = Check(bus.settings, layout, settings.remember_ms)
     if notes:
         log.info("made the namespace", notes=notes)
-    if keys := await _require_safe(client, check, bus.topics.configs(settings.remember_ms)):
+    if keys := await _require_safe(client, check, bus.topics.configs()):
         log.warning("topics are not set up as they should be; run `comity topics`", settings=keys)
     return layout
 
@@ -79,7 +79,7 @@ async def _ensure(
                 f"the namespace '{bus.settings.namespace}' was made with {name} = {fixed}, "
                 f"which cannot become {wanted}; use a new namespace"
             )
-    configs = bus.topics.configs(settings.remember_ms)
+    configs = bus.topics.configs()
     counts = await partition_counts(client, configs)
     _require_no_memory_among(bus, configs.keys() - counts)
     if few := [f"{name} has {n}" for name, n in counts.items() if n < layout.partitions]:
@@ -92,7 +92,7 @@ async def _make_namespace(
     bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings
 ) -> list[str]:
     """Topics that are there already were made by hand, or by a client that only asked for them."""
-    topic, configs = bus.topics.layout, bus.topics.configs(settings.remember_ms)
+    topic, configs = bus.topics.layout, bus.topics.configs()
     found = await describe(client, configs)
     counts = {name: each.partitions for name, each in found.items()}
     least = 1 if counts.keys() == configs.keys() else DEFAULT_LAYOUT.partitions
@@ -142,7 +142,7 @@ async def _every_config(bus: Bus, client: AIOKafkaClient, settings: NamespaceSet
     topics, visible = bus.topics, await visible_topics(client)
     return {
         topics.layout: KEPT_FOREVER,
-        **topics.configs(settings.remember_ms),
+        **topics.configs(),
         **{name: config for name, config in topics.gateway_configs().items() if name in visible},
         **{name: INBOX_CONFIG for name in visible if name.startswith(topics.inbox(""))},
     }
@@ -173,7 +173,8 @@ async def _require_safe(client: AIOKafkaClient, check: Check, configs: Configs) 
 
 
 async def ensure_gateway_topics(bus: Bus, client: AIOKafkaClient) -> Layout:
-    layout, names = await wait_for_layout(bus, client), (bus.topics.tokens, bus.topics.seats)
+    layout, topics = await wait_for_layout(bus, client), bus.topics
+    names = topics.tokens, topics.seats, topics.open_copies
     await ensure_topics(bus, client, dict.fromkeys(names, COMPACTED), layout, single=True)
     return layout
 

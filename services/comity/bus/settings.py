@@ -117,7 +117,7 @@ class NamespaceSettings(BusSettings):
     partitions: int | None = Field(None, ge=1, le=1000)
     max_record_bytes: int | None = Field(None, ge=64 * 2**10, le=64 * 2**20)
     remember_days: float = Field(7, gt=0, le=3650)
-    """How long the id of a closed negotiation stays taken."""
+    """The shortest retention of closed ids that services accept."""
 
     @property
     def remember_ms(self) -> int:

@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaClient
 
 from comity.bus.cluster import Description
 from comity.bus.settings import BusSettings
-from comity.bus.topics import ESSENTIAL, RETENTION_MS, Topics
+from comity.bus.topics import DAY_MS, ESSENTIAL, RETENTION_MS, Topics
 from comity_contracts.events import Layout
 
 Configs = Mapping[str, dict[str, str]]
@@ -95,7 +95,8 @@ class Check:
         if self._is_new or key not in _RETENTION:
             return False
         if topic == self._topics.closed_ids:
-            return key == "retention.ms" and self._remembers(actual)
+            was_ours = actual == str(self._remember_ms + DAY_MS)  # as 0.1.0 set it
+            return key == "retention.ms" and not was_ours and self._remembers(actual)
         # What the layout and the gateway's topics hold must never expire.
         return topic in self._topics.configs() or topic.startswith(self._topics.inbox(""))
 
@@ -115,8 +116,8 @@ class Check:
                 topics.state("coordinator"),
                 topics.state("resolver"),
             )
-        if (topic, key) == (topics.closed_ids, "retention.ms"):
-            return not self._remembers(actual)
+        if topic == topics.closed_ids and key in _RETENTION:
+            return key == "retention.ms" and not self._remembers(actual)
         if key in _RETENTION:
             return config["retention.ms"] == "-1"
         return key == "cleanup.policy"

@@ -58,6 +58,7 @@ class Topics:
         self.closed_ids = f"{namespace}.coordinator-closed"
         self.tokens = f"{namespace}.gateway-tokens"
         self.seats = f"{namespace}.gateway-seats"
+        self.open_copies = f"{namespace}.gateway-open"
         self.webhook_starts = f"{namespace}.gateway-webhooks"
         self.webhook_positions = f"{namespace}.gateway-webhook-positions"
 
@@ -80,7 +81,7 @@ class Topics:
         """One for each partition, not each process: whoever starts it fences the last owner."""
         return f"{self.namespace}.{service}.{partition}"
 
-    def configs(self, remember_ms: int = RETENTION_MS) -> dict[str, dict[str, str]]:
+    def configs(self) -> dict[str, dict[str, str]]:
         """The topics that are partitioned alike: not the layout, the inboxes or the gateway's."""
         return {
             self.openings: _FROM_OUTSIDE,
@@ -91,11 +92,12 @@ class Topics:
             self.agreements: KEPT_FOREVER,
             self.journal: KEPT_FOREVER,
             self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
-            self.closed_ids: _PASSING | {"retention.ms": str(remember_ms + DAY_MS)},
+            self.closed_ids: KEPT_FOREVER,
             self.state("coordinator"): COMPACTED,
             self.state("resolver"): COMPACTED,
         }
 
     def gateway_configs(self) -> dict[str, dict[str, str]]:
         """A gateway makes these when it first needs them, with one partition each."""
-        return {self.tokens: COMPACTED, self.seats: COMPACTED, self.webhook_starts: KEPT_FOREVER}
+        compacted = self.tokens, self.seats, self.open_copies, self.webhook_positions
+        return dict.fromkeys(compacted, COMPACTED) | {self.webhook_starts: KEPT_FOREVER}

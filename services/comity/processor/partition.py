@@ -37,6 +37,8 @@ _SLICE_S = 0.05
 """How long one transaction's work may keep the other partitions waiting."""
 _IDLE_POLL_MS = 250
 _GROUP_OFFSETS_EVERY_S = 1
+_IDLE_COMMIT_S = 3600
+"""Kafka closes a segment only as it is written to, and erases no playbook from an open one."""
 
 
 @dataclass(eq=False)
@@ -79,6 +81,7 @@ class OwnedPartition:
         self._inputs = partition.inputs()
         self._shown_to_group: dict[TopicPartition, int] = {}
         self._shown_at = self._fetched_at = 0.0
+        self._committed_at = clock()
         self.wake_at: int | None = 0
 
     async def restore(self, state_reader: AIOKafkaConsumer) -> None:
@@ -203,6 +206,7 @@ class OwnedPartition:
         due = group_offsets or self._clock() > self._shown_at + _GROUP_OFFSETS_EVERY_S
         show = dict(self._next) if due and self._next != self._shown_to_group else None
         size, (outputs, notes) = self._outbox.size, self._outbox.take()
+        always |= self._clock() > self._committed_at + _IDLE_COMMIT_S
         if always or outputs or show or self._store.has_changes:
             self._seen()
             started, state = self._clock(), self._state_records()
@@ -210,6 +214,7 @@ class OwnedPartition:
                 self._state_end = await self._transactions.commit(outputs, state, show)
             self._seen()
             self._partition.metrics.commit_seconds.observe(self._clock() - started)
+            self._committed_at = self._clock()
             self.stage.committed()
         if show:
             self._shown_to_group, self._shown_at = show, self._clock()

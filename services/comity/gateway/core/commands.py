@@ -16,7 +16,6 @@ from comity.bus.topics import Topics
 from comity.errors import BusError, Refused
 from comity.files.ambiguity import require_clear_offers, require_clear_playbook
 from comity.gateway.core.index import SeatRow
-from comity.files.ambiguity import require_clear_offers, require_clear_playbook
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.seats import JoinedSeat

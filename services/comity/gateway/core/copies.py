@@ -10,19 +10,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from comity.bus.records import Incoming, Outgoing
-from comity.bus.topics import COMPACTED, DAY_MS, Topics
+from comity.bus.topics import Topics
 from comity.gateway.core.index import Index
-
-# Copies hold playbooks, and Kafka compacts only a segment that it has closed.
-COPIES_CONFIG = COMPACTED | {"max.compaction.lag.ms": str(DAY_MS)}
 
 _KEY_PREFIX = b"key/"
 _COPY = re.compile(rb"([0-9a-f]+)/(\d{1,9})/(\d{1,18})")
 """The opening, and the entry's partition and offset in the journal."""
-
-
-def copies_topic(topics: Topics) -> str:
-    return f"{topics.namespace}.gateway-open"
 
 
 class Copy(NamedTuple):
@@ -33,7 +26,7 @@ class Copy(NamedTuple):
 
 class Copies:
     def __init__(self, topics: Topics, index: Index) -> None:
-        self.topic, self._index, self._run = copies_topic(topics), index, index.db.execute
+        self.topic, self._index, self._run = topics.open_copies, index, index.db.execute
         self.keys: list[bytes] = []
         """There are several only if instances began at the same moment."""
 

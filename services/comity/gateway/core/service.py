@@ -3,12 +3,11 @@
 from collections.abc import Awaitable, Callable
 
 from comity.bus.connection import Bus
-from comity.bus.namespace import ensure_gateway_topics, ensure_topics
+from comity.bus.namespace import ensure_gateway_topics
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
-from comity.gateway.core.copies import COPIES_CONFIG, copies_topic
 from comity.gateway.core.openings import Openings
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
@@ -49,9 +48,6 @@ async def run_connected(
     connection = {name: getattr(settings, name) for name in BusSettings.model_fields}
     async with bus.client() as cluster:
         layout = await ensure_gateway_topics(bus, cluster)
-        await ensure_topics(
-            bus, cluster, {copies_topic(bus.topics): COPIES_CONFIG}, layout, single=True
-        )
         webhooks = await Webhooks.enrolled(bus, layout, endpoints)
         async with bus.producer() as plain_producer, Client(**connection) as opener:
             producer = RetryingProducer(plain_producer)
