@@ -29,10 +29,10 @@ def test_faults_of_processes_and_of_the_broker_lose_double_and_change_nothing(tm
         each_role(storm.KILL, storm.PAUSE, storm.KILL),
         each_role(storm.PAUSE, storm.KILL, storm.PAUSE),
         [(None, storm.BROKER_KILLED)],
+        [(None, storm.BLACKOUT)],  # not last, or the run would wait out the agents' grace
         each_role(storm.TERMINATE, storm.LEAVE, storm.JOIN),
         each_role(storm.LEAVE, storm.TERMINATE, storm.TERMINATE),
         [(None, storm.COMPACTED)],
-        [(None, storm.BLACKOUT)],
     ]
     require_a_clean_run(1, waves, tmp_path)
 
