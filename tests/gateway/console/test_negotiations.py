@@ -120,14 +120,19 @@ def test_a_partys_page_holds_its_own_sealed_position_and_no_others(table, strate
 async def test_a_long_list_is_counted_paged_searched_and_stays_where_it_is(page, table):
     ids = [table.open() for _ in range(50)]
     ids.append(table.open(DEAL | {"title": "Straße lease"}, metadata={"desk": "Zürich"}))
-    wait_until(lambda: ids[-1] in table.buyer.get("/console/take-part").text, "the last opening")
+    wait_until(
+        lambda: len(table.buyer.get("/v1/negotiations?limit=200").json()["negotiations"]) == 51,
+        "every opening",
+    )
 
     for name in "negotiations", "take-part":
         first = table.buyer.get(f"/console/{name}").text
         older = first.rpartition('href="#/')[2].partition('"')[0]
         second = table.buyer.get(f"/console/{older}").text
-        assert [id for id in ids if id not in first] == ids[:1]
-        assert [id for id in ids if id in second] == ids[:1]
+        # Each partition keeps its own time, so neighbours may swap places.
+        [oldest] = [id for id in ids if id not in first]
+        assert [id for id in ids if id in second] == [oldest]
+        assert oldest in ids[:10]
         for search, found in ("zÜrich STRASSE", ids[-1:]), (ids[0], ids[:1]), ("%", []):
             text = table.buyer.get(f"/console/{name}", params={"search": search}).text
             assert [id for id in ids if id in text] == found
