@@ -104,7 +104,29 @@ class TicketedWithdraw(Withdrawal, Ticketed):
     """Leaves before the rounds are over, which ends the negotiation."""
 
 
+class Hold(Ticketed):
+    """From a gateway: the party answers through it, so its deadlines wait for a `release`."""
+
+    type: Literal["hold"] = "hold"
+    party: str
+    phase: Literal["joining", "rounds"]
+
+
+class Release(Ticketed):
+    """From a gateway: the party has had its whole time, so a held deadline may pass."""
+
+    type: Literal["release"] = "release"
+    party: str
+    round: Annotated[int, Exact(whole=True)] = Field(description="0 for the join.")
+
+
 TicketedCommand = (
-    TicketedJoin | TicketedSetStrategy | TicketedDecline | TicketedPropose | TicketedWithdraw
+    TicketedJoin
+    | TicketedSetStrategy
+    | TicketedDecline
+    | TicketedPropose
+    | TicketedWithdraw
+    | Hold
+    | Release
 )
 TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = by_type(TicketedCommand)

@@ -109,7 +109,10 @@ def test_a_gateway_that_is_down_for_all_of_the_rounds_changes_no_term(kafka, nam
         table = Table(deployment, gateway := start_gateway(deployment))
         issue(deployment, "vendor")
         id = table.open(deal, agents={"buyer": table.buyer.name})
+        manual = table.open(deal, agents={"buyer": table.buyer.name})
+        table.buyer.join(manual, PLAYBOOKS["buyer"], strategy="manual").raise_for_status()
         table.buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
+        invited = table.open()
         gateway.kill()
 
         async def vendor_joins():
@@ -123,4 +126,11 @@ def test_a_gateway_that_is_down_for_all_of_the_rounds_changes_no_term(kafka, nam
         agreement, expected = asyncio.run(vendor_joins()), in_process()
 
         assert (agreement.terms, agreement.rounds) == (expected.terms, expected.rounds)
-        assert table.buyer.at(start_gateway(deployment)).result(id)["terms"] == expected.terms
+        commands = read_values(kafka, deployment.topic("proposals"))
+        held = {each["party"] for each in commands if each.get("negotiation") == invited}
+        assert held == {"buyer", "vendor"}
+
+        buyer = table.buyer.at(start_gateway(deployment))
+        assert buyer.read(manual)["owes"] == "proposal"
+        buyer.join(manual, PLAYBOOKS["buyer"]).raise_for_status()
+        assert buyer.result(id)["terms"] == buyer.result(manual)["terms"] == expected.terms

@@ -118,7 +118,10 @@ class Outsider:
         id = seat["negotiation"]
         if type == "invitation" and id == "declined":
             self.answer(seat, "decline")
-        elif type == "invitation" and id != "timeout":
+        elif type == "invitation" and id == "timeout":
+            self.answer(seat, "hold", phase="joining")
+            self.answer(seat, "release", round=0)
+        elif type == "invitation":
             self.answer(seat, "join", playbook=PLAYBOOKS["vendor"])
         elif type == "query" and id == "withdrawn":
             self.answer(seat, "withdraw")

@@ -58,6 +58,9 @@ class Bargaining:
     async def expire(self, negotiation: OpenNegotiation, at: int) -> None:
         """The coordinator misses no deadline of its own."""
         if (last := negotiation.last).waits_for == "parties":
+            if self._open.holds.put_off(negotiation):
+                return
+            self._open.holds.resume(negotiation, at)
             self._outbox.note("deadline", negotiation.record.negotiation, round=last.round)
             await self._step_or_fail(negotiation, Deadline(round=last.round), at)
         elif negotiation.is_handed_over:

@@ -35,6 +35,21 @@ class Deadlines:
         if len(self._heap) > 4 * len(self._by_key) + 1000:
             self._rebuild()
 
+    def put_off(self, negotiation: OpenNegotiation, ms: int) -> None:
+        negotiation.put_off_ms = ms
+        self._move(negotiation, ms)
+
+    def bring_back(self, negotiation: OpenNegotiation) -> int:
+        """Gives the deadline as it was before it was put off."""
+        ms, negotiation.put_off_ms = negotiation.put_off_ms, 0
+        return self._move(negotiation, -ms) + self._absence.total_ms
+
+    def _move(self, negotiation: OpenNegotiation, ms: int) -> int:
+        assert negotiation.deadline is not None
+        negotiation.deadline += ms
+        heappush(self._heap, (negotiation.deadline, negotiation.key))
+        return negotiation.deadline
+
     def earliest(self) -> tuple[int, OpenNegotiation] | None:
         while self._heap:
             deadline, key = self._heap[0]

@@ -5,6 +5,7 @@ from msgspec import Raw
 from comity.bus.records import Outgoing
 from comity.coordinator.closed_ids import ClosedIds, Ended
 from comity.coordinator.deadlines import Deadlines
+from comity.coordinator.holds import Holds
 from comity.coordinator.stored import OpenNegotiation
 from comity.processor.stage import Context
 
@@ -17,6 +18,7 @@ class OpenNegotiations:
         self.by_key = {each.key: each for each in OpenNegotiation.all_in(context.store)}
         self.held_bytes = sum(each.held_bytes for each in self.by_key.values())
         self.deadlines = Deadlines(self.by_key, context.absence)
+        self.holds = Holds(context.store, self.deadlines)
         self.closed = ClosedIds(context.store.get(_NEWEST_CLOSED) or b"")
 
     def add(self, negotiation: OpenNegotiation, record: Raw) -> None:
@@ -38,6 +40,7 @@ class OpenNegotiations:
     def close(self, negotiation: OpenNegotiation) -> None:
         context, record = self._context, negotiation.record
         negotiation.drop()
+        self.holds.drop(negotiation)
         del self.by_key[negotiation.key]
         self.held_bytes -= negotiation.held_bytes
         ended = Ended(record.fingerprint, record.opening)

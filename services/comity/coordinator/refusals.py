@@ -45,8 +45,11 @@ def check_route(context: Context, record: Incoming, negotiation: str) -> None:
     raise Refuse("misrouted", cause, unreadable=True)
 
 
-def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> None:
-    """Kafka does not say who wrote a record. One with no ticket cannot even learn the parties."""
+def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> str:
+    """Gives the party as the deal spells it.
+
+    Kafka does not say who wrote a record. One with no ticket cannot even learn the parties.
+    """
     party, tickets = command.party, negotiation.record.tickets
     if party not in tickets and negotiation.holder_of(command.ticket):
         parties = negotiation.journal.machine.deal.parties
@@ -56,6 +59,7 @@ def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> None
             raise Refuse("invalid", error.sealed) from None
     if party not in tickets or not compare_digest(command.ticket.encode(), tickets[party].encode()):
         raise Refuse("forbidden", f"ticket: is not one that was issued to {quoted(party)}")
+    return party
 
 
 def send_receipt(context: Context, record: Incoming, receipt: Receipt, trace: str | None) -> None:

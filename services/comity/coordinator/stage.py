@@ -21,7 +21,7 @@ from comity.coordinator.stored import OpenNegotiation
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Interrupted, Service, read_from_service
 from comity.runtime.logs import whereabouts
-from comity_contracts.commands import TICKETED_COMMANDS, Open, Tick
+from comity_contracts.commands import TICKETED_COMMANDS, Hold, Open, Release, Tick
 from comity_contracts.events import Handback
 from comity_contracts.problems import BadInput, quoted
 
@@ -139,7 +139,11 @@ class Coordinator:
             TICKETED_COMMANDS[envelope.type], envelope.data, record, self._context.layout
         )
         negotiation = self._addressed(record, command.negotiation)
-        check_ticket(negotiation, command)
+        party = check_ticket(negotiation, command)
+        self._open.holds.resume(negotiation, record.timestamp)
+        if isinstance(command, Hold | Release):
+            self._open.holds.take(negotiation, party, command)
+            return
         if envelope.type == "join":
             self._bargaining.require_room(len(record.value or b""))
         await self._bargaining.take(negotiation, command, record.timestamp)

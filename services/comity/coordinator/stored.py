@@ -79,7 +79,10 @@ class RestoreDiffers(ComityError):
 
 
 class OpenNegotiation:
-    __slots__ = ("_journal", "_store", "deadline", "held_bytes", "key", "last", "length", "record")
+    __slots__ = (
+        *("_journal", "_store", "deadline", "held_bytes", "key", "last", "length"),
+        *("put_off_ms", "record"),
+    )
 
     def __init__(self, store: Store, record: OpeningRecord, journal: Journal | None) -> None:
         self._store, self.record, self._journal = store, record, journal
@@ -90,6 +93,8 @@ class OpenNegotiation:
         self.deadline: int | None = None
         """Less all the time that the partition was out of service. Unset until what it waits for
         is on the bus."""
+        self.put_off_ms = 0
+        """The part of the deadline that is a wait for a gateway."""
 
     @classmethod
     def all_in(cls, store: Store) -> Iterator["OpenNegotiation"]:

@@ -52,6 +52,8 @@ class Commands:
         if ticket and self.replica.seats.of(row, digest) != seat:
             await self.producer.send(seat.record(self.topics))
             await self.replica.catch_up_on(row.id)
+        if ticket and strategy == "manual":
+            await self._hold(row, ticket, "rounds")
 
         def has_strategy(now: SeatRow) -> bool:
             return (now.strategy or "manual") == strategy or not _is_bargaining(now)
@@ -59,6 +61,20 @@ class Commands:
         join = {"playbook": data, "strategy": strategy}
         await self._send(row, "join", join, trace, lambda now: now.playbook == digest)
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
+
+    async def hold_invitations(self, opening: str) -> None:
+        """Of the parties that have a token. Once it returns, this instance may stop."""
+        with_token = self.replica.agents_with_token()
+        invited = [
+            (row, await self._ticket(row, lambda now: now.owes != "join"))
+            for row in self.replica.index.owing(opening)
+            if row.reader in with_token
+        ]
+        await asyncio.gather(*(self._hold(row, each, "joining") for row, each in invited if each))
+
+    async def _hold(self, row: SeatRow, ticket: Ticket, phase: str) -> None:
+        record = command_record(self.topics, row.reader, ticket, "hold", {"phase": phase})
+        await self.producer.send(record)
 
     async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> None:
         deal, points = await self.stories.deal(row)
@@ -94,11 +110,11 @@ class Commands:
                 row = replica.index.find(seat.agent, seat.negotiation, seat.opening)
                 ticket = replica.inboxes.ticket(seat.opening, seat.agent)
                 if row.phase == "closed" if row else await self._is_erased(seat):
-                    self.producer.post(seat.record(self.topics, ended=True), _log_failure)
+                    self.producer.post(seat.record(self.topics, ended=True), log_failure)
                 elif row and ticket and _has_yet_to_delegate(seat, row):
                     command = "set_strategy", {"strategy": "built_in"}
                     record = command_record(self.topics, seat.agent, ticket, *command)
-                    self.producer.post(record, _log_failure)
+                    self.producer.post(record, log_failure)
 
     async def _is_erased(self, seat: JoinedSeat) -> bool:
         if not self.replica.index.is_shortened:
@@ -123,8 +139,7 @@ class Commands:
         """Waits for it, until it is no longer needed."""
         replica = self.replica
         while not is_settled(now := replica.index.row(row.reader, row.serial)):
-            seat = replica.seats.of(now)
-            if ticket := replica.inboxes.ticket(row.opening, row.reader) or (seat and seat.ticket):
+            if ticket := replica.ticket(now):
                 return ticket
             await replica.notifier.next_change(row.opening).wait()
         return None
@@ -179,6 +194,6 @@ def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:
     return has_joined and seat.strategy == "built_in" and row.strategy is None
 
 
-def _log_failure(error: BusError | None) -> None:
+def log_failure(error: BusError | None) -> None:
     if error:
         log.error("cannot send", cause=str(error))

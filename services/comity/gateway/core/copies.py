@@ -60,8 +60,8 @@ class Copies:
 
     def openings(self) -> set[str]:
         """Those that have copies, or should have."""
-        query = "SELECT opening FROM copies UNION SELECT opening FROM negotiations"
-        return {opening for (opening,) in self._run(f"{query} WHERE phase != 'closed'")}
+        copied = self._run("SELECT DISTINCT opening FROM copies")
+        return {opening for (opening,) in copied} | self._index.unclosed()
 
     def corrections(self, opening: str, starts: dict[int, int]) -> Iterator[Outgoing]:
         """What the topic lacks of a negotiation, or no longer needs. `starts` are the journal's."""

@@ -152,6 +152,21 @@ class Index:
         query = "SELECT party FROM seats WHERE serial = ? AND owes IS NOT NULL ORDER BY party"
         return [party for (party,) in self.db.execute(query, (serial,))]
 
+    def unclosed(self) -> set[str]:
+        query = "SELECT opening FROM negotiations WHERE phase != 'closed'"
+        return {opening for (opening,) in self.db.execute(query)}
+
+    def owing(self, opening: str) -> list[SeatRow]:
+        query = f"""{_ROWS} FROM negotiations n CROSS JOIN seats s USING (serial)
+            WHERE n.opening = ? AND owes IS NOT NULL"""
+        return [SeatRow(*row) for row in self.db.execute(query, (opening,))]
+
+    def timeout_ms(self, row: SeatRow) -> int:
+        """The time that the reader was given for what it owes."""
+        query = """SELECT deadline - at FROM events WHERE serial = ? AND reader = ?
+            AND deadline IS NOT NULL ORDER BY number DESC LIMIT 1"""
+        return int(self.db.execute(query, (row.serial, row.reader)).fetchone()[0])
+
     def lines(self, serial: int, first: int = 0, last: int = 2**62) -> list[bytes]:
         query = "SELECT line FROM entries WHERE serial = ? AND number BETWEEN ? AND ?"
         rows = self.db.execute(f"{query} ORDER BY number", (serial, first, last))

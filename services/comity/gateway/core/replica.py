@@ -9,6 +9,7 @@ from aiokafka import AIOKafkaClient, AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import OffsetOutOfRangeError
 
 from comity.bus.cluster import partition_counts
+from comity.bus.commands import Ticket
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, reconnecting
 from comity.bus.reading import partitions_of, polls, seek_all
 from comity.bus.records import Incoming, partition_of
@@ -16,7 +17,7 @@ from comity.errors import BusError
 from comity.gateway.core.allowance import MIB
 from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
-from comity.gateway.core.index import Index, place_of
+from comity.gateway.core.index import Index, SeatRow, place_of
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
 from comity.gateway.core.seats import JoinedSeats
@@ -32,6 +33,7 @@ TRUSTED_S = 15
 MARKER_LAG_S = 0.5
 """A transaction shows on one partition a moment before it does on another."""
 
+_IN_TOUCH_S = 3
 _PROGRESS = "progress"
 _FETCH_BYTES = 8 * MIB
 
@@ -45,6 +47,8 @@ class Replica:
         """Its keys are openings, and `("reader", name)`."""
         self.changed_seats: set[str] = set()
         """The openings with a joined seat that have changed. The notifier's key is `self.seats`."""
+        self.changed_waits: set[str] | None = None
+        """The openings that have changed since the timekeeper looked, once it has."""
         self.is_ready = False
         self.indexer, self.copies = Indexer(self.index), Copies(bus.topics, self.index)
         self.to_copy: set[str] = set()
@@ -181,13 +185,25 @@ class Replica:
     def _changed(self, openings: Iterable[str]) -> None:
         for opening in openings:
             self.notifier.notify([opening])
+            if self.changed_waits is not None:
+                self.changed_waits.add(opening)
             if opening in self.seats.by_opening:
                 self.changed_seats.add(opening)
                 self.notifier.notify([self.seats])
 
+    def ticket(self, row: SeatRow) -> Ticket | None:
+        return self.inboxes.ticket(row.opening, row.reader) or self.seats.ticket(row)
+
+    def agents_with_token(self) -> set[str]:
+        return {grant.agent for grant in self.tokens.grants.values() if grant.agent}
+
     def served_agents(self) -> set[str]:
-        named = {grant.agent for grant in self.tokens.grants.values() if grant.agent}
-        return named | self.seats.agents()
+        return self.agents_with_token() | self.seats.agents()
+
+    @property
+    def is_in_touch(self) -> bool:
+        """Whether it serves, and has just heard from Kafka."""
+        return self.is_ready and time.monotonic() < self._confirmed_at + _IN_TOUCH_S
 
     async def _keep_confirming(self) -> None:
         await self.notifier.until(_PROGRESS, lambda: self.copies.keys)

@@ -16,6 +16,7 @@ class JoinedSeat(msgspec.Struct, frozen=True, omit_defaults=True):
     opening: str
     agent: str
     playbook: str
+    """Its digest. It is empty for an invitation whose deadline a gateway holds."""
     strategy: str | None = None
     """Only in state of version 1, whose journal does not say who answers for the seat."""
     ticket: Ticket | None = None
@@ -33,6 +34,10 @@ class JoinedSeats:
     def of(self, row: SeatRow, playbook: str | None = None) -> JoinedSeat | None:
         key = _key(row.opening, row.reader, playbook or row.playbook or "")
         return self.by_opening.get(row.opening, {}).get(key)
+
+    def ticket(self, row: SeatRow) -> Ticket | None:
+        seats = self.by_opening.get(row.opening, {}).values()
+        return next((s.ticket for s in seats if s.agent == row.reader and s.ticket), None)
 
     def agents(self) -> set[str]:
         return {each.agent for seats in self.by_opening.values() for each in seats.values()}

@@ -15,6 +15,7 @@ from comity.gateway.core.retention import Retention
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.stories import Stories
 from comity.gateway.core.streams import Streams
+from comity.gateway.core.timekeeper import Timekeeper
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
 from comity.runtime.tasks import first_to_finish
@@ -54,4 +55,7 @@ async def run_connected(
             gateway = Gateway(settings, bus, layout, producer, opener)
             upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats(), webhooks.run()
             retention = Retention(gateway.replica, gateway.stories, plain_producer, opener)
-            await first_to_finish(serve(gateway), producer.run(), retention.run(), *upkeep)
+            timekeeper = Timekeeper(bus.topics, gateway.replica, producer)
+            await first_to_finish(
+                serve(gateway), producer.run(), retention.run(), timekeeper.run(), *upkeep
+            )

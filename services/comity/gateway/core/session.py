@@ -108,6 +108,8 @@ class CallerSession:
             row = await self._replica.notifier.until(
                 which, lambda: self._replica.index.find(self._reader, id, which)
             )
+            if accepted.receipt.state == "new":
+                await self._gateway.commands.hold_invitations(row.opening)
         return await self._written(row, "open"), accepted.receipt.state == "new"
 
     async def join(self, id: str, joining: Joining) -> Detail:

@@ -1,0 +1,86 @@
+"""The deadlines of parties that answer through a gateway.
+
+Only a gateway knows whether such a party could reach it. So it holds the party's deadlines, and
+releases one when the party has had its whole time. While no gateway runs, none is released.
+"""
+
+from contextlib import suppress
+
+from msgspec import Struct
+from msgspec.json import Decoder, encode
+
+from comity.bus.topics import DAY_MS
+from comity.coordinator.deadlines import Deadlines
+from comity.coordinator.stored import OpenNegotiation, RestoreDiffers
+from comity.processor.store import Store
+from comity_contracts.commands import Hold, Release
+
+MOST_HELD_MS = DAY_MS
+"""For all of a negotiation's rounds together. A gateway may never return."""
+
+
+class _Held(Struct):
+    joining: list[str] = []
+    rounds: list[str] = []
+    round: int = 0
+    """The one that `released` and `overdue_ms` are about."""
+    released: list[str] = []
+    overdue_ms: int = 0
+    earlier_overdue_ms: int = 0
+
+
+_read = Decoder(_Held).decode
+
+
+class Holds:
+    def __init__(self, store: Store, deadlines: Deadlines) -> None:
+        self._store, self._deadlines = store, deadlines
+
+    def take(self, negotiation: OpenNegotiation, party: str, command: Hold | Release) -> None:
+        held = self._of(negotiation)
+        if isinstance(command, Hold):
+            parties = held.joining if command.phase == "joining" else held.rounds
+        elif command.round == held.round:
+            parties = held.released
+        else:
+            return
+        if party not in parties:
+            parties.append(party)
+            self._store.put(_key(negotiation), encode(held))
+
+    def put_off(self, negotiation: OpenNegotiation) -> bool:
+        """When its deadline has passed. Whether it waits on for a gateway."""
+        if negotiation.put_off_ms or not self._store.get(_key(negotiation)):
+            return False
+        held = self._of(negotiation)
+        parties = {*(held.rounds if held.round else held.joining)} - {*held.released}
+        if (left_ms := MOST_HELD_MS - held.earlier_overdue_ms) <= 0:
+            return False
+        with suppress(RestoreDiffers):  # which the deadline's own step reports
+            machine = negotiation.journal.machine
+            if any(machine.deal.parties.names[each] in parties for each in machine.waiting_for()):
+                self._deadlines.put_off(negotiation, left_ms)
+                return True
+        return False
+
+    def resume(self, negotiation: OpenNegotiation, at: int) -> None:
+        """Before each step or release, after which a deadline that was put off is judged anew."""
+        if negotiation.put_off_ms:
+            held = self._of(negotiation)
+            held.overdue_ms = max(0, at - self._deadlines.bring_back(negotiation))
+            self._store.put(_key(negotiation), encode(held))
+
+    def drop(self, negotiation: OpenNegotiation) -> None:
+        if self._store.get(_key(negotiation)):
+            self._store.put(_key(negotiation), None)
+
+    def _of(self, negotiation: OpenNegotiation) -> _Held:
+        held, round = _read(self._store.get(_key(negotiation)) or b"{}"), negotiation.last.round
+        if held.round == round:
+            return held
+        overdue_ms = held.earlier_overdue_ms + held.overdue_ms
+        return _Held(rounds=held.rounds, round=round, earlier_overdue_ms=overdue_ms)
+
+
+def _key(negotiation: OpenNegotiation) -> bytes:
+    return b"held:" + negotiation.key
