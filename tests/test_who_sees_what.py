@@ -25,8 +25,7 @@ from comity.report.terminal import explanation
 from comity_contracts.commands import Propose, Withdrawal
 from comity_contracts.events import Layout
 from comity_contracts.journal import Fail, Resolve
-from comity_engine import Reader, StateMachine, Story
-from comity_engine.views.reader import closing_figures
+from comity_engine import Reader, StateMachine, Story, closing_figures
 from tests.rig.scenarios import POLICIES, scenarios, values
 
 SETTINGS = GatewaySettings(gateway_rate=10**9)
@@ -169,7 +168,10 @@ def everything_shown(story, me, folder):
     shown["report"] = report.path.read_text("utf-8")
     shown["terminal"] = story.outcome and list(explanation(Reader(me).sight(story)))
     if story.outcome and story.outcome.terms:
-        shown["closing"] = closing_figures(story.resolution, story.machine.deal.parties.find(me))
+        machine, points = story.machine, story.resolution.combination.points
+        shown["closing"] = closing_figures(machine.deal, machine.rules, machine.playbooks, points)[
+            me
+        ]
     return shown
 
 

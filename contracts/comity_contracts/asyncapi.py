@@ -3,7 +3,7 @@
 from inspect import cleandoc
 from typing import Any, Literal, NamedTuple
 
-from comity_contracts.commands import TICKETED_COMMANDS
+from comity_contracts.commands import OPENERS_COMMANDS, TICKETED_COMMANDS
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.messages import MESSAGES, shared_schemas
 from comity_contracts.versions import WIRE_VERSION
@@ -18,12 +18,16 @@ class Channel(NamedTuple):
 
 CHANNELS = {
     "layout": Channel("layout", "send", ("layout",), "Its first record fixes the partitions."),
-    "openings": Channel("openings", "receive", ("open",), "From openers to the coordinator."),
-    "receipts": Channel("receipts", "send", ("receipt",), "The answer to each opening."),
+    "openings": Channel(
+        "openings", "receive", ("open", *OPENERS_COMMANDS), "From openers to the coordinator."
+    ),
+    "receipts": Channel(
+        "receipts", "send", ("receipt",), "The answer to each command of an opener."
+    ),
     "proposals": Channel(
         "proposals",
         "receive",
-        (*TICKETED_COMMANDS, "tick"),
+        (*TICKETED_COMMANDS, "remind", "tick"),
         "From agents to the coordinator. It holds sealed playbooks.",
     ),
     "inbox": Channel("inbox.{agent}", "send", (*INBOX_EVENTS,), "For one agent's eyes alone."),

@@ -6,10 +6,16 @@ as it travels.
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from comity_contracts.deal import Deal
-from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
+from comity_contracts.limits import (
+    MAX_CLAUSES,
+    MAX_DECLINE_REASON_CHARACTERS,
+    MAX_PARTIES,
+    MAX_SIGNATURE_CHARACTERS,
+    MAX_WAIT_SECONDS,
+)
 from comity_contracts.model import Model, by_type
 from comity_contracts.names import AgentName, Metadata, NegotiationId
 from comity_contracts.numbers import Exact
@@ -25,6 +31,35 @@ ProposedOffers = Annotated[
     Field(max_length=MAX_CLAUSES),
     Field(description="By clause: the lowest and highest point. One left out becomes final."),
 ]
+DraftNumber = Annotated[int, Exact(1, whole=True), Field(description="The draft's number.")]
+Signature = Annotated[
+    str,
+    Field(max_length=MAX_SIGNATURE_CHARACTERS),
+    Field(description="A compact JWS over the draft's document, with the payload left out."),
+]
+Reopened = Annotated[
+    list[str] | None,
+    Field(max_length=MAX_CLAUSES, description="The clauses that may change. By default, all."),
+]
+Extension = Annotated[
+    int,
+    Exact(1, MAX_WAIT_SECONDS, whole=True),
+    Field(description="How many seconds to add to the deadline."),
+]
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line of printable text")
+    return text
+
+
+DeclineReason = Annotated[
+    str,
+    Field(min_length=1, max_length=MAX_DECLINE_REASON_CHARACTERS),
+    Field(description="A few words, which everybody sees."),
+    AfterValidator(_printable),
+]
 
 
 class Open(Model):
@@ -36,6 +71,9 @@ class Open(Model):
     deal: Deal
     agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES, description="By party.")
     metadata: Metadata = {}
+    opener: AgentName | None = Field(
+        None, description="The agent that may cancel or extend it through a gateway."
+    )
 
 
 class Join(Model):
@@ -43,6 +81,11 @@ class Join(Model):
     party: str
     playbook: Playbook
     strategy: StrategyKind = "manual"
+    approval: bool | None = Field(
+        None,
+        description="Whether the party is bound only by accepting a draft. "
+        "An agent that leaves it out is told only the reasons for no deal that 0.1.0 has.",
+    )
 
 
 class SetStrategy(Model):
@@ -54,6 +97,7 @@ class SetStrategy(Model):
 class Decline(Model):
     type: Literal["decline"] = "decline"
     party: str
+    reason: DeclineReason | None = None
 
 
 class Propose(Model):
@@ -66,6 +110,74 @@ class Propose(Model):
 class Withdrawal(Model):
     type: Literal["withdraw"] = "withdraw"
     party: str
+
+
+class AcceptDraft(Model):
+    type: Literal["accept"] = "accept"
+    party: str
+    draft: DraftNumber
+    signature: Signature | None = None
+    credential: str | None = Field(
+        None,
+        pattern="^[a-z]{1,20}:[!-~]{1,200}$",
+        description="What a gateway's caller signed in with, such as `token:` and a token's id.",
+    )
+
+
+class RejectDraft(Model):
+    type: Literal["reject"] = "reject"
+    party: str
+    draft: DraftNumber
+
+
+class HoldDraft(Model):
+    type: Literal["hold"] = "hold"
+    party: str
+    draft: DraftNumber
+
+
+class CounterDraft(Model):
+    type: Literal["counter"] = "counter"
+    party: str
+    draft: DraftNumber
+    playbook: Playbook
+    reopen: Reopened = None
+
+
+DraftAnswer = AcceptDraft | RejectDraft | HoldDraft | CounterDraft
+
+
+class Cancel(Model):
+    type: Literal["cancel"] = "cancel"
+
+
+class Extend(Model):
+    type: Literal["extend"] = "extend"
+    seconds: Extension
+    id: str = Field(max_length=100, description="Any text. A repeat of it extends nothing.")
+
+
+class FromOpener(Model):
+    """It goes on `openings`, which only openers can write to, and is answered by a receipt."""
+
+    version: WireVersion = WIRE_VERSION
+    negotiation: NegotiationId
+
+
+class OpenersCancel(Cancel, FromOpener):
+    """Ends a negotiation with no deal, unless its terms are settled already."""
+
+
+class OpenersExtend(Extend, FromOpener):
+    """Puts off the deadline that the parties are now held to."""
+
+
+class Remind(Model):
+    """Asks for whatever still waits for an agent's answer to be sent to its inbox again."""
+
+    type: Literal["remind"] = "remind"
+    version: WireVersion = WIRE_VERSION
+    agent: AgentName
 
 
 class Tick(Model):
@@ -81,7 +193,7 @@ class Ticketed(Model):
     version: WireVersion = WIRE_VERSION
     negotiation: NegotiationId
     agent: AgentName = Field(description="Whose inbox gets a refusal.")
-    ticket: str = Field(repr=False, description="From the invitation, or any query.")
+    ticket: str = Field(repr=False, description="From the invitation, or any query or draft.")
 
 
 class TicketedJoin(Join, Ticketed):
@@ -101,23 +213,40 @@ class TicketedPropose(Propose, Ticketed):
 
 
 class TicketedWithdraw(Withdrawal, Ticketed):
-    """Leaves before the rounds are over, which ends the negotiation."""
+    """Leaves before the rounds are over, or in place of answering a draft, with no deal."""
 
 
-class Hold(Ticketed):
-    """From a gateway: the party answers through it, so its deadlines wait for a `release`."""
+class TicketedAccept(AcceptDraft, Ticketed):
+    """Accepts a draft. It is the agreement once every party that was sent it has."""
 
-    type: Literal["hold"] = "hold"
+
+class TicketedReject(RejectDraft, Ticketed):
+    """Rejects a draft, which ends the negotiation."""
+
+
+class TicketedHold(HoldDraft, Ticketed):
+    """Asks for the draft before to be sent again."""
+
+
+class TicketedCounter(CounterDraft, Ticketed):
+    """Asks for a new draft, from a changed playbook."""
+
+
+class KeepTime(Ticketed):
+    """From a gateway: the party answers through it, so its deadlines wait for a `time_up`."""
+
+    type: Literal["keep_time"] = "keep_time"
     party: str
-    phase: Literal["joining", "rounds"]
+    phase: Literal["joining", "rounds", "approving"]
 
 
-class Release(Ticketed):
-    """From a gateway: the party has had its whole time, so a held deadline may pass."""
+class TimeUp(Ticketed):
+    """From a gateway: the party has had its whole time, so its deadline may pass."""
 
-    type: Literal["release"] = "release"
+    type: Literal["time_up"] = "time_up"
     party: str
     round: Annotated[int, Exact(whole=True)] = Field(description="0 for the join.")
+    draft: Annotated[int, Exact(whole=True)] = Field(0, description="The latest, if any was sent.")
 
 
 TicketedCommand = (
@@ -126,7 +255,14 @@ TicketedCommand = (
     | TicketedDecline
     | TicketedPropose
     | TicketedWithdraw
-    | Hold
-    | Release
+    | TicketedAccept
+    | TicketedReject
+    | TicketedHold
+    | TicketedCounter
+    | KeepTime
+    | TimeUp
 )
 TICKETED_COMMANDS: dict[str, type[TicketedCommand]] = by_type(TicketedCommand)
+OPENERS_COMMANDS: dict[str, type[OpenersCancel | OpenersExtend]] = by_type(
+    OpenersCancel | OpenersExtend
+)

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Set
 from datetime import date
 from decimal import Decimal
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from operator import not_
+from typing import Annotated, Any, Literal, Protocol
 
 from pydantic import BeforeValidator, Field
 
 from comity_contracts.dates import ExactOrDate
-from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES, MAX_ROUNDS
+from comity_contracts.limits import MAX_CLAUSES, MAX_DRAFTS, MAX_OPTIONS, MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import STOP_AT_FIRST_FAULT, Model
 from comity_contracts.numbers import Exact
 from comity_contracts.requirement import Requirements
@@ -93,7 +94,8 @@ def _lower_case(word: object) -> object:
     return word.strip().lower() if isinstance(word, str) else word
 
 
-_RIGIDITY_COST = Decimal(15)
+# Agents of 0.1.0 refuse a deal that names a later setting, so one at its default is left out.
+_RIGIDITY_COST, APPROVAL_TIMEOUT, USUAL_DRAFTS = Decimal(15), Decimal(604_800), 3
 
 
 class Settings(Model):
@@ -117,15 +119,40 @@ class Settings(Model):
     rigidity_cost: Annotated[Decimal, Exact(0)] = Field(
         _RIGIDITY_COST,
         description="What the fairness pass charges for each point of mean firmness above 3.",
-        exclude_if=_RIGIDITY_COST.__eq__,  # agents of 0.1.0 refuse a deal that names it
+        exclude_if=_RIGIDITY_COST.__eq__,
     )
     join_timeout: Seconds = Field(Decimal(300), description="Seconds for all parties to join.")
     round_timeout: Seconds = Field(Decimal(60), description="Seconds to answer in a round.")
+    approval_timeout: Seconds = Field(
+        APPROVAL_TIMEOUT,
+        description="Seconds to answer a draft.",
+        exclude_if=APPROVAL_TIMEOUT.__eq__,
+    )
+    max_drafts: Annotated[int, Exact(1, MAX_DRAFTS, whole=True)] = Field(
+        USUAL_DRAFTS,
+        description="Once so many drafts have been sent, nobody may counter.",
+        exclude_if=USUAL_DRAFTS.__eq__,
+    )
+    signatures: bool = Field(
+        False, description="Whether every party must accept, with a signature.", exclude_if=not_
+    )
 
 
-def deadline_for(round: int, begun_at: int, join_timeout: Decimal, round_timeout: Decimal) -> int:
-    """The last millisecond for answering in a round, or for joining if `round` is 0."""
-    return begun_at + int(1000 * (round_timeout if round else join_timeout))
+class Timeouts(Protocol):
+    @property
+    def join_timeout(self) -> Decimal: ...
+    @property
+    def round_timeout(self) -> Decimal: ...
+    @property
+    def approval_timeout(self) -> Decimal: ...
+
+
+def deadline_for(phase: str, begun_at: int, timeouts: Timeouts) -> int:
+    """The last millisecond for joining, or for answering in a round or a draft."""
+    if phase == "approving":
+        return begun_at + int(1000 * timeouts.approval_timeout)
+    seconds = timeouts.join_timeout if phase == "joining" else timeouts.round_timeout
+    return begun_at + int(1000 * seconds)
 
 
 def _empty_as_defaults(settings: object) -> object:

@@ -1,12 +1,14 @@
 """What the coordinator and the resolver announce. Readers pass over fields they do not know."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
+from comity_contracts.approval import Draft
+from comity_contracts.certificate import Certificate
 from comity_contracts.deal import Deal
-from comity_contracts.model import OPEN_ENDED, Model, Tolerant, by_type
-from comity_contracts.outcome import Reason, Result
+from comity_contracts.model import OPEN_ENDED, Model, Tolerant, by_type, is_unset
+from comity_contracts.outcome import Outcome, Reason, ResolverFailure, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Milliseconds, Query
 from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION, HandoverVersion, WireVersion
@@ -35,13 +37,16 @@ class Event(Tolerant):
 
 
 class Receipt(Event):
-    """The answer to an opening. It is accepted unless there is a `code`."""
+    """The answer to an opener's command. It is accepted unless there is a `code`."""
 
     type: Literal["receipt"] = "receipt"
-    command: str | None = Field(None, description="The opening's CloudEvents id.")
+    command: str | None = Field(None, description="The command's CloudEvents id.")
     opening: OpeningId | None = None
     state: Literal["new", "open", "ended"] | None = Field(
         None, description="Other than `new` if the same opening had been accepted before."
+    )
+    deadline: Milliseconds | None = Field(
+        None, description="After an extension, the new one.", exclude_if=is_unset
     )
     code: Annotated[RefusalCode, OPEN_ENDED] | None = None
     cause: str | None = Field(None, description="Why it was refused, for people.")
@@ -62,6 +67,13 @@ def _known_fields(deal: object) -> Deal:
     return Deal.model_validate(deal, extra="ignore")
 
 
+class ApprovalSettings(Tolerant):
+    """Two of the deal's settings. They travel beside it, as agents of 0.1.0 would refuse them."""
+
+    approval_timeout: str
+    max_drafts: int
+
+
 class Invitation(Seat):
     """Asks an agent to play a party."""
 
@@ -70,12 +82,29 @@ class Invitation(Seat):
     agents: dict[str, str] = Field(description="Who plays each party.")
     playbook_budget_bytes: int = Field(description="The most that the playbook may take as JSON.")
     can_delegate: bool = Field(False, description="Whether a join may say `strategy: built_in`.")
+    approval: ApprovalSettings | None = Field(
+        None, description="Set if a join may say `approval`, and a decline may give a `reason`."
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_whole_deal(cls, data: Any) -> Any:
+        match data:
+            case {"deal": {"settings": dict(settings)} as deal, "approval": dict(approval)}:
+                return {**data, "deal": {**deal, "settings": settings | approval}}
+        return data
 
 
 class QueryEvent(Query, Seat):
     """Asks a party to concede."""
 
     type: Literal["query"] = "query"
+
+
+class DraftEvent(Draft, Seat):
+    """Asks a party to accept, reject, hold or counter."""
+
+    type: Literal["draft"] = "draft"
 
 
 class Refusal(Event):
@@ -97,20 +126,38 @@ class Agreement(Result, Event):
     journal_hash: str = Field(description="SHA-256 of the journal's last entry.")
 
 
-class Closing(Agreement):
-    """The agreement as one party gets it, with that party's own figures."""
+class Figures(Tolerant):
+    """What a deal means for one party."""
 
-    type: Literal["closing"] = "closing"  # type: ignore[assignment]
-    party: str
     satisfaction: float | None = Field(None, description="Overall, 0 to 100, if there is a deal.")
     clause_satisfaction: dict[str, float] = Field({}, description="By clause, 0 to 100.")
     stakes: dict[str, float] = Field({}, description="By clause, 0 to 1.")
 
 
+class Closing(Figures, Agreement):
+    """The agreement as one party gets it, with that party's own figures."""
+
+    type: Literal["closing"] = "closing"  # type: ignore[assignment]
+    party: str
+    all_joined: bool | None = Field(None, description="Whether every party had joined, if known.")
+    certificate: Certificate | None = Field(
+        None, description="Sent with a deal that was a draft first.", repr=False
+    )
+
+
+class Counters(Tolerant):
+    """What a draft after the first must keep to. Terms are in points, by clause."""
+
+    first_terms: list[int]
+    bound: list[str] = Field(description="The parties that may get no less than the first terms.")
+    kept_terms: list[int | None] = Field(description="Null where a counter reopened the clause.")
+
+
 class Handover(Event):
     """A finished bargaining, from the coordinator to the resolver.
 
-    With a `reason` there is nothing left to decide, and no deal, playbooks or offers.
+    With a `reason` or an `outcome` there is nothing left to decide, and no deal, playbooks or
+    offers. With a `draft`, the resolver publishes nothing, and hands the terms back.
     """
 
     type: Literal["handover"] = "handover"
@@ -132,6 +179,16 @@ class Handover(Event):
     common_offers: list[tuple[int, int]] = Field(
         [], description="By clause, in points: the highest low end and the lowest high end."
     )
+    decline_reason: str | None = None
+    all_joined: bool | None = None
+    on_first_reasons: list[str] = Field(
+        [], description="The parties whose agents know only the reasons for no deal of 0.1.0."
+    )
+    draft: int | None = Field(None, description="The number of the draft that is wanted.")
+    counters: Counters | None = None
+    outcome: Outcome | None = Field(None, description="What an earlier handback had, now final.")
+    figures: dict[str, Figures] = Field({}, description="By party, with that outcome.")
+    certificate: Certificate | None = None
 
 
 class Handback(Event):
@@ -140,6 +197,9 @@ class Handback(Event):
     type: Literal["handback"] = "handback"
     version: HandoverVersion = HANDOVER_VERSION
     opening: OpeningId
+    draft: int | None = Field(None, description="Set if the handover wanted one.")
+    outcome: Outcome | None = Field(None, description="That draft's terms, or why there are none.")
+    failure: ResolverFailure | None = None
 
 
 class DeadLetter(Model):
@@ -166,5 +226,5 @@ class Layout(Tolerant):
     max_record_bytes: int = Field(description="The most that one record may take.")
 
 
-InboxEvent = Invitation | QueryEvent | Refusal | Closing
+InboxEvent = Invitation | QueryEvent | DraftEvent | Refusal | Closing
 INBOX_EVENTS: dict[str, type[InboxEvent]] = by_type(InboxEvent)

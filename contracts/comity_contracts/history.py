@@ -1,10 +1,12 @@
 """What happened in a negotiation, in the deal's own values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from comity_contracts.query import AskReason, Range
+
+DraftAnswerKind = Literal["accept", "reject", "hold", "counter"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,8 @@ class DeadlineMissed:
 
     round: int
     party: str
+    draft: int | None = None
+    """Set if what it left unanswered was a draft, which ends the negotiation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +52,25 @@ class PartyLeft:
     party: str
 
 
-History = tuple[AskSent | AnswerGiven | DeadlineMissed | PartyLeft, ...]
+@dataclass(frozen=True, slots=True)
+class DraftSent:
+    """Terms went to the parties that joined subject to approval."""
+
+    draft: int
+    terms: Mapping[str, str]
+    repeats: int | None
+    """The earlier draft that this one sends again."""
+
+
+@dataclass(frozen=True, slots=True)
+class DraftAnswered:
+    draft: int
+    party: str
+    answer: DraftAnswerKind
+
+
+Happening = AskSent | AnswerGiven | DeadlineMissed | PartyLeft | DraftSent | DraftAnswered
+History = tuple[Happening, ...]
 
 
 @dataclass(slots=True, eq=False, repr=False)

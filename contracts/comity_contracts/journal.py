@@ -4,11 +4,21 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from comity_contracts.commands import Decline, Join, Propose, SetStrategy, StrategyKind, Withdrawal
+from comity_contracts.commands import (
+    Cancel,
+    Decline,
+    DraftAnswer,
+    Extend,
+    Join,
+    Propose,
+    SetStrategy,
+    StrategyKind,
+    Withdrawal,
+)
 from comity_contracts.deal import Deal
 from comity_contracts.model import Model
 from comity_contracts.names import NegotiationId
-from comity_contracts.outcome import Outcome, Reason
+from comity_contracts.outcome import Outcome, Reason, ResolverFailure
 from comity_contracts.query import AskReason
 from comity_contracts.versions import JOURNAL_VERSION
 
@@ -22,6 +32,7 @@ class Opened(Model):
     deal: Deal
     agents: dict[str, str] = {}
     metadata: dict[str, str] = {}
+    opener: str | None = None
 
 
 class Proposed(Propose):
@@ -31,7 +42,7 @@ class Proposed(Propose):
 
 
 class Deadline(Model):
-    """Time ran out: for joining if `round` is 0, else for that round's answers."""
+    """Time ran out: for the open draft, or else for that round's answers, or joining in round 0."""
 
     type: Literal["deadline"] = "deadline"
     round: int
@@ -44,7 +55,12 @@ class Fail(Model):
     cause: str
 
 
-ResolverFailure = Literal["too_large", "error"]
+class Drafted(Model):
+    """The resolver's terms for the next draft, or its reason why there are none."""
+
+    type: Literal["draft"] = "draft"
+    failure: ResolverFailure | None = None
+    outcome: Outcome
 
 
 class Resolve(Model):
@@ -72,13 +88,24 @@ class RoundBegun(Model):
 
 
 class RoundsEnded(Model):
-    """Bargaining is over. With a `reason` there is no deal; without, the resolver decides."""
+    """The rounds, or the answers to a draft, are over. With a `reason` there is no deal."""
 
     type: Literal["end"] = "end"
     rounds: int
     reason: Reason | None = None
     blocked: list[str] = []
     by: list[str] = []
+    decline_reason: str | None = None
+
+
+class DraftBegun(Model):
+    """A draft went out."""
+
+    type: Literal["draft"] = "draft"
+    number: int
+    repeats: int | None = Field(description="The earlier draft that this one sends again.")
+    terms: dict[str, str]
+    asked: list[str]
 
 
 class Closed(Model):
@@ -88,9 +115,11 @@ class Closed(Model):
     outcome: Outcome
 
 
-Command = Join | SetStrategy | Decline | Propose | Withdrawal | Deadline | Fail | Resolve
+_FromParty = Join | SetStrategy | Decline | Withdrawal | DraftAnswer
+_FromOthers = Cancel | Extend | Deadline | Fail | Drafted | Resolve
+Command = Propose | _FromParty | _FromOthers
 """Whatever can follow the opening."""
-Recorded = Join | SetStrategy | Decline | Proposed | Withdrawal | Deadline | Fail | Resolve
+Recorded = Proposed | _FromParty | _FromOthers
 """The same as an entry holds it."""
 
 
@@ -103,4 +132,7 @@ class Entry(Model):
     previous: str | None = Field(description="SHA-256 of the bytes of the entry before.")
     at: int = Field(description="Milliseconds since 1970. The last entry repeats the one before.")
     command: Annotated[Opened | Recorded, Field(discriminator="type")]
-    decision: Annotated[RoundBegun | RoundsEnded | Closed, Field(discriminator="type")] | None
+    decision: (
+        Annotated[RoundBegun | RoundsEnded | DraftBegun | Closed, Field(discriminator="type")]
+        | None
+    )

@@ -12,6 +12,14 @@ MAX_REQUIREMENT_DEPTH = 32
 MAX_PRODUCT = 10**17
 """What clauses that a requirement multiplies may come to, each counted in its own steps."""
 MAX_STRATEGY_CHANGES = 100
+MAX_DRAFTS = 20
+MAX_REFUSED_ANSWERS = 3
+"""A draft is sent again after so many refused answers to it. An agent then rejects it."""
+MAX_WAIT_SECONDS = 90 * 86_400
+"""On the bus: for joining, or for answering a draft, with every extension."""
+MAX_EXTENSIONS = 100
+MAX_SIGNATURE_CHARACTERS = 2_000
+MAX_DECLINE_REASON_CHARACTERS = 100
 MAX_FILE_BYTES = 8 * 2**20
 MAX_STEP_BYTES = 64 * 2**20
 """On the bus: the invitations, a round's queries, or the closings, for all parties together."""

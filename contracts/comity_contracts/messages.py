@@ -7,7 +7,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from comity_contracts import events
-from comity_contracts.commands import TICKETED_COMMANDS, Open, Tick
+from comity_contracts.commands import OPENERS_COMMANDS, TICKETED_COMMANDS, Open, Remind, Tick
 from comity_contracts.journal import Entry
 from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.playbook import Position
@@ -15,8 +15,10 @@ from comity_contracts.playbook import Position
 MESSAGES: dict[str, type[BaseModel]] = {
     "layout": events.Layout,
     "open": Open,
+    **OPENERS_COMMANDS,
     "receipt": events.Receipt,
     **TICKETED_COMMANDS,
+    "remind": Remind,
     "tick": Tick,
     **events.INBOX_EVENTS,
     "handover": events.Handover,

@@ -66,6 +66,11 @@ def one_cause(cause: str) -> GetPydanticSchema:
     return GetPydanticSchema(lambda source, handler: cast(CoreSchema, {**handler(source), **error}))
 
 
+def is_unset(value: object) -> bool:
+    """For `exclude_if`, on a field that older readers refuse or do without."""
+    return value is None
+
+
 M = TypeVar("M", bound=BaseModel)
 
 

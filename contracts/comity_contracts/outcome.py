@@ -6,13 +6,22 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from comity_contracts.history import DeadlineMissed, History, LazyHistory
-from comity_contracts.model import OPEN_ENDED, Model, Tolerant
+from comity_contracts.model import OPEN_ENDED, Model, Tolerant, is_unset
 
-Phase = Literal["joining", "rounds", "resolving", "closed"]
+Phase = Literal["joining", "rounds", "resolving", "approving", "closed"]
 Status = Literal["agreed", "no_deal"]
 Reason = Literal[
-    "limits", "requirements", "walk_away", "declined", "withdrawn", "timeout", "failed"
+    "limits",
+    "requirements",
+    "walk_away",
+    "declined",
+    "withdrawn",
+    "rejected",
+    "cancelled",
+    "timeout",
+    "failed",
 ]
+ResolverFailure = Literal["too_large", "error"]
 Rule = Literal["unanimous", "limits", "overlap", "balanced", "winner", "compromise", "search"]
 
 
@@ -23,7 +32,10 @@ class Result(Tolerant):
     status: Status
     reason: Annotated[Reason, OPEN_ENDED] | None = None
     blocked: list[str] = Field([], description="The clauses on which limits leave no point.")
-    by: list[str] = Field([], description="Who declined, withdrew or never joined.")
+    by: list[str] = Field([], description="Who declined, withdrew, rejected or was silent.")
+    decline_reason: str | None = Field(
+        None, description="What the party that declined said, if anything.", exclude_if=is_unset
+    )
     rounds: int
     terms: dict[str, str] = Field({}, description="By clause: an option's id, a decimal or a date.")
     proven: bool = Field(
@@ -32,7 +44,10 @@ class Result(Tolerant):
 
     def public(self) -> dict[str, Any]:
         """The fields above, and none that a subclass adds."""
-        return {name: getattr(self, name) for name in Result.model_fields}
+        fields = {name: getattr(self, name) for name in Result.model_fields}
+        if self.decline_reason is None:
+            del fields["decline_reason"]
+        return fields
 
 
 class ClauseOutcome(Model):

@@ -19,6 +19,7 @@ HANDOVER_VERSION = 2
 """What the coordinator and the resolver send each other."""
 STATE_VERSION = 2
 JOURNAL_VERSION = 2
+CERTIFICATE_VERSION = 1
 
 
 class NewerVersion(ComityError):
@@ -43,4 +44,5 @@ def _up_to(newest: int, version: int) -> int:
 _Version = Annotated[int, Exact(1, whole=True), Field(description="The version of the format.")]
 FileVersion = Annotated[_Version, AfterValidator(partial(_up_to, FILE_VERSION))]
 WireVersion = Annotated[_Version, AfterValidator(partial(_up_to, WIRE_VERSION))]
+CertificateVersion = Annotated[_Version, AfterValidator(partial(_up_to, CERTIFICATE_VERSION))]
 HandoverVersion = Annotated[_Version, AfterValidator(partial(_up_to, HANDOVER_VERSION))]

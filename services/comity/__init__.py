@@ -29,17 +29,28 @@ if TYPE_CHECKING:
     from comity.files.load import load_deal as load_deal
     from comity.files.load import load_playbook as load_playbook
     from comity.files.scenario import Scenario as Scenario
+    from comity_contracts.approval import HOLD as HOLD
+    from comity_contracts.approval import Approve as Approve
+    from comity_contracts.approval import Counter as Counter
+    from comity_contracts.approval import Draft as Draft
+    from comity_contracts.approval import Hold as Hold
+    from comity_contracts.approval import OwnTerms as OwnTerms
+    from comity_contracts.certificate import Certificate as Certificate
+    from comity_contracts.certificate import Consent as Consent
     from comity_contracts.deal import Clause as Clause
     from comity_contracts.deal import Deal as Deal
     from comity_contracts.deal import Option as Option
     from comity_contracts.deal import Settings as Settings
     from comity_contracts.events import Agreement as Agreement
+    from comity_contracts.events import ApprovalSettings as ApprovalSettings
     from comity_contracts.events import Closing as Closing
     from comity_contracts.events import Invitation as Invitation
     from comity_contracts.events import Receipt as Receipt
     from comity_contracts.history import AnswerGiven as AnswerGiven
     from comity_contracts.history import AskSent as AskSent
     from comity_contracts.history import DeadlineMissed as DeadlineMissed
+    from comity_contracts.history import DraftAnswered as DraftAnswered
+    from comity_contracts.history import DraftSent as DraftSent
     from comity_contracts.history import History as History
     from comity_contracts.history import PartyLeft as PartyLeft
     from comity_contracts.outcome import ClauseOutcome as ClauseOutcome
@@ -77,12 +88,22 @@ _NAMES = {
     "comity.errors": ["BadInput", "BusError", "ComityError", "Refused", "StrategyError"],
     "comity.files.load": ["load", "load_deal", "load_playbook"],
     "comity.files.scenario": ["Scenario"],
+    "comity_contracts.approval": ["HOLD", "Approve", "Counter", "Draft", "Hold", "OwnTerms"],
+    "comity_contracts.certificate": ["Certificate", "Consent"],
     "comity_contracts.deal": ["Clause", "Deal", "Option", "Settings"],
-    "comity_contracts.events": ["Agreement", "Closing", "Invitation", "Receipt"],
+    "comity_contracts.events": [
+        "Agreement",
+        "ApprovalSettings",
+        "Closing",
+        "Invitation",
+        "Receipt",
+    ],
     "comity_contracts.history": [
         "AnswerGiven",
         "AskSent",
         "DeadlineMissed",
+        "DraftAnswered",
+        "DraftSent",
         "History",
         "PartyLeft",
     ],

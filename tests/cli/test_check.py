@@ -117,13 +117,22 @@ def test_files_without_requirements_are_checked_without_the_solver_or_kafka():
     assert [name for name in ("ortools", "aiokafka", "jinja2") if name in imported] == []
 
 
-@pytest.mark.parametrize("setting", ["join_timeout", "round_timeout"])
-def test_a_timeout_that_opening_refuses_is_refused_but_still_runs_in_process(tmp_path, setting):
-    assert check(written(tmp_path, "s.json", haggle(**{setting: 604_799}))).exit_code == 0
-    scenario = haggle(**{setting: 604_800})
+@pytest.mark.parametrize(
+    ("setting", "most", "cause"),
+    [
+        ("join_timeout", 7_776_000, "may be 7776000 seconds, or 90 days, at most"),
+        ("approval_timeout", 7_776_000, "may be 7776000 seconds, or 90 days, at most"),
+        ("round_timeout", 604_799, "must be under 604800 seconds"),
+    ],
+)
+def test_a_timeout_that_opening_refuses_is_refused_but_still_runs_in_process(
+    tmp_path, setting, most, cause
+):
+    assert check(written(tmp_path, "s.json", haggle(**{setting: most}))).exit_code == 0
+    scenario = haggle(**{setting: most + 1})
     file, log = written(tmp_path, "s.json", scenario), str(tmp_path / "log")
     for result in check(file), check(written(tmp_path, "b.jsonl", scenario)):
         assert result.exit_code == 2
-        assert f":1: settings.{setting}: must be under 604800 seconds" in result.stderr
+        assert f":1: settings.{setting}: {cause}" in result.stderr
     assert CliRunner().invoke(main, ["run", str(file), "--log", log]).exit_code == 0
     assert CliRunner().invoke(main, ["replay", log]).exit_code == 0

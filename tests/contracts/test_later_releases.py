@@ -10,7 +10,7 @@ from tests.simulation.mediator import Mediator
 from tests.wire.traffic import DEAL, PLAYBOOKS
 
 MODELS = {**INBOX_EVENTS, "agreement": Agreement, "receipt": Receipt}
-BY_NAME = {"agents", "clause_satisfaction", "metadata", "offers", "stakes", "terms"}
+BY_NAME = {"agents", "clause_satisfaction", "document", "metadata", "offers", "stakes", "terms"}
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +18,11 @@ def mediator():
     mediator = Mediator()
     mediator.negotiate(deal=DEAL, playbooks=PLAYBOOKS)
     mediator.send(mediator.command("withdraw", "buyer"))
+    mediator.open("drafted", DEAL)
+    for party in PLAYBOOKS:
+        mediator.send(
+            mediator.join(party, "drafted", PLAYBOOKS, strategy="built_in", approval=True)
+        )
     return mediator
 
 

@@ -12,6 +12,7 @@ import pytest
 from pydantic import BaseModel
 
 import comity
+from comity.embedded import play
 from tests.embedded.order import ORDER, SEALED
 from tests.simulation.mediator import Mediator
 
@@ -70,6 +71,13 @@ def samples(tmp_path_factory):
         return comity.concede(query)
 
     comity.negotiate(ORDER, {"buyer": note}, log=log)
+    drafts, changed = [], ORDER["playbooks"]["buyer"] | {"walk_away": 1}
+
+    def approve(draft):
+        drafts.append(draft)
+        return draft.number > 1 or comity.Counter(changed)
+
+    approved = play(comity.load(ORDER), approvals={"buyer": approve})
     replay = comity.replay(log, settings={"max_rounds": 1}, until=1)
     log.write_text("{")
     mediator, deal = Mediator(), comity.load_deal(ORDER)
@@ -77,6 +85,7 @@ def samples(tmp_path_factory):
     events = comity.Invitation, comity.Closing, comity.Agreement, comity.Receipt
     events = [model(**mediator.events(model.__name__.lower())[0]) for model in events]
     whole = [
+        *(drafts, approved.outcome.history, approved.certificate(), comity.Counter(changed)),
         *(comity.load(ORDER), deal, queries, replay, replay.first.outcome.history, events),
         *(comity.replay(log), comity.PartyLeft(1, "buyer"), comity.Negotiation(events[-1])),
         *(comity.Problem(("a",), "is wrong"), comity.BadInput.at(("a",), "is wrong")),
@@ -98,7 +107,10 @@ def test_every_exported_class_has_a_sample_below(samples):
     classes = {each for each in EXPORTED if isinstance(each, type) and is_ours(each)}
 
     sampled = types_in([type(sample) for sample in samples])
-    assert classes - sampled == CONNECTIONS | {comity.Conditional}  # that one is a plain dict
+    assert classes - sampled == CONNECTIONS | {
+        comity.Conditional,
+        comity.Hold,
+    }  # a dict, and a constant
 
 
 def test_each_comes_back_from_a_pickle_as_it_was(samples):

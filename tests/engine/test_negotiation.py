@@ -131,7 +131,7 @@ def test_at_a_rounds_deadline_an_answer_stands_and_silence_is_final():
         ([*JOINED, A_CONCEDES, B_CONCEDES], Deadline(round=1), Late, "round 1 is over"),
         ([Decline(party="a")], Withdrawal(party="b"), Late, "has ended"),
         ([Decline(party="a"), PointResolve()], PointResolve(), Late, "has ended"),
-        (JOINED, PointResolve(), BadInput, "before the rounds have ended"),
+        (JOINED, PointResolve(), BadInput, "before the rounds and drafts have ended"),
         ([join(A)], SetStrategy(party="b", strategy="built_in"), BadInput, "has not joined"),
         (JOINED, SetStrategy(party="a", strategy="manual"), Late, "has that one already"),
         ([*JOINED, *50 * TO_AND_FRO], TO_AND_FRO[0], BadInput, "100 times, which is the limit"),

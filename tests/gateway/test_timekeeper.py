@@ -37,5 +37,5 @@ def test_a_deadline_is_released_after_a_whole_timeout_of_service(paused_s, grace
     gateway.now += paused_s
     gateway.timekeeper.look()
 
-    assert gateway.serve(JOIN_TIMEOUT_S + RECONNECT_MS // 1000 + grace_s) == ["hold"]
-    assert gateway.serve(1) == gateway.serve(60) == ["hold", "release"]
+    assert gateway.serve(JOIN_TIMEOUT_S + RECONNECT_MS // 1000 + grace_s) == ["keep_time"]
+    assert gateway.serve(1) == gateway.serve(60) == ["keep_time", "time_up"]

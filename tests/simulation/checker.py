@@ -217,4 +217,4 @@ def _check_result(world, plot, agreement, told):
 
 
 def _public(outcome):
-    return {field: outcome[field] for field in Result.model_fields}
+    return Result(**outcome).public()

@@ -12,6 +12,7 @@ from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Interrupted
 from comity.resolver.pool import conclude
 from comity.resolver.stage import resolver
+from comity_contracts.commands import OPENERS_COMMANDS
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.simulation.bus import Faults, MemoryBus, Owner
 
@@ -71,7 +72,8 @@ class Mediator:
         return self.bus.append(Outgoing(topic, partition, key, value, headers))
 
     def post(self, data, traceparent=None):
-        topic = self.topics.openings if data["type"] == "open" else self.topics.proposals
+        is_from_opener = data["type"] in ("open", *OPENERS_COMMANDS)
+        topic = self.topics.openings if is_from_opener else self.topics.proposals
         headers = event_headers("/test", data["type"], str(next(self._ids)), traceparent)
         return self.write(topic, data["negotiation"].encode(), encode(data), headers)
 

@@ -119,8 +119,8 @@ class Outsider:
         if type == "invitation" and id == "declined":
             self.answer(seat, "decline")
         elif type == "invitation" and id == "timeout":
-            self.answer(seat, "hold", phase="joining")
-            self.answer(seat, "release", round=0)
+            self.answer(seat, "keep_time", phase="joining")
+            self.answer(seat, "time_up", round=0)
         elif type == "invitation":
             self.answer(seat, "join", playbook=PLAYBOOKS["vendor"])
         elif type == "query" and id == "withdrawn":

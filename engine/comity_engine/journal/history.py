@@ -3,14 +3,24 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from comity_contracts.commands import Decline, Withdrawal
+from comity_contracts.commands import AcceptDraft, Decline, HoldDraft, RejectDraft, Withdrawal
 from comity_contracts.dates import exact_date
-from comity_contracts.history import AnswerGiven, AskSent, DeadlineMissed, History, PartyLeft
+from comity_contracts.history import (
+    AnswerGiven,
+    AskSent,
+    DeadlineMissed,
+    DraftAnswered,
+    DraftSent,
+    Happening,
+    History,
+    PartyLeft,
+)
 from comity_contracts.journal import Deadline
 from comity_contracts.numbers import exact_number
 from comity_contracts.query import Range
 from comity_engine.journal.journal import Step
-from comity_engine.negotiation.commands import PointJoin, PointProposal
+from comity_engine.negotiation.commands import PointCounter, PointJoin, PointProposal
+from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import Round
 from comity_engine.points.clause import Date, Number, PointClause
 from comity_engine.points.deal import PointDeal
@@ -21,9 +31,9 @@ def history_of(
     deal: PointDeal, playbooks: Mapping[int, PointPlaybook], steps: Sequence[Step]
 ) -> History:
     names, round = deal.parties.names, Round(0, {})
-    history: list[AskSent | AnswerGiven | DeadlineMissed | PartyLeft] = []
+    history: list[Happening] = []
     offers: dict[tuple[int, int], tuple[int, int]] = {}
-    owing = set(range(len(names)))
+    owing, draft = set(range(len(names))), None
     for step in steps:
         match step.command:
             case PointJoin(party):
@@ -36,10 +46,18 @@ def history_of(
                     place = round.number, names[party], clause.id
                     history.append(AnswerGiven(*place, _range(clause, after), after == before))
             case Deadline():
-                history += [DeadlineMissed(round.number, names[party]) for party in sorted(owing)]
+                history += [
+                    DeadlineMissed(round.number, names[party], draft) for party in sorted(owing)
+                ]
             case Decline(party=name) | Withdrawal(party=name):
                 history.append(PartyLeft(round.number, name))
-        if isinstance(step.decision, Round):
+            case AcceptDraft() | RejectDraft() | HoldDraft() | PointCounter() as answer:
+                owing.remove(deal.parties.index(answer.party, ()))
+                history.append(DraftAnswered(answer.draft, answer.party, answer.type))
+        if isinstance(sent := step.decision, PointDraft):
+            draft, owing = sent.number, set(sent.asked)
+            history.append(DraftSent(sent.number, sent.outcome.terms, sent.repeats))
+        elif isinstance(step.decision, Round):
             round, owing = step.decision, set(step.decision.asks)
             for party in sorted(owing):
                 for ask in round.asks[party]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from msgspec import DecodeError, Meta, Raw, Struct, ValidationError
 from msgspec.json import Decoder, decode
 
+from comity_contracts.deal import APPROVAL_TIMEOUT
 from comity_contracts.journal import Command, Recorded
 from comity_contracts.model import by_type, validate
 from comity_contracts.outcome import Phase
@@ -51,11 +52,13 @@ class RawEntry(_Line, kw_only=True):
 
 
 class DealOutline(Struct):
-    class Timeouts(Struct):
+    class Settings(Struct):
         join_timeout: Decimal
         round_timeout: Decimal
+        approval_timeout: Decimal = APPROVAL_TIMEOUT
+        signatures: bool = False
 
-    settings: Timeouts
+    settings: Settings
     title: str | None = None
 
 
@@ -64,7 +67,14 @@ class CommandOutline(Struct):
     party: str | None = None
     strategy: str | None = None
     playbook: Any = None
+    approval: bool | None = None
     offers: Any = None
+    draft: int | None = None
+    reopen: list[str] | None = None
+    signature: str | None = None
+    seconds: int = 0
+    id: str | None = None
+    opener: str | None = None
     deal: DealOutline | None = None
     agents: dict[str, str] = {}
     metadata: dict[str, str] = {}
@@ -78,10 +88,17 @@ class DecisionOutline(Struct):
     round: int = 0
     asks: list[Asked] = []
     outcome: dict[str, Any] = {}
+    number: int = 0
+    """Of a draft, as are the next three."""
+    repeats: int | None = None
+    terms: dict[str, str] = {}
+    asked: list[str] = []
 
     @property
     def phase(self) -> Phase:
         """The one that it leads to."""
+        if self.type == "draft":
+            return "approving"
         return "rounds" if self.round else "closed" if self.outcome else "resolving"
 
 
@@ -121,9 +138,9 @@ def read_command(entry: RawEntry) -> Command:
     return validate(_COMMANDS[kind], data)
 
 
-def read_result(entry: RawEntry) -> RecordedResult:
-    """That of a last entry."""
-    match json_value(entry.decision):
+def read_result(part: Raw) -> RecordedResult:
+    """That in a last entry's decision, or in the resolver's command for a draft."""
+    match json_value(part):
         case {"outcome": {"proven": False, "terms": dict(terms), "clauses": list(clauses)}}:
             causes = [(c.get("rule"), c.get("flipped_to")) for c in clauses if isinstance(c, dict)]
             return RecordedResult(False, {id: str(term) for id, term in terms.items()}, causes)

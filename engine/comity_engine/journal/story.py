@@ -1,9 +1,11 @@
 """A whole negotiation, remembered step by step: played in this process, or read from a journal."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
+from comity_contracts.certificate import Certificate
+from comity_contracts.commands import AcceptDraft
 from comity_contracts.deal import Deal
 from comity_contracts.journal import Command, Opened
 from comity_contracts.model import validate
@@ -11,10 +13,11 @@ from comity_contracts.names import require_negotiation_id
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside
+from comity_engine.consent.documents import Preamble, certificate_of, check_signature
 from comity_engine.journal.history import history_of
 from comity_engine.journal.journal import Diverged, Journal, Step
 from comity_engine.journal.reading import RawEntry, json_value, read_opening
-from comity_engine.journal.writing import Chain, command_data
+from comity_engine.journal.writing import Chain, command_data, entry_hash, opening_id
 from comity_engine.negotiation.commands import PointCommand, PointJoin, point_command
 from comity_engine.negotiation.phases import Decision, StateMachine
 from comity_engine.negotiation.resolution import Resolution
@@ -38,6 +41,9 @@ class Story:
         self.agents: Mapping[str, str] = {}
         """Who played each party. Empty in process."""
         self.metadata: Mapping[str, str] = {}
+        self.opener: str | None = None
+        self.opening = ""
+        """What tells it from any other of its id. In process, it is set by `fix_opening`."""
         self.steps: list[Step] = []
         self.chain = Chain(self.id)
         """It moves only if the story is read from a journal."""
@@ -45,6 +51,7 @@ class Story:
         """That journal, if its reader keeps it."""
         self._journal = Journal(machine, self.chain)
         self._playbooks: dict[int, Playbook] = {}
+        self._salt = ""
 
     def __repr__(self) -> str:
         return f"Story(id={self.id!r}, phase={self.machine.phase!r}, steps={len(self.steps)})"
@@ -57,6 +64,16 @@ class Story:
     def resolution(self) -> Resolution | None:
         return self.machine.resolution
 
+    @cached_property
+    def preamble(self) -> Preamble:
+        assert self.opening
+        return Preamble(self.id, self.opening, self.metadata, self.deal.as_data(), self.agents)
+
+    def certificate(self) -> Certificate | None:
+        """`None` unless it has ended in a deal."""
+        terms = self.outcome and self.outcome.terms
+        return certificate_of(self.preamble, self.machine, terms) if terms else None
+
     @classmethod
     def opened_by(cls, entry: RawEntry, deals: DealReader = read_deal) -> Self:
         """From a journal's first entry. Raises `BadInput`, `Diverged` or `NewerVersion`."""
@@ -67,6 +84,7 @@ class Story:
         id = require_negotiation_id(entry.negotiation, "negotiation")
         story = cls(deal, StateMachine(id, points, entry.at, opened.rules))
         story.agents, story.metadata = opened.agents, opened.metadata
+        story.opener, story.opening = opened.opener, opening_id(entry.hash)
         story.chain.version = entry.version
         story.chain.make_room_for("open", data)
         line = story.chain.append(entry.at, entry.command)
@@ -76,7 +94,7 @@ class Story:
 
     def apply(self, entry: RawEntry) -> None:
         """Takes the step of the journal's next entry. Raises `BadInput` or `Diverged`."""
-        self.steps.append(self._journal.apply(entry))
+        self.steps.append(self._journal.apply(entry, self._check_signature))
         if self.machine.outcome:
             self._set_history(self.machine.outcome)
 
@@ -86,6 +104,9 @@ class Story:
         if self.machine.outcome:
             self._set_history(self.machine.outcome)
         return decision
+
+    def _check_signature(self, accept: AcceptDraft) -> None:
+        check_signature(self.preamble, self.machine, accept)
 
     def _set_history(self, outcome: Outcome) -> None:
         """Without the last step, which holds the outcome: a cycle would be freed late."""
@@ -100,14 +121,26 @@ class Story:
         while self.machine.delegated:
             self.step(self.machine.built_in_answer(self.machine.delegated[0]), at)
 
-    def join(self, party: int, playbook: Playbook, points: PointPlaybook, delegates: bool) -> None:
+    def join(
+        self,
+        party: int,
+        playbook: Playbook,
+        points: PointPlaybook,
+        delegates: bool,
+        approval: bool | None = None,
+    ) -> None:
         self._playbooks[party] = playbook
-        self.step(PointJoin(party, points, delegates))
+        self.step(PointJoin(party, points, delegates, approval))
+
+    def fix_opening(self, salt: str) -> None:
+        """For a story in process, whose documents must name the first entry of its journal."""
+        if not self.opening:
+            self._salt, self.opening = salt, opening_id(entry_hash(next(self.journal(salt))))
 
     def journal(self, salt: str) -> Iterator[bytes]:
         """Of a story that was played in process, the lines that the services would have written."""
         chain, machine, deal = Chain(self.id), self.machine, self.deal.as_data()
-        rules = machine.rules.version
+        rules, salt = machine.rules.version, self._salt or salt
         yield chain.open(self.opened_at, salt, rules, deal, self.agents, self.metadata)
         for step in self.steps:
             command = step.command

@@ -4,42 +4,54 @@ A hash covers every byte, so what the rules decide is spelled out here field by 
 taken from whatever a model holds today. A journal keeps its version until a command needs a later.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
 from msgspec.json import encode
 
-from comity_contracts.journal import Fail, ResolverFailure, RoundsEnded
-from comity_contracts.outcome import Outcome
+from comity_contracts.journal import Fail, RoundsEnded
+from comity_contracts.outcome import Outcome, ResolverFailure
 from comity_contracts.playbook import Playbook
 from comity_contracts.versions import JOURNAL_VERSION
 from comity_engine.negotiation.commands import (
     PlainCommand,
     PointCommand,
+    PointCounter,
+    PointDrafted,
     PointJoin,
     PointProposal,
     PointResolve,
 )
+from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import Decision, Round
 from comity_engine.points.deal import PointDeal
 
 _COMMAND_FIELDS = {
     "set_strategy": ("party", "strategy"),
     "decline": ("party",),
+    "accept": ("party", "draft"),
+    "reject": ("party", "draft"),
+    "hold": ("party", "draft"),
+    "cancel": (),
+    "extend": ("seconds", "id"),
     "withdraw": ("party",),
     "deadline": ("round",),
     "fail": ("cause",),
     "resolve": ("failure",),
 }
+_FIELDS_IF_SET = {"decline": ("reason",), "accept": ("signature", "credential")}
 # Each type or field with the first version that has it.
-_LATER_IN_COMMANDS = {"set_strategy": 2, "rules": 2, "strategy": 2}
-_END_FIELDS = dict.fromkeys(("type", "rounds", "reason", "blocked", "by"), 1)
-_OUTCOME_FIELDS = dict.fromkeys(
-    ("negotiation", "status", "reason", "blocked", "by", "rounds", "terms", "proven"), 1
-) | {"satisfaction": 1, "clauses": 1}
-_CLAUSE_FIELDS = dict.fromkeys(("id", "rule", "converged", "leader", "flipped_to", "stakes"), 1)
+_LATER_IN_COMMANDS = dict.fromkeys(
+    ("set_strategy", "rules", "strategy", "opener", "approval", "reason", "cancel", "extend"), 2
+)
+_END_FIELDS = "type", "rounds", "reason", "blocked", "by"
+_OUTCOME_FIELDS = (
+    *("negotiation", "status", "reason", "blocked", "by", "rounds", "terms", "proven"),
+    "satisfaction",
+)
+_CLAUSE_FIELDS = "id", "rule", "converged", "leader", "flipped_to", "stakes"
 
 
 def entry_hash(line: bytes) -> str:
@@ -68,11 +80,19 @@ class Chain:
         return opening_id(self.head)
 
     def open(
-        self, at: int, salt: str, rules: int, deal: object, agents: object, metadata: object
+        self,
+        at: int,
+        salt: str,
+        rules: int,
+        deal: object,
+        agents: object,
+        metadata: object,
+        opener: str | None = None,
     ) -> bytes:
         """`deal` is ready for JSON. The salt must be unguessable, and so comes from outside."""
-        opened = {"type": "open", "salt": salt, "rules": rules}
-        return self.append(at, opened | {"deal": deal, "agents": agents, "metadata": metadata})
+        opened: dict[str, object] = {"type": "open", "salt": salt, "rules": rules}
+        opened |= {"deal": deal, "agents": agents, "metadata": metadata}
+        return self.append(at, opened | {"opener": opener} if opener else opened)
 
     def make_room_for(self, command_type: str, fields: Iterable[str]) -> None:
         if self.version < JOURNAL_VERSION:
@@ -84,18 +104,20 @@ class Chain:
             case Round():
                 return self.append(at, command, _round_data(deal, decision))
             case RoundsEnded():
-                return self.append(at, command, self._fields(decision, _END_FIELDS))
+                return self.append(at, command, _end_data(decision))
+            case PointDraft():
+                return self.append(at, command, _draft_data(deal, decision))
             case Outcome():
-                return self.append(self.at, command, self._close_data(decision))
+                return self.append(self.at, command, _close_data(decision))
         return self.append(at, command)
 
     def fail(self, at: int, command: Fail, end: RoundsEnded) -> bytes:
         """For a coordinator that cannot trust its state machine."""
-        return self.append(at, _named_fields(command), self._fields(end, _END_FIELDS))
+        return self.append(at, _named_fields(command), _end_data(end))
 
     def close(self, outcome: Outcome, failure: ResolverFailure | None) -> bytes:
         """No later entry vouches for the last, so it holds nothing that cannot be worked out."""
-        return self.append(self.at, _named_fields(PointResolve(failure)), self._close_data(outcome))
+        return self.append(self.at, _named_fields(PointResolve(failure)), _close_data(outcome))
 
     def append(self, at: int, command: object, decision: object = None) -> bytes:
         self.at = max(self.at, at)
@@ -113,14 +135,6 @@ class Chain:
         self.length += 1
         self.head = entry_hash(line)
         return line
-
-    def _close_data(self, outcome: Outcome) -> dict[str, Any]:
-        clauses = [self._fields(clause, _CLAUSE_FIELDS) for clause in outcome.clauses]
-        fields = self._fields(outcome, _OUTCOME_FIELDS) | {"clauses": clauses}
-        return {"type": "close", "outcome": fields}
-
-    def _fields(self, part: object, since: Mapping[str, int]) -> dict[str, Any]:
-        return {name: getattr(part, name) for name in since if since[name] <= self.version}
 
 
 def command_data(
@@ -140,12 +154,51 @@ def command_data(
         case PointJoin():
             assert playbook is not None
             data = {"type": "join", "party": names[command.party], "playbook": playbook.as_data()}
-            return data | built_in if command.delegates else data
+            data |= built_in if command.delegates else {}
+            return data | _fields(command, (), if_set=("approval",))
+        case PointCounter(reopen=reopen):
+            return _fields(command, ("type", "party", "draft")) | {
+                "playbook": command.written.as_data(),
+                "reopen": None if reopen is None else [deal.clauses[each].id for each in reopen],
+            }
+        case PointDrafted():
+            return _fields(command, ("type", "failure")) | {
+                "outcome": _outcome_data(command.outcome)
+            }
     return _named_fields(command)
 
 
 def _named_fields(command: PlainCommand | PointResolve) -> dict[str, Any]:
-    return {name: getattr(command, name) for name in ("type", *_COMMAND_FIELDS[command.type])}
+    names = "type", *_COMMAND_FIELDS[command.type]
+    return _fields(command, names, _FIELDS_IF_SET.get(command.type, ()))
+
+
+def _fields(part: object, names: Iterable[str], if_set: Iterable[str] = ()) -> dict[str, Any]:
+    """A later field is written only `if_set`, so that older entries keep their hashes."""
+    fields = {name: getattr(part, name) for name in names}
+    for name in if_set:
+        if (value := getattr(part, name)) is not None:
+            fields[name] = value
+    return fields
+
+
+def _end_data(end: RoundsEnded) -> dict[str, Any]:
+    return _fields(end, _END_FIELDS, if_set=("decline_reason",))
+
+
+def _outcome_data(outcome: Outcome) -> dict[str, Any]:
+    clauses = [_fields(clause, _CLAUSE_FIELDS) for clause in outcome.clauses]
+    return _fields(outcome, _OUTCOME_FIELDS, if_set=("decline_reason",)) | {"clauses": clauses}
+
+
+def _close_data(outcome: Outcome) -> dict[str, Any]:
+    return {"type": "close", "outcome": _outcome_data(outcome)}
+
+
+def _draft_data(deal: PointDeal, draft: PointDraft) -> dict[str, Any]:
+    asked = [deal.parties.names[party] for party in draft.asked]
+    which = {"type": "draft", "number": draft.number, "repeats": draft.repeats}
+    return which | {"terms": draft.outcome.terms, "asked": asked}
 
 
 def _round_data(deal: PointDeal, round: Round) -> dict[str, Any]:

@@ -1,11 +1,23 @@
 """Commands as the state machine takes them: parties and clauses by index, values as points."""
 
 from dataclasses import dataclass
+from typing import ClassVar, Literal
 
-from comity_contracts.commands import Decline, Join, Propose, SetStrategy, Withdrawal
-from comity_contracts.journal import Command, Deadline, Fail, Resolve, ResolverFailure
+from comity_contracts.commands import (
+    AcceptDraft,
+    Cancel,
+    Decline,
+    Extend,
+    HoldDraft,
+    RejectDraft,
+    SetStrategy,
+    Withdrawal,
+)
+from comity_contracts.journal import Command, Deadline, Fail
+from comity_contracts.outcome import Outcome, ResolverFailure
+from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside
-from comity_engine.negotiation.resolution import RecordedResult
+from comity_engine.negotiation.resolution import RecordedResult, Resolution
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
 
@@ -15,6 +27,7 @@ class PointJoin:
     party: int
     playbook: PointPlaybook
     delegates: bool = False
+    approval: bool | None = None
 
 
 @dataclass(slots=True)
@@ -27,6 +40,27 @@ class PointProposal:
     """Whether the coordinator gave it."""
 
 
+@dataclass(slots=True, repr=False)
+class PointCounter:
+    party: str
+    draft: int
+    playbook: PointPlaybook
+    written: Playbook
+    reopen: list[int] | None
+
+    type: ClassVar[Literal["counter"]] = "counter"
+
+
+@dataclass(slots=True, repr=False)
+class PointDrafted:
+    outcome: Outcome
+    failure: ResolverFailure | None = None
+    resolution: Resolution | None = None
+    """Set if it was worked out here."""
+
+    type = "draft"
+
+
 @dataclass(slots=True)
 class PointResolve:
     failure: ResolverFailure | None = None
@@ -36,23 +70,48 @@ class PointResolve:
     type = "resolve"
 
 
-PlainCommand = SetStrategy | Decline | Withdrawal | Deadline | Fail
+PlainCommand = (
+    SetStrategy
+    | Decline
+    | Withdrawal
+    | AcceptDraft
+    | RejectDraft
+    | HoldDraft
+    | Cancel
+    | Extend
+    | Deadline
+    | Fail
+)
 """These hold no value of a clause, and so have only one form."""
 
-PointCommand = PointJoin | PointProposal | PointResolve | PlainCommand
+PointDraftAnswer = AcceptDraft | RejectDraft | HoldDraft | PointCounter
+PointCommand = PointJoin | PointProposal | PointCounter | PointDrafted | PointResolve | PlainCommand
 
 
 def point_command(deal: PointDeal, command: Command) -> PointCommand:
     """Raises `BadInput` for an id or a value that the deal does not have."""
+    # Types are told by their words, as `isinstance` is slow on a model.
+    if command.type == "resolve":
+        return PointResolve(command.failure)
+    if command.type == "draft":
+        return PointDrafted(command.outcome, command.failure)
     if command.type == "deadline" or command.type == "fail":
         return command
-    if isinstance(command, Resolve):
-        return PointResolve(command.failure)
+    if command.type == "cancel" or command.type == "extend":
+        return command
     party = deal.parties.index(command.party, ("party",))
-    if isinstance(command, Propose):
+    if command.type == "propose":
         return PointProposal(party, command.round, deal.offers(command.offers))
-    if isinstance(command, Join):
-        with inside("playbook"):
-            playbook = point_playbook(deal, command.playbook)
-        return PointJoin(party, playbook, command.strategy == "built_in")
-    return command.model_copy(update={"party": deal.parties.names[party]})
+    if command.type != "join" and command.type != "counter":
+        return command.model_copy(update={"party": deal.parties.names[party]})
+    with inside("playbook"):
+        playbook = point_playbook(deal, command.playbook)
+    if command.type == "join":
+        return PointJoin(party, playbook, command.strategy == "built_in", command.approval)
+    reopen = None
+    if command.reopen is not None:
+        ids = enumerate(command.reopen)
+        reopen = sorted({deal.clause_ids.index(id, ("reopen", place)) for place, id in ids})
+    return PointCounter(
+        deal.parties.names[party], command.draft, playbook, command.playbook, reopen
+    )

@@ -11,7 +11,16 @@ def no_deal(negotiation: str, end: RoundsEnded, *, proven: bool = True) -> Outco
     return Outcome(negotiation=negotiation, status="no_deal", proven=proven, **fields)
 
 
-def resolved(negotiation: str, deal: PointDeal, rounds: int, resolution: Resolution) -> Outcome:
+def failed(negotiation: str, rounds: int) -> Outcome:
+    return no_deal(negotiation, RoundsEnded(rounds=rounds, reason="failed"))
+
+
+def resolved(
+    negotiation: str, deal: PointDeal, rounds: int, resolution: Resolution | None
+) -> Outcome:
+    """There is no `resolution` where a counter's limits share no point with the others'."""
+    if resolution is None:
+        return no_deal(negotiation, RoundsEnded(rounds=rounds, reason="limits"))
     if resolution.reason:
         end = RoundsEnded(rounds=rounds, reason=resolution.reason)
         return no_deal(negotiation, end, proven=resolution.proven)

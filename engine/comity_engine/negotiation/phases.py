@@ -1,30 +1,54 @@
 """A negotiation's state machine. Every transition is in this file.
 
     joining ──all joined──▶ rounds ──nobody left to ask──▶ resolving ──resolve──▶ closed
-       │                      │  ↺ all answered, or deadline    ▲
-       │                      └── withdraw, fail ───────────────┤ with a reason for no deal
-       └── decline, withdraw, deadline, fail, or limits apart ──┘
+                              ↺ all answered, or deadline    │    ▲
+                                                       draft │    │ all accepted, or any countered
+                                                             ▼    │
+                                                            approving ↺ any held
+
+There are drafts only if a party joined subject to approval. Any phase also leads to `resolving`
+with a reason for no deal: a decline, a withdrawal, a rejection, a cancellation, a failure, limits
+that are apart, or a missed deadline for joining or for a draft.
 
 `step` takes a command and gives the decision that it leads to, if any. Time is an input, and a
 deadline is a command like any other. A refused command raises `BadInput` and changes nothing.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from operator import attrgetter
 from typing import Any
 
-from comity_contracts.commands import Decline, SetStrategy, Withdrawal
+from comity_contracts.commands import (
+    AcceptDraft,
+    Cancel,
+    Decline,
+    Extend,
+    HoldDraft,
+    RejectDraft,
+    SetStrategy,
+    Withdrawal,
+)
 from comity_contracts.deal import deadline_for
-from comity_contracts.journal import Deadline, Fail, ResolverFailure, RoundsEnded
-from comity_contracts.limits import MAX_STRATEGY_CHANGES
-from comity_contracts.outcome import Outcome, Phase, Reason
+from comity_contracts.journal import Deadline, Fail, RoundsEnded
+from comity_contracts.limits import MAX_EXTENSIONS, MAX_STRATEGY_CHANGES, MAX_WAIT_SECONDS
+from comity_contracts.outcome import Outcome, Phase, Reason, ResolverFailure
+from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, quoted
-from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
-from comity_engine.negotiation.outcome import no_deal, resolved
+from comity_engine.negotiation.commands import (
+    PointCommand,
+    PointCounter,
+    PointDraftAnswer,
+    PointDrafted,
+    PointJoin,
+    PointProposal,
+    PointResolve,
+)
+from comity_engine.negotiation.drafts import PointDraft, counters_to, resolve_counters
+from comity_engine.negotiation.outcome import failed, no_deal, resolved
 from comity_engine.negotiation.queries import ask_data, public_part
-from comity_engine.negotiation.resolution import Resolution, resolve
+from comity_engine.negotiation.resolution import RecordedResult, Resolution, resolve
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.sets import shared
@@ -44,11 +68,15 @@ class Round:
 
 _limits = attrgetter("acceptable")
 
-Decision = Round | RoundsEnded | Outcome
+Decision = Round | RoundsEnded | PointDraft | Outcome
 
 
 class Late(BadInput):
     """A repeat, or a command that was overtaken. Senders cause these in good faith."""
+
+
+class Repeated(Late):
+    """The very same command was taken before."""
 
 
 class StateMachine:
@@ -59,30 +87,50 @@ class StateMachine:
         self.at = self._begun_at = opened_at
         self.joined: dict[int, PointPlaybook] = {}
         self.playbooks: list[PointPlaybook] = []
-        """By party, once all have joined."""
+        """By party, once all have joined. A counter replaces one."""
+        self.countered: Mapping[int, Playbook] = {}
+        """Those replacements, as they were written."""
+        self.approvals: dict[int, bool | None] = {}
+        """By party that has joined, whether it did so subject to approval, if it said."""
+        self.consented_at: dict[int, int] = {}
+        """By party, when it joined, or last accepted."""
         self.offers: list[Offers] = []
         """By clause, once all have joined."""
         self.round = Round(0, {})
         self.delegated: list[int] = []
         """The parties for which the coordinator has yet to answer in this round."""
         self.end: RoundsEnded | None = None
+        """Unset while parties are waited for."""
+        self.had_all_rounds = False
+        self.drafts: list[PointDraft] = []
+        self.settled: Outcome | None = None
+        """What there is to publish, once drafts have decided it."""
         self.resolution: Resolution | None = None
         self.failure: ResolverFailure | None = None
         self.outcome: Outcome | None = None
         self._delegators: set[int] = set()
         self._strategy_changes: dict[int, int] = {}
         self._moving: list[int] = []
+        self._extended_ms = 0
+        self._extensions: tuple[str, ...] = ()
 
     @property
     def deadline(self) -> int:
-        """For joining, or for answering in this round."""
-        timeouts = self.deal.settings.join_timeout, self.deal.settings.round_timeout
-        return deadline_for(self.round.number, self._begun_at, *timeouts)
+        """For joining, or for answering in this round or this draft."""
+        return deadline_for(self.phase, self._begun_at, self.deal.settings) + self._extended_ms
+
+    @property
+    def wants_draft(self) -> bool:
+        """Whether the resolver's next terms go to the parties, and are not the end."""
+        is_undecided = self.end is not None and not (self.end.reason or self.settled)
+        return is_undecided and any(self.approvals.values())
 
     def waiting_for(self) -> list[int]:
         """The parties that owe a join or an answer."""
         if self.phase == "joining":
             return [p for p in range(len(self.deal.parties.names)) if p not in self.joined]
+        if self.phase == "approving":
+            return [p for p in self.drafts[-1].asked if p not in self.drafts[-1].answers]
         return [] if self.end else sorted(self.round.asks.keys() - self.round.answers.keys())
 
     def queries(self, parties: Iterable[int] | None = None) -> dict[str, dict[str, Any]]:
@@ -114,40 +162,84 @@ class StateMachine:
         }
         return PointProposal(party, self.round.number, offers, party in self.delegated)
 
+    def next_terms(self, recorded: RecordedResult | None = None) -> PointDrafted:
+        """What the resolver hands back where a draft is wanted."""
+        self._require_wants_draft()
+        resolution = self._resolve(recorded)
+        return PointDrafted(
+            resolved(self.id, self.deal, self.round.number, resolution), None, resolution
+        )
+
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
         """Times never run backward, even if the clock does."""
-        decision = self._decide(command)
-        self.at = max(self.at, at)
+        at = at if at > self.at else self.at
+        decision = self._decide(command, at)
+        self.at = at
         if decision is not None:
-            self._begun_at = self.at
+            self._begun_at, self._extended_ms = at, 0
         return decision
 
-    def _decide(self, command: PointCommand) -> Decision | None:
+    def _decide(self, command: PointCommand, at: int) -> Decision | None:
         if type(command) is PointResolve and self.phase != "closed":
             return self._close(command)
         if self.end:
-            raise Late.at(("negotiation",), "has ended")
+            return self._while_resolving(command)
         match command:
             case PointProposal():
                 return self._propose(command)
             case PointJoin():
-                return self._join(command)
+                return self._join(command, at)
             case SetStrategy():
                 self._set_strategy(self._index(command.party), command.strategy == "built_in")
             case Decline():
                 self._require_not_joined(party := self._index(command.party))
-                return self._end_rounds("declined", by=[party])
+                return self._end("declined", by=[party], decline_reason=command.reason)
             case Withdrawal():
-                return self._end_rounds("withdrawn", by=[self._index(command.party)])
+                return self._withdraw(self._index(command.party))
             case Deadline():
                 return self._expire(command)
-            case Fail():
-                return self._end_rounds("failed")
+            case AcceptDraft() | RejectDraft() | HoldDraft() | PointCounter():
+                return self._answer_draft(command, at)
+            case Extend():
+                self._extend(command)
+            case Cancel() | Fail():
+                return self._end("cancelled" if command.type == "cancel" else "failed")
+            case PointDrafted():
+                self._require_wants_draft()
         return None
 
-    def _join(self, join: PointJoin) -> Decision | None:
+    def _while_resolving(self, command: PointCommand) -> Decision:
+        if not self.wants_draft:
+            raise Late.at(("negotiation",), "has ended")
+        if isinstance(command, Cancel | Fail):
+            return self._end("cancelled" if command.type == "cancel" else "failed")
+        if not isinstance(command, PointDrafted):
+            raise Late.at(("negotiation",), "waits for its next draft, and for no party")
+        outcome, number = command.outcome, len(self.drafts) + 1
+        if outcome.terms:
+            points = self.deal.points(outcome.terms)
+            asked = sorted(party for party, approves in self.approvals.items() if approves)
+            return self._send(
+                PointDraft(
+                    number,
+                    outcome,
+                    points,
+                    self.playbooks,
+                    self.countered,
+                    command.resolution,
+                    asked,
+                )
+            )
+        if self.drafts:  # the counters are discarded
+            return self._send(self.drafts[-1].again(number))
+        self.settled, self.resolution, self.failure = outcome, command.resolution, command.failure
+        return self._end(outcome.reason or "failed")
+
+    def _join(self, join: PointJoin, at: int) -> Decision | None:
         self._require_not_joined(join.party)
         self.joined[join.party] = self.rules.reading(join.playbook)
+        self.approvals[join.party] = self.deal.settings.signatures or join.approval
+        self.consented_at[join.party] = at
         if join.delegates:
             self._delegators.add(join.party)
         if len(self.joined) < len(self.deal.parties.names):
@@ -162,12 +254,14 @@ class StateMachine:
                 blocked.append(clause.id)
             if clause.ordered:
                 self._moving.append(index)
-        return self._end_rounds("limits", blocked=blocked) if blocked else self._next_round()
+        return self._end("limits", blocked=blocked) if blocked else self._next_round()
 
     def _set_strategy(self, party: int, delegates: bool) -> None:
         """Taking the rounds back holds from the next one, as this one sent the party no query."""
         if party not in self.joined:
             raise BadInput.at(("party",), f"{self._name(party)} has not joined")
+        if self.had_all_rounds:
+            raise Late.at(("strategy",), "the rounds are over")
         if delegates == (party in self._delegators):
             raise Late.at(("strategy",), f"{self._name(party)} has that one already")
         if (changes := self._strategy_changes.get(party, 0)) == MAX_STRATEGY_CHANGES:
@@ -180,7 +274,7 @@ class StateMachine:
     def _propose(self, proposal: PointProposal) -> Decision | None:
         self._require_round(proposal.round)
         party, round, offers = proposal.party, self.round, proposal.offers
-        is_owed = party in round.asks and party not in round.answers
+        is_owed = party in round.asks and party not in round.answers and not self.had_all_rounds
         if not is_owed or proposal.delegated != (party in self.delegated):
             cause = f"{self._name(party)} owes no answer in round {round.number}"
             raise Late.at(("party",), f"{cause}: it was not asked, or has answered")
@@ -192,12 +286,31 @@ class StateMachine:
         round.answers[party] = offers
         return self._next_round() if len(round.answers) == len(round.asks) else None
 
+    def _withdraw(self, party: int) -> Decision:
+        if self.phase == "approving" and party not in self.waiting_for():
+            raise Late.at(("party",), f"{self._name(party)} is bound, or has answered the draft")
+        return self._end("withdrawn", by=[party])
+
+    def _extend(self, extend: Extend) -> None:
+        if extend.id in self._extensions:
+            raise Repeated.at(("id",), "has extended a deadline already")
+        if len(self._extensions) == MAX_EXTENSIONS:
+            raise BadInput.at(
+                (), f"there have been {MAX_EXTENSIONS} extensions, which is the limit"
+            )
+        left = MAX_WAIT_SECONDS - (self.deadline - self._begun_at) // 1000
+        if extend.seconds > left:
+            cause = f"a wait may last {MAX_WAIT_SECONDS // 86_400} days in all"
+            raise BadInput.at(("seconds",), f"{cause}, which leaves {max(0, left):,} to add")
+        self._extensions += (extend.id,)
+        self._extended_ms += 1000 * extend.seconds
+
     def _expire(self, deadline: Deadline) -> Decision:
         self._require_round(deadline.round)
         if self.delegated:
             raise BadInput.at(("round",), "cannot run out before the coordinator has answered")
-        if self.phase == "joining":
-            return self._end_rounds("timeout", by=self.waiting_for())
+        if self.phase != "rounds":
+            return self._end("timeout", by=self.waiting_for())
         return self._next_round()
 
     def _next_round(self) -> Decision:
@@ -206,7 +319,7 @@ class StateMachine:
             for ask in asked:
                 self.offers[ask.clause].answer(party, widened.get(ask.clause))
         if self.round.number == self.deal.settings.max_rounds:
-            return self._end_rounds(None)
+            return self._end(None)
         asks: dict[int, list[PointAsk]] = {}
         moving = []
         for clause in self._moving:
@@ -215,36 +328,110 @@ class StateMachine:
                 for ask in asked:
                     asks.setdefault(ask.party, []).append(ask)
         if not asks:
-            return self._end_rounds(None)
+            return self._end(None)
         self.phase, self.round, self._moving = "rounds", Round(self.round.number + 1, asks), moving
         self.delegated = sorted(self._delegators.intersection(asks))
         return self.round
 
-    def _end_rounds(
-        self, reason: Reason | None, by: list[int] | None = None, blocked: list[str] | None = None
+    def _answer_draft(self, answer: PointDraftAnswer, at: int) -> Decision | None:
+        party = self._index(answer.party)
+        draft = self._draft_owed_by(party, answer.draft)
+        if isinstance(answer, PointCounter):
+            self._require_may_counter(party, answer)
+        elif answer.type == "hold" and not draft.may_hold:
+            cause = "is the first" if draft.number == 1 else "was sent again"
+            raise BadInput.at(("draft",), f"{cause}, so it cannot be answered by holding")
+        elif answer.type == "accept":
+            self.consented_at[party] = at
+        draft.answers[party] = answer
+        if answer.type == "reject":
+            return self._end("rejected", by=[party])
+        if len(draft.answers) < len(draft.asked):
+            return None
+        if any(each.type == "hold" for each in draft.answers.values()):
+            return self._send(self.drafts[-2].again(draft.number + 1))
+        if not draft.counters:
+            self.settled = draft.outcome
+        self.playbooks = draft.playbooks.copy()
+        for counter in draft.counters:
+            party = self._index(counter.party)
+            self.playbooks[party] = self.rules.reading(counter.playbook)
+            self.countered = {**self.countered, party: counter.written}
+        return self._end(None)
+
+    def _send(self, draft: PointDraft) -> PointDraft:
+        self.drafts.append(draft)
+        self.phase, self.end = "approving", None
+        self.playbooks, self.countered = draft.playbooks, draft.countered
+        return draft
+
+    def _end(
+        self,
+        reason: Reason | None,
+        by: list[int] | None = None,
+        blocked: list[str] | None = None,
+        decline_reason: str | None = None,
     ) -> RoundsEnded:
-        names = [self.deal.parties.names[party] for party in by or ()]
         self.phase, self.delegated = "resolving", []
+        self.had_all_rounds |= reason is None
         self.end = RoundsEnded(
-            rounds=self.round.number, reason=reason, blocked=blocked or [], by=names
+            rounds=self.round.number,
+            reason=reason,
+            blocked=blocked or [],
+            by=[self.deal.parties.names[party] for party in by or ()],
+            decline_reason=decline_reason,
         )
         return self.end
 
     def _close(self, command: PointResolve) -> Outcome:
-        if (end := self.end) is None:
-            raise BadInput.at(("type",), "cannot be resolve before the rounds have ended")
+        if (end := self.end) is None or self.wants_draft:
+            raise BadInput.at(
+                ("type",), "cannot be resolve before the rounds and drafts have ended"
+            )
         if command.failure:
-            outcome = no_deal(self.id, RoundsEnded(rounds=end.rounds, reason="failed"))
+            outcome = failed(self.id, end.rounds)
+        elif self.settled:
+            outcome = self.settled
+            self.resolution = self.drafts[-1].resolution if self.drafts else self.resolution
         elif end.reason:
             outcome = no_deal(self.id, end)
         else:
-            common = [offers.common for offers in self.offers]
-            self.resolution = resolve(
-                self.deal, self.rules, self.playbooks, common, recorded=command.recorded
-            )
+            self.resolution = self._resolve(command.recorded)
             outcome = resolved(self.id, self.deal, end.rounds, self.resolution)
-        self.phase, self.outcome, self.failure = "closed", outcome, command.failure
+        self.phase, self.outcome = "closed", outcome
+        self.failure = command.failure or self.failure
         return outcome
+
+    def _resolve(self, recorded: RecordedResult | None) -> Resolution | None:
+        deal, rules, playbooks = self.deal, self.rules, self.playbooks
+        if self.drafts:
+            counters = counters_to(deal, self.drafts)
+            return resolve_counters(deal, rules, playbooks, counters, recorded=recorded)
+        common = [offers.common for offers in self.offers]
+        return resolve(deal, rules, playbooks, common, recorded=recorded)
+
+    def _require_wants_draft(self) -> None:
+        if not self.wants_draft:
+            raise BadInput.at(("type",), "cannot be draft, as none is wanted")
+
+    def _draft_owed_by(self, party: int, number: int) -> PointDraft:
+        name, sent = self._name(party), len(self.drafts)
+        if not self.approvals.get(party):
+            raise BadInput.at(("party",), f"{name} did not join subject to approval")
+        if number > sent:
+            raise BadInput.at(("draft",), f"draft {number} has not been sent")
+        if number < sent:
+            raise Late.at(("draft",), f"draft {number} is over; it is draft {sent} now")
+        if party in self.drafts[-1].answers:
+            raise Late.at(("party",), f"{name} has answered draft {number} already")
+        return self.drafts[-1]
+
+    def _require_may_counter(self, party: int, counter: PointCounter) -> None:
+        if (sent := len(self.drafts)) >= self.deal.settings.max_drafts:
+            cause = f"is draft {sent}, and `max_drafts` allows no counter to it"
+            raise BadInput.at(("draft",), cause)
+        if self.rules.reading(counter.playbook).says_the_same_as(self.playbooks[party]):
+            raise BadInput.at(("playbook",), "is the same as before; a counter must change it")
 
     def _require_not_joined(self, party: int) -> None:
         if party in self.joined:

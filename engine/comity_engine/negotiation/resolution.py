@@ -1,7 +1,8 @@
 """From the final offers to the terms: each clause by its rule, the fairness pass, the search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import NamedTuple
 
 from comity_contracts.deal import Policy
@@ -98,15 +99,14 @@ def resolve(
     *,
     quick: bool = False,
     recorded: RecordedResult | None = None,
+    kept_terms: Iterable[int | None] = repeat(None),
 ) -> Resolution:
     """Every clause must have a feasible point.
 
     With `quick`, a long search raises `NeedsTime`. The result never depends on it.
     """
-    by_clause = zip(
-        deal.clauses, zip(*[each.positions for each in playbooks], strict=True), strict=True
-    )
-    contests = [weigh(clause, positions, rules) for clause, positions in by_clause]
+    positions = zip(*[each.positions for each in playbooks], strict=True)
+    contests = list(map(weigh, deal.clauses, positions, repeat(rules), kept_terms))
     requirements = deal.requirements + [each for book in playbooks for each in book.requirements]
     effort: Effort = "quick" if quick else "again" if recorded and recorded.proven else "usual"
     policy = deal.settings.policy

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from comity_contracts.deal import Deal, Settings
 from comity_contracts.ids import Ids
-from comity_contracts.problems import BadInput, Problems
+from comity_contracts.problems import BadInput, Problems, quoted
 from comity_contracts.requirement import Requirement
 from comity_engine.points.clause import PointClause, point_clause
 from comity_engine.points.requirement import PointRequirement, point_requirements
@@ -35,6 +35,19 @@ class PointDeal:
                 # An offer is public, so its sender may be told the value that was wrong.
                 raise BadInput.at(path, error.problems[0].private_cause) from None
         return offers
+
+    def points(self, terms: Mapping[str, str]) -> list[int]:
+        """Terms for every clause, in the deal's order. Raises `BadInput`."""
+        problems, points = Problems(), []
+        values = self.clause_ids.indexed(terms, ("terms",), problems)
+        for index, clause in enumerate(self.clauses):
+            if index not in values:
+                problems.add(("terms",), f"lacks the clause {quoted(clause.id)}")
+                continue
+            with problems.caught("terms"):
+                points.append(clause.point(values[index], (clause.id,)))
+        problems.raise_any()
+        return points
 
 
 def check_requirements(deal: PointDeal, written: Sequence[Requirement] | None) -> None:

@@ -27,6 +27,12 @@ class PointPlaybook:
     has_ranges: bool
     """Whether it writes any preference as a range."""
 
+    def says_the_same_as(self, other: "PointPlaybook") -> bool:
+        """However each is spelled."""
+        texts = [{each.text for each in book.requirements} for book in (self, other)]
+        mine, others = ((book.positions, book.floor) for book in (self, other))
+        return mine == others and texts[0] == texts[1]
+
 
 def point_playbook(deal: PointDeal, playbook: Playbook) -> PointPlaybook:
     """Checks a playbook against its deal. Raises `BadInput`."""

@@ -26,6 +26,8 @@ class Ruling:
 def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoints) -> Ruling:
     """`common_offer` is the range that lies in every offer; its ends cross if there is none."""
     zone, wishes = between(contest.feasible, *common_offer), contest.wishes
+    if not (contest.spread or zone):  # a term that was kept from the last draft
+        return Ruling(contest.feasible[0], "limits", False, None)
     if not contest.spread:
         # The whole zone suits everybody fully, so no point of it is fairer than the lower.
         return Ruling(_nearest_mean(zone, wishes)[0], "unanimous", True, None)

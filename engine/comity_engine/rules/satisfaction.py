@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from operator import ge, mul
 
 from comity_engine.points.clause import Number, PointClause
+from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.position import Hundredths, PointPosition
 from comity_engine.points.sets import half_up
@@ -60,6 +61,15 @@ def satisfactions_at(contest: Contest, points: Sequence[int]) -> list[tuple[int,
             is_all = isinstance(points, range) and len(points) == len(scores)
             by_party.append(scores if is_all else [scores[point] for point in points])
     return list(zip(*by_party, strict=True))
+
+
+def own_satisfactions(
+    deal: PointDeal, playbook: PointPlaybook, party: int, points: Sequence[int], rules: Rules
+) -> tuple[int, list[int]]:
+    """One party's weighted total with some terms, and its satisfaction by clause."""
+    by_clause = zip(deal.clauses, playbook.positions, points, strict=True)
+    each = [satisfaction(clause, own, party, point, rules) for clause, own, point in by_clause]
+    return sum(map(mul, playbook.weights, each)), each
 
 
 def shown(total: int, weight: int, rules: Rules) -> Hundredths:

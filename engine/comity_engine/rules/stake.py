@@ -43,9 +43,14 @@ class Contest:
 _ends = attrgetter("aim", "low", "high", "acceptable")
 
 
-def weigh(clause: PointClause, positions: Sequence[PointPosition], rules: Rules) -> Contest:
+def weigh(
+    clause: PointClause, positions: Sequence[PointPosition], rules: Rules, kept: int | None = None
+) -> Contest:
+    """A term that is `kept` from the last draft is the only feasible point, if limits allow it."""
     wishes, lows, highs, limits = zip(*map(_ends, positions), strict=True)
     feasible, lowest_high, highest_low = shared(limits), min(highs), max(lows)
+    if kept is not None and kept in feasible:
+        feasible = range(kept, kept + 1)
     spread = highest_low - lowest_high if highest_low > lowest_high else 0
     if spread and clause.ordered and rules.wishes:
         # What the other side can never give counts for nothing.

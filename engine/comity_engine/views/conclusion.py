@@ -1,18 +1,20 @@
 """The resolver's part: deciding a handover. The result is plain, so another process can do it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from comity_contracts.events import Handover
-from comity_contracts.journal import ResolverFailure, RoundsEnded
-from comity_contracts.outcome import Outcome
-from comity_engine.negotiation.outcome import no_deal, resolved
+from comity_contracts.journal import RoundsEnded
+from comity_contracts.outcome import Outcome, ResolverFailure
+from comity_engine.negotiation.drafts import resolve_counters
+from comity_engine.negotiation.outcome import failed, no_deal, resolved
 from comity_engine.negotiation.resolution import resolve
-from comity_engine.points.deal import point_deal
-from comity_engine.points.playbook import point_playbooks
-from comity_engine.rules.versions import rules_of
+from comity_engine.points.deal import PointDeal, point_deal
+from comity_engine.points.playbook import PointPlaybook, point_playbooks
+from comity_engine.rules.versions import Rules, rules_of
 from comity_engine.search.work import NeedsTime
-from comity_engine.views.reader import closing_figures
+from comity_engine.views.own_satisfaction import own_figures
 
 _QUICK_POSITIONS = 2000
 """Parties × clauses that the stake rules get through in a few dozen milliseconds."""
@@ -27,23 +29,36 @@ class Conclusion:
 
     @classmethod
     def failed(cls, handover: Handover, failure: ResolverFailure) -> Self:
-        end = RoundsEnded(rounds=handover.rounds, reason="failed")
-        return cls(no_deal(handover.negotiation, end), {}, failure)
+        return cls(failed(handover.negotiation, handover.rounds), {}, failure)
 
     @classmethod
     def of(cls, handover: Handover, *, quick: bool = False) -> Self:
         """With `quick`, it raises `NeedsTime` rather than keep other negotiations waiting."""
         id, rounds = handover.negotiation, handover.rounds
+        if handover.outcome:
+            return cls(handover.outcome, {p: dict(each) for p, each in handover.figures.items()})
         if handover.deal is None:
-            end = RoundsEnded(
-                rounds=rounds, reason=handover.reason, blocked=handover.blocked, by=handover.by
+            fields = RoundsEnded.model_fields.keys() - {"type"}
+            return cls(
+                no_deal(id, RoundsEnded(**{name: getattr(handover, name) for name in fields}))
             )
-            return cls(no_deal(id, end))
         if quick and len(handover.deal.parties) * len(handover.deal.clauses) > _QUICK_POSITIONS:
             raise NeedsTime
         deal, rules = point_deal(handover.deal), rules_of(handover.rules)
         playbooks = list(map(rules.reading, point_playbooks(deal, handover.playbooks)))
-        resolution = resolve(deal, rules, playbooks, handover.common_offers, quick=quick)
-        names = () if resolution.reason else deal.parties.names
-        figures = {name: closing_figures(resolution, party) for party, name in enumerate(names)}
-        return cls(resolved(id, deal, rounds, resolution), figures)
+        if handover.counters:
+            resolution = resolve_counters(deal, rules, playbooks, handover.counters, quick=quick)
+        else:
+            resolution = resolve(deal, rules, playbooks, handover.common_offers, quick=quick)
+        outcome = resolved(id, deal, rounds, resolution)
+        if resolution is None or resolution.reason or handover.draft:
+            return cls(outcome)
+        return cls(outcome, closing_figures(deal, rules, playbooks, resolution.combination.points))
+
+
+def closing_figures(
+    deal: PointDeal, rules: Rules, playbooks: Sequence[PointPlaybook], points: Sequence[int]
+) -> dict[str, dict[str, Any]]:
+    """By party, the fields that its `Closing` adds to the public agreement."""
+    by_party = enumerate(deal.parties.names)
+    return {name: own_figures(deal, rules, playbooks[p], p, points) for p, name in by_party}

@@ -2,8 +2,8 @@
 
 Public are the deal, who plays whom, each round's beginning, the offers on a clause that had rounds
 once their round is over, and the result. A party also sees what is its own: its playbook, commands,
-asks and figures. What follows from several playbooks, such as a clause's rule, a wish or a share,
-is the operator's.
+asks and figures, and the drafts that it was sent. What follows from several playbooks, such as a
+clause's rule, a wish or a share, is the operator's.
 """
 
 from collections.abc import Mapping
@@ -14,19 +14,21 @@ from typing import Any, Literal, TypeVar
 from msgspec.structs import replace
 
 from comity_contracts.deal import Clause, Settings
+from comity_contracts.history import DraftAnswerKind
 from comity_contracts.outcome import Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import AskReason
+from comity_engine.consent.documents import Preamble
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
 from comity_engine.journal.story import Story
-from comity_engine.negotiation.phases import Round
+from comity_engine.negotiation.drafts import PointDraft
+from comity_engine.negotiation.phases import Round, StateMachine
 from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
-from comity_engine.points.position import PointPosition
-from comity_engine.rules.stake import stake
 from comity_engine.views.conflict import owned_requirements
+from comity_engine.views.own_satisfaction import own_figures, own_stake
 
 T = TypeVar("T")
 
@@ -77,6 +79,19 @@ class RequirementSight:
 
 
 @dataclass(slots=True, repr=False)
+class DraftSight:
+    """Each mapping is by party, and lacks the parties whose entry is sealed from the reader."""
+
+    number: int
+    repeats: int | None
+    points: list[int]
+    asked: list[int]
+    satisfaction: dict[int, float]
+    """By the party's latest playbook, so that drafts can be compared."""
+    answers: dict[int, DraftAnswerKind]
+
+
+@dataclass(slots=True, repr=False)
 class Sight:
     """What one reader may see of a story."""
 
@@ -93,9 +108,12 @@ class Sight:
     rounds: int
     result: Result | None
     playbooks: dict[int, PointPlaybook]
+    """The latest, after any counters."""
     satisfaction: dict[int, float]
     clauses: list[ClauseSight]
     requirements: list[RequirementSight]
+    drafts: list[DraftSight]
+    """Those that the reader was sent."""
     story: Story | None
     """All of it, for the operator alone."""
 
@@ -109,14 +127,15 @@ class Reader:
         machine, deal, outcome = story.machine, story.deal, story.outcome
         names = machine.deal.parties.names
         own = self._own({name: party for party, name in enumerate(names)}).values()
-        playbooks = {party: machine.joined[party] for party in own if party in machine.joined}
+        joined = {party: machine.joined[party] for party in own if party in machine.joined}
+        playbooks = {party: machine.playbooks[party] for party in own} if machine.drafts else joined
         resolution = story.resolution if outcome and outcome.terms else None
         # Answers are blind until their round is over, even if somebody withdraws.
-        blind = machine.round.number if machine.end is None or machine.end.reason else None
+        blind = None if machine.had_all_rounds else machine.round.number
         clauses, blocked = [], set(outcome.blocked if outcome else ())
         for index, moves in enumerate(_moves(story, blind)):
             # Offers reach the parties in queries, so they are public only where there were rounds.
-            offering = machine.joined if moves else playbooks
+            offering = machine.joined if moves else joined
             first = {party: book.positions[index].preference for party, book in offering.items()}
             clause, line = deal.clauses[index], machine.deal.clauses[index]
             seen = ClauseSight(index, clause, line, clause.id in blocked, bool(moves), first)
@@ -150,6 +169,7 @@ class Reader:
             satisfaction={party: overall[party] / 100 for party in own if overall},
             clauses=clauses,
             requirements=_requirements(machine.deal, playbooks, resolution),
+            drafts=self._drafts(machine, playbooks),
             story=story if self.party is None else None,
         )
 
@@ -158,9 +178,11 @@ class Reader:
         if self.party is None:
             return entry
         command, decision = entry.command, entry.decision
-        if command.party != self.party and command.type != "open":
+        if command.party != self.party and command.type not in ("open", "cancel", "extend"):
             command = _UNSEEN
-        if decision:
+        if decision and self.party in decision.asked:
+            decision = replace(decision, asked=[self.party])
+        elif decision:
             asks = [ask for ask in decision.asks if ask.party == self.party]
             outcome = decision.outcome and self._own_outcome(decision.outcome)
             decision = DecisionOutline(decision.type, decision.round, asks, outcome)
@@ -172,6 +194,44 @@ class Reader:
         [query] = story.machine.queries([party]).values()
         return query
 
+    def draft(self, machine: StateMachine, preamble: Preamble) -> dict[str, Any]:
+        """The latest one, ready for JSON, for a party that was sent it. Add its deadline."""
+        deal, (*earlier, draft) = machine.deal, machine.drafts
+        party = deal.parties.index(self.party or "", ("party",))
+        assert party in draft.asked
+
+        def own_terms(each: PointDraft) -> dict[str, Any]:
+            figures = own_figures(deal, machine.rules, draft.playbooks[party], party, each.points)
+            del figures["stakes"]
+            return {"number": each.number, "terms": each.outcome.terms, **figures}
+
+        return own_terms(draft) | {
+            "negotiation": machine.id,
+            "metadata": preamble.metadata,
+            "party": self.party,
+            "proven": draft.outcome.proven,
+            "previous": own_terms(earlier[-1]) if earlier else None,
+            "repeats": draft.repeats,
+            "may_hold": draft.may_hold,
+            "may_counter": draft.number < deal.settings.max_drafts,
+            "document": preamble.document(draft.number, draft.outcome.terms),
+        }
+
+    def _drafts(
+        self, machine: StateMachine, playbooks: Mapping[int, PointPlaybook]
+    ) -> list[DraftSight]:
+        deal, rules, seen = machine.deal, machine.rules, []
+        for draft in machine.drafts:
+            if asked := [party for party in draft.asked if party in playbooks]:
+                satisfaction = {
+                    party: own_figures(deal, rules, book, party, draft.points)["satisfaction"]
+                    for party, book in playbooks.items()
+                }
+                answers = {p: draft.answers[p].type for p in asked if p in draft.answers}
+                which = draft.number, draft.repeats, draft.points
+                seen.append(DraftSight(*which, asked, satisfaction, answers))
+        return seen
+
     def _own_outcome(self, outcome: Mapping[str, Any]) -> dict[str, Any]:
         public = {name: outcome[name] for name in Result.model_fields if name in outcome}
         return public | {"satisfaction": self._own(outcome["satisfaction"])}
@@ -182,36 +242,18 @@ class Reader:
         return {self.party: by_party[self.party]} if self.party in by_party else {}
 
 
-def closing_figures(resolution: Resolution, party: int) -> dict[str, Any]:
-    """What a party's `Closing` adds to the public agreement."""
-    by_clause = {
-        contest.clause.id: _figures(resolution, index, party)
-        for index, contest in enumerate(resolution.contests)
-    }
-    return {
-        "satisfaction": resolution.combination.overall[party] / 100,
-        "clause_satisfaction": {clause: each[1] for clause, each in by_clause.items()},
-        "stakes": {clause: each[0] for clause, each in by_clause.items()},
-    }
-
-
 def own_stakes(deal: PointDeal, party: str, playbook: Playbook) -> dict[str, dict[str, float]]:
     """By clause and party, for a reader that has the party's join and cannot afford the story."""
     index, positions = deal.parties.index(party, ()), point_playbook(deal, playbook).positions
     by_clause = zip(deal.clauses, positions, strict=True)
-    return {clause.id: {party: _own_stake(clause, own, index)} for clause, own in by_clause}
-
-
-def _own_stake(clause: PointClause, position: PointPosition, party: int) -> float:
-    """With the bias of the party's aim. That of its wish would tell it another party's limit."""
-    return stake(position.firmness, clause.bias(position.aim, party)) / 10_000
+    return {clause.id: {party: own_stake(clause, own, index)} for clause, own in by_clause}
 
 
 def _figures(resolution: Resolution, clause: int, party: int) -> tuple[float, float]:
     """What a party is told: its stake in a clause, and its satisfaction with the term."""
     contest = resolution.contests[clause]
     satisfaction = resolution.combination.with_clause(clause, party) / 100
-    return _own_stake(contest.clause, contest.positions[party], party), satisfaction
+    return own_stake(contest.clause, contest.positions[party], party), satisfaction
 
 
 def _requirements(

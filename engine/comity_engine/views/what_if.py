@@ -1,20 +1,22 @@
 """Deciding a logged negotiation again, under other settings or with other playbooks.
 
 A party keeps its recorded answers, silences and withdrawal for as long as each of its queries is
-the one that it really got. From the first that is not, the built-in strategy plays for it.
+the one that it really got. From the first that is not, the built-in strategy plays for it. So too
+with drafts: once one has other terms than the recorded one, it is taken as accepted.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from comity_contracts.commands import SetStrategy, Withdrawal
+from comity_contracts.commands import AcceptDraft, Cancel, Extend, SetStrategy, Withdrawal
 from comity_contracts.deal import Deal
-from comity_contracts.journal import Deadline
+from comity_contracts.journal import Deadline, Fail, RoundsEnded
 from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput
 from comity_engine.journal.story import Story
 from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
+from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import StateMachine
 from comity_engine.points.deal import point_deal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
@@ -52,7 +54,7 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
         if beside:
             beside.step(command)
         if isinstance(command, PointJoin) and command.party in others:
-            command = PointJoin(command.party, others[command.party])
+            command = replace(command, playbook=others[command.party])
         story.step(command)
     strayed: set[str] = set()
     built_in_from: dict[str, int] = {}
@@ -60,6 +62,7 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
         commands = next(waits, [])
         strayed |= _asked_otherwise(story.machine, beside, commands)
         _play_round(story, commands, strayed, built_in_from)
+    _play_drafts(story, recorded, others.keys())
     story.step(PointResolve())
     was, outcome = recorded.outcome, story.outcome
     assert was is not None
@@ -93,10 +96,12 @@ def _commands_by_wait(story: Story) -> Iterator[list[PointCommand]]:
                 commands.append(replace(step.command, delegates=False))
             case PointProposal():
                 commands.append(replace(step.command, delegated=False))
-            case command if not isinstance(command, SetStrategy):
+            case command if not isinstance(command, SetStrategy | Extend):
                 commands.append(command)
         if step.decision:
             yield commands
+            if isinstance(step.decision, RoundsEnded):
+                return
             commands = []
 
 
@@ -123,7 +128,7 @@ def _play_round(
         for command in commands:
             story.step(command)
         return
-    if isinstance(last, Withdrawal) and last.party not in strayed:
+    if isinstance(last, Cancel) or (isinstance(last, Withdrawal) and last.party not in strayed):
         story.step(last)
         return
     answers = {each.party: each for each in commands if isinstance(each, PointProposal)}
@@ -136,3 +141,44 @@ def _play_round(
             story.step(answers[party])
     if len(round.answers) < len(round.asks):
         story.step(Deadline(round=round.number), machine.deadline)
+
+
+def _play_drafts(story: Story, recorded: Story, changed: Collection[int]) -> None:
+    """A party whose playbook is `changed` accepts, as its answers went with the old one."""
+    machine, then, ending = story.machine, recorded.machine, recorded.steps[-2].command
+    as_recorded = then.drafts if then.had_all_rounds else None
+    while machine.wants_draft or machine.phase == "approving":
+        sent = len(machine.drafts)
+        is_last = as_recorded is not None and sent == len(as_recorded)
+        if machine.wants_draft:
+            is_cut_short = is_last and isinstance(ending, Cancel | Fail)
+            story.step(ending if is_cut_short else machine.next_terms())
+            continue
+        draft, same = machine.drafts[-1], (as_recorded or [])[sent - 1 : sent]
+        if [each.points for each in same] != [draft.points]:
+            as_recorded, is_last = None, False
+        may_be_silent = is_last and _ends_a_wait(ending, story, changed)
+        for party in draft.asked:
+            is_repeated = as_recorded and party not in changed and _repeats(story, same[0], party)
+            if not is_repeated or not (party in draft.answers or may_be_silent):
+                story.step(AcceptDraft(party=machine.deal.parties.names[party], draft=sent))
+            if machine.end:
+                break
+        if machine.phase == "approving" and machine.drafts[-1] is draft:
+            story.step(ending)
+
+
+def _ends_a_wait(command: PointCommand, story: Story, changed: Collection[int]) -> bool:
+    if isinstance(command, Withdrawal):
+        return story.machine.deal.parties.index(command.party, ()) not in changed
+    return isinstance(command, Deadline | Cancel | Fail)
+
+
+def _repeats(story: Story, recorded: PointDraft, party: int) -> bool:
+    """Gives the party's recorded answer, or its silence. False if the settings now refuse it."""
+    try:
+        if answer := recorded.answers.get(party):
+            story.step(answer)
+    except BadInput:
+        return False
+    return True

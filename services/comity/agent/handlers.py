@@ -126,9 +126,12 @@ class Handlers:
             log.error("declined", negotiation=invitation.negotiation, cause=cause)
             return _DECLINE
         log.info("joined", negotiation=invitation.negotiation, party=invitation.party)
+        join: dict[str, Any] = {"playbook": playbook.as_data()}
         if self.strategy is None and invitation.can_delegate:
-            return "join", {"playbook": playbook.as_data(), "strategy": "built_in"}
-        return "join", {"playbook": playbook.as_data()}
+            join["strategy"] = "built_in"
+        if invitation.approval:
+            join["approval"] = False
+        return "join", join
 
 
 async def _in_time(seat: Invitation | QueryEvent, work: Work, make_way: MakeWay) -> Reply | None:

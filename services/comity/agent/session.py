@@ -73,7 +73,11 @@ class Session:
             self._tickets[event.negotiation] = Ticket.of(event)
             handlers = self._handlers
             work = (
-                handlers.invited(event) if isinstance(event, Invitation) else handlers.asked(event)
+                handlers.invited(event)
+                if isinstance(event, Invitation)
+                else handlers.asked(event)
+                if event.type == "query"
+                else None
             )
 
         if event is None or work is None:

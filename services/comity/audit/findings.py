@@ -118,6 +118,7 @@ def _unfinished(so_far: Verified, published: Ledger | None) -> Finding:
     stage = {
         "joining": "while parties are joining",
         "rounds": f"in round {story.machine.round.number}",
+        "approving": f"while draft {len(story.machine.drafts)} waits for answers",
         "resolving": "before the resolver's entry",
     }[story.machine.phase]
     if published and (agreement := published.first_unmet(story.id)):

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from comity.cli.status import ExitStatus
-from comity.coordinator.timeouts import require_timeouts_within_retention
+from comity.coordinator.timeouts import require_timeouts_within_bounds
 from comity.files.load import load_any, load_deal, load_playbook, read_scenarios
 from comity.files.read import is_batch, read_document
 from comity.files.scenario import Scenario
@@ -56,7 +56,7 @@ def _check(file: Path) -> ExitStatus:
         advice = "add --deal DEAL to check it against its deal"
         return _tell(str(file), f"a playbook of the right shape; {advice}")
     try:
-        require_timeouts_within_retention(content.settings)
+        require_timeouts_within_bounds(content.settings)
     except BadInput as error:
         if file.is_file():  # a pipe cannot be read a second time, for the line
             raise read_document(file).refusal(error.problems) from None
@@ -79,7 +79,7 @@ def _check_batch(file: Path) -> ExitStatus:
         count, place = count + 1, f"{file}:{line}"
         if isinstance(scenario, Scenario):
             try:
-                require_timeouts_within_retention(scenario.settings)
+                require_timeouts_within_bounds(scenario.settings)
             except BadInput as error:
                 scenario = _placed(error, place)
         if isinstance(scenario, BadInput):

@@ -11,12 +11,18 @@ from msgspec.json import encode
 from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
 from comity.coordinator import announce
-from comity.coordinator.budget import playbook_budget, require_steps_fit
+from comity.coordinator.budget import (
+    playbook_budget,
+    record_limit,
+    require_drafts_fit,
+    require_steps_fit,
+)
 from comity.coordinator.memory import Memory, deal_bytes
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
-from comity.coordinator.timeouts import require_timeouts_within_retention
+from comity.coordinator.timeouts import require_timeouts_within_bounds
+from comity.coordinator.worded_deals import digest_of
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
 from comity_contracts.commands import Open
@@ -37,10 +43,10 @@ class _CheckedOpening:
 
     def __init__(self, opening: Open, traceparent: str | None) -> None:
         self.id, self.metadata = opening.negotiation, opening.metadata
-        self.traceparent = traceparent
+        self.traceparent, self.opener = traceparent, opening.opener
         self.deal, self.agents = assign_agents(opening.deal, opening.agents)
         with inside("deal"):
-            require_timeouts_within_retention(opening.deal.settings)
+            require_timeouts_within_bounds(opening.deal.settings)
         self.deal_data = opening.deal.as_data()
         self.notes_json = encode([self.agents, self.metadata], order="sorted")
         self.fingerprint = self._fingerprint(comparable(self.deal_data))
@@ -106,7 +112,7 @@ class Admission:
             raise Refuse("busy", f"partition {context.partition} {cause}; try again later")
         inboxes = await _inboxes(context, opening.agents.values())
         try:
-            negotiation = self._begin(opening, _record_limit(context, inboxes))
+            negotiation = self._begin(opening, record_limit(context, inboxes))
         except TooLarge as error:
             raise Refuse("too_large", f"the deal is too large for the bus: {error}") from None
         context.outbox.note("opened", opening.id, parties=len(inboxes))
@@ -120,14 +126,16 @@ class Admission:
 
     def _begin(self, opening: _CheckedOpening, limit: int) -> OpenNegotiation:
         context, agents, now = self._context, opening.agents, self._context.now()
-        deal = Raw(encode(opening.deal_data, order="sorted"))
+        deal = encode(opening.deal_data, order="sorted")
         bare_deal = encode(without_wording(opening.deal_data))
         budget = playbook_budget(opening.deal, limit, len(bare_deal), len(opening.notes_json))
         require_steps_fit(opening.deal, limit, len(deal), len(opening.notes_json))
-        self._require_room(deal_bytes(bare_deal))
+        if opening.deal.settings.signatures:
+            require_drafts_fit(opening.deal, limit, len(deal), len(opening.notes_json))
+        self._require_room(deal_bytes(bare_deal) + len(deal))
         machine, chain = StateMachine(opening.id, opening.deal, now), Chain(opening.id)
-        rules = machine.rules.version
-        line = chain.open(now, self._entropy(16).hex(), rules, deal, agents, opening.metadata)
+        rules, salt = machine.rules.version, self._entropy(16).hex()
+        line = chain.open(now, salt, rules, Raw(deal), agents, opening.metadata, opening.opener)
         record = OpeningRecord(
             negotiation=opening.id,
             opening=chain.opening,
@@ -140,11 +148,14 @@ class Admission:
             traceparent=opening.traceparent,
             playbook_budget_bytes=budget,
             rules=rules,
+            worded_deal=digest_of(deal),
         )
-        negotiation = OpenNegotiation(context.store, record, Journal(machine, chain))
+        negotiation = OpenNegotiation(
+            context.store, record, Journal(machine, chain, trusts_resolver=True)
+        )
         entry = announce.journal_entry(context, negotiation, line)
-        context.outbox.send([entry, *announce.invitations(context, negotiation, deal)])
-        self._open.add(negotiation, Raw(encode(record)))
+        context.outbox.send([entry, *announce.invitations(context, negotiation, deal, agents)])
+        self._open.add(negotiation, deal)
         return negotiation
 
 
@@ -156,13 +167,3 @@ async def _inboxes(context: Context, agents: Iterable[str]) -> list[str]:
             way_out = f"start it, or run `comity topics --agent {agent}`"
             raise Refuse("no_inbox", f"the agent {quoted(agent)} has no inbox; {way_out}")
     return list(inboxes)
-
-
-def _record_limit(context: Context, inboxes: list[str]) -> int:
-    """The smallest among the topics that a negotiation passes through."""
-    topics, most = context.topics, context.layout.max_record_bytes
-    passes_through = (
-        *(topics.proposals, topics.journal, topics.resolutions, topics.agreements),
-        *(topics.state("coordinator"), topics.state("resolver"), *inboxes),
-    )
-    return min(most, *[context.outbox.limits.get(topic, most) for topic in passes_through])

@@ -1,12 +1,14 @@
 """Whether a deal will fit on the bus at every later step, and what that leaves for playbooks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from msgspec.json import encode
 
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.processor.outbox import TooLarge, step_limit
-from comity_contracts.limits import MAX_DIGITS
+from comity.processor.stage import Context
+from comity_contracts.limits import MAX_DIGITS, MAX_SIGNATURE_CHARACTERS
 from comity_engine import Number, PointDeal
 
 _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
@@ -22,7 +24,19 @@ class Sizes:
     """Of all parties in one round, as the journal has them."""
     proposal: int = 0
     outcome: int = 0
+    figures: int = 0
+    """Of one party, in its closing."""
     least_playbook: int = 0
+
+
+def record_limit(context: Context, inboxes: Iterable[str]) -> int:
+    """The smallest among the topics that a negotiation passes through."""
+    topics, most = context.topics, context.layout.max_record_bytes
+    passes_through = (
+        *(topics.proposals, topics.journal, topics.resolutions, topics.agreements),
+        *(topics.state("coordinator"), topics.state("resolver"), *inboxes),
+    )
+    return min(most, *[context.outbox.limits.get(topic, most) for topic in passes_through])
 
 
 def sizes_of(deal: PointDeal) -> Sizes:
@@ -41,6 +55,7 @@ def sizes_of(deal: PointDeal) -> Sizes:
             sizes.asks += offers + parties * (60 + name)
             sizes.proposal += name + 2 * value + 4
         sizes.outcome += 120 + 3 * name + value + 3 * names + 8 * parties
+        sizes.figures += 2 * name + 20
         sizes.least_playbook += 45 + name + value
     return sizes
 
@@ -72,3 +87,15 @@ def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_byt
         if fixed + size > limit:
             raise TooLarge(f"{what} could take {fixed + size:,} bytes, and the limit is {limit:,}")
     return min((limit - fixed - handover) // parties, limit - fixed - sizes.asks)
+
+
+def require_drafts_fit(deal: PointDeal, limit: int, deal_bytes: int, notes_bytes: int) -> None:
+    """A draft holds the whole deal, and so does the certificate, in a handover or a closing."""
+    parties, sizes = len(deal.parties.names), sizes_of(deal)
+    consents = parties * (MAX_SIGNATURE_CHARACTERS + 400) + len(encode(deal.parties.names))
+    each = _FIELDS_BYTES + 2 * notes_bytes + deal_bytes + 2 * sizes.outcome + consents
+    if (handover := each + parties * sizes.figures) > limit:
+        raise TooLarge(f"its certificate could take {handover:,} bytes, and the limit is {limit:,}")
+    if (total := (parties + 1) * each) > (most := step_limit(limit)):
+        cause = f"could take {total:,} bytes for all parties together, and the limit is {most:,}"
+        raise TooLarge(f"its drafts {cause}")

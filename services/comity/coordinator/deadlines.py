@@ -35,6 +35,11 @@ class Deadlines:
         if len(self._heap) > 4 * len(self._by_key) + 1000:
             self._rebuild()
 
+    def extend(self, negotiation: OpenNegotiation, ms: int) -> None:
+        """One that has yet to start will be taken from the step that was just kept."""
+        if negotiation.deadline is not None:
+            self._move(negotiation, ms)
+
     def put_off(self, negotiation: OpenNegotiation, ms: int) -> None:
         negotiation.put_off_ms = ms
         self._move(negotiation, ms)

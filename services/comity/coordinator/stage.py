@@ -17,12 +17,22 @@ from comity.coordinator.memory import Memory
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.parsing import parse
 from comity.coordinator.refusals import Refuse, check_route, check_ticket
+from comity.coordinator.reminders import Reminders
+from comity.coordinator.room import require_room_for_drafts, require_room_for_playbook
 from comity.coordinator.stored import OpenNegotiation
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Interrupted, Service, read_from_service
 from comity.runtime.logs import whereabouts
-from comity_contracts.commands import TICKETED_COMMANDS, Hold, Open, Release, Tick
-from comity_contracts.events import Handback
+from comity_contracts.commands import (
+    OPENERS_COMMANDS,
+    TICKETED_COMMANDS,
+    Open,
+    Remind,
+    Tick,
+)
+from comity_contracts.events import Handback, Receipt
+from comity_contracts.journal import Drafted
+from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, quoted
 
 _TICK = Tick().model_dump_json().encode()
@@ -47,9 +57,10 @@ class Coordinator:
     def __init__(self, context: Context, settings: ServiceSettings, entropy: Entropy) -> None:
         self._context = context
         self._open = OpenNegotiations(context)
-        memory = Memory(settings.max_open_bytes, context.held_bytes)
+        memory = self._memory = Memory(settings.max_open_bytes, context.held_bytes)
         self._admission = Admission(context, self._open, settings.max_open, memory, entropy)
-        self._bargaining = Bargaining(context, self._open, memory)
+        self._bargaining = Bargaining(context, self._open)
+        self._reminders = Reminders(context, self._open)
         self._next_tick = 0
 
     @property
@@ -70,7 +81,7 @@ class Coordinator:
     async def handle(self, record: Incoming) -> bool:
         context, envelope = self._context, None
         if record.topic == context.topics.handbacks:
-            self._take_back(record)
+            await self._take_back(record)
             return True
         is_opening = record.topic == context.topics.openings
         if not is_opening and (overdue := self._overdue_at(record)):
@@ -78,6 +89,8 @@ class Coordinator:
             return False
         try:
             envelope = read_event(record)
+            if envelope.type == "remind" and not is_opening:
+                return await self._reminders.remind(validate(Remind, envelope.data).agent)
             await (self._opening if is_opening else self._command)(record, envelope)
         except Interrupted:
             raise
@@ -115,19 +128,45 @@ class Coordinator:
         is_ours = record.partition == self._context.partition
         return earliest[1] if earliest and is_ours and earliest[0] < record.timestamp else None
 
-    def _take_back(self, record: Incoming) -> None:
-        if handback := read_from_service(self._context, Handback, record):
-            held = self._open.by_key.get(handback.negotiation.encode())
-            if held and held.is_handed_over and held.record.opening == handback.opening:
+    async def _take_back(self, record: Incoming) -> None:
+        if not (handback := read_from_service(self._context, Handback, record)):
+            return
+        held = self._open.by_key.get(handback.negotiation.encode())
+        if not held or held.record.opening != handback.opening:
+            return
+        if handback.outcome is None:
+            if held.is_handed_over:
                 self._open.close(held)
+        elif held.last.waits_for == "draft" and handback.draft == held.last.draft + 1:
+            drafted = Drafted(failure=handback.failure, outcome=handback.outcome)
+            await self._bargaining.take(held, drafted, record.timestamp)
 
     async def _opening(self, record: Incoming, envelope: Envelope) -> None:
+        if envelope.type in OPENERS_COMMANDS:
+            await self._from_opener(record, envelope)
+            return
         if envelope.type != "open":
             raise BadInput.at(("type",), f"{quoted(envelope.type)} does not belong on `openings`")
         with self._admission.reading(record):
             opening = parse(Open, envelope.data, record, self._context.layout)
             check_route(self._context, record, opening.negotiation)
             await self._admission.consider(record, envelope, opening)
+
+    async def _from_opener(self, record: Incoming, envelope: Envelope) -> None:
+        context = self._context
+        command = parse(OPENERS_COMMANDS[envelope.type], envelope.data, record, context.layout)
+        negotiation = self._addressed(record, command.negotiation)
+        await self._bargaining.take(negotiation, command, record.timestamp)
+        is_open = negotiation.key in self._open.by_key
+        receipt = Receipt(
+            negotiation=command.negotiation,
+            metadata=negotiation.record.metadata,
+            command=envelope.id,
+            opening=negotiation.record.opening,
+            state="open" if is_open else "ended",
+            deadline=negotiation.last.deadline if is_open else None,
+        )
+        refusals.send_receipt(context, record, receipt, envelope.traceparent)
 
     async def _command(self, record: Incoming, envelope: Envelope) -> None:
         if envelope.type == "tick":
@@ -140,13 +179,21 @@ class Coordinator:
         )
         negotiation = self._addressed(record, command.negotiation)
         party = check_ticket(negotiation, command)
-        self._open.holds.resume(negotiation, record.timestamp)
-        if isinstance(command, Hold | Release):
-            self._open.holds.take(negotiation, party, command)
+        if command.type == "keep_time" or command.type == "time_up":
+            self._open.gateway_time.resume(negotiation, record.timestamp)
+            self._open.gateway_time.take(negotiation, party, command)
             return
-        if envelope.type == "join":
-            self._bargaining.require_room(len(record.value or b""))
-        await self._bargaining.take(negotiation, command, record.timestamp)
+        try:
+            if command.type == "join" or command.type == "counter":
+                size = len(record.value or b"")
+                require_room_for_playbook(self._memory, negotiation, command.playbook, size)
+            if command.type == "join" and command.approval:
+                require_room_for_drafts(self._context, negotiation)
+            await self._bargaining.take(negotiation, command, record.timestamp)
+        except Refuse as refuse:
+            if command.type in ("counter", "hold") and refuse.code != "late":
+                await self._reminders.after_refusal(negotiation, party, refuse.cause)
+            raise
 
     def _addressed(self, record: Incoming, id: str) -> OpenNegotiation:
         key = id.encode()

@@ -5,20 +5,24 @@ to, so what a round writes is as small as the round. The state machine is worked
 when it is next needed, which keeps a restart quick, and every hash is checked on the way.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from hmac import compare_digest
 from typing import Literal
 
 from msgspec import Raw, Struct
-from msgspec.json import Decoder, encode
+from msgspec.json import Decoder, decode, encode
 
 from comity.coordinator.memory import deal_bytes, step_bytes
+from comity.coordinator.worded_deals import stored_deal
 from comity.errors import BadInput, ComityError
 from comity.processor.store import Store
 from comity_engine import (
     Chain,
     Diverged,
     Journal,
+    Preamble,
     RawEntry,
     StateMachine,
     read_deal,
@@ -27,6 +31,9 @@ from comity_engine import (
 
 _HANDBACK_MS = 86_400_000
 """How long a negotiation keeps its place for a handback, so that a lost one blocks no other."""
+
+
+WaitsFor = Literal["parties", "coordinator", "draft", "resolver"]
 
 
 class OpeningRecord(Struct):
@@ -44,6 +51,8 @@ class OpeningRecord(Struct):
     traceparent: str | None
     playbook_budget_bytes: int
     rules: int = 1
+    worded_deal: str | None = None
+    """Its digest. State of version 1 kept no wording, so those negotiations can have no drafts."""
 
 
 class StoredStep(Struct, omit_defaults=True):
@@ -58,15 +67,27 @@ class StoredStep(Struct, omit_defaults=True):
     round: int
     deadline: int
     journal_version: int = 1
-    waits_for: Literal["parties", "coordinator", "resolver"] = "parties"
+    waits_for: WaitsFor = "parties"
+    """The resolver gives a `draft` too, but then the negotiation goes on."""
     absent_ms: int = 0
     """How long the partition had been out of service when this wait began."""
+    draft: int = 0
+    """How many have been sent."""
 
 
 class _Command(Struct):
     type: str
     party: str = ""
     playbook: Raw = Raw()
+
+
+@dataclass(slots=True)
+class SentAgain:
+    """How often a party has been sent what it now owes an answer to. It is not stored."""
+
+    reminders: int = 0
+    not_before: int = 0
+    refusals: int = 0
 
 
 _read_step = Decoder(StoredStep).decode
@@ -81,7 +102,7 @@ class RestoreDiffers(ComityError):
 class OpenNegotiation:
     __slots__ = (
         *("_journal", "_store", "deadline", "held_bytes", "key", "last", "length"),
-        *("put_off_ms", "record"),
+        *("put_off_ms", "record", "sent_again"),
     )
 
     def __init__(self, store: Store, record: OpeningRecord, journal: Journal | None) -> None:
@@ -95,6 +116,7 @@ class OpenNegotiation:
         is on the bus."""
         self.put_off_ms = 0
         """The part of the deadline that is a wait for a gateway."""
+        self.sent_again: defaultdict[str, SentAgain] | None = None
 
     @classmethod
     def all_in(cls, store: Store) -> Iterator["OpenNegotiation"]:
@@ -119,6 +141,19 @@ class OpenNegotiation:
         self._journal = self._journal or self._restore()
         return self._journal
 
+    @property
+    def worded_deal(self) -> bytes:
+        assert self.record.worded_deal
+        return stored_deal(self._store, self.record.worded_deal)
+
+    def preamble(self) -> Preamble:
+        record, deal = self.record, decode(self.worded_deal)
+        return Preamble(record.negotiation, record.opening, record.metadata, deal, record.agents)
+
+    def sent_again_to(self, party: str) -> SentAgain:
+        self.sent_again = self.sent_again or defaultdict(SentAgain)
+        return self.sent_again[party]
+
     def holder_of(self, ticket: str) -> str | None:
         """The party that a ticket was issued to."""
         shown, tickets = ticket.encode(), self.record.tickets
@@ -135,18 +170,20 @@ class OpenNegotiation:
         deadline = chain.at + _HANDBACK_MS if machine.end else machine.deadline
         self.last = StoredStep(
             *(command, chain.head, chain.at, machine.round.number, deadline, chain.version),
-            "resolver" if machine.end else "coordinator" if machine.delegated else "parties",
-            absent_ms,
+            *(_waits_for(machine), absent_ms, len(machine.drafts)),
         )
         self._store.put(self._key(self.length), stored := encode(self.last))
         self._count(stored)
-        if machine.end:
+        if self.is_handed_over:
             self._journal = None
 
-    def playbooks(self, latest: Raw) -> dict[str, Raw]:
-        """As they were written at the joins, of which the `latest` command may be one."""
-        commands = map(_read_command, [*(step.command for step in self._steps(1)), latest])
-        return {each.party: each.playbook for each in commands if each.type == "join"}
+    def playbooks(self, *unstored: Raw) -> dict[str, object]:
+        """As they were written at a counter, or else at the joins, which may be `unstored` yet."""
+        commands = map(_read_command, [*(step.command for step in self._steps(1)), *unstored])
+        joined = {each.party: each.playbook for each in commands if each.type == "join"}
+        machine = self.journal.machine
+        names, countered = machine.deal.parties.names, machine.countered.items()
+        return {**joined, **{names[party]: each.as_data() for party, each in countered}}
 
     def drop(self) -> None:
         for number in range(self.length):
@@ -162,7 +199,9 @@ class OpenNegotiation:
         chain = Chain(id, first.journal_version, 1, first.head, first.at)
         try:
             _, deal = read_deal(bytes(record.deal))
-            journal = Journal(StateMachine(id, deal, first.at, record.rules), chain)
+            journal = Journal(
+                StateMachine(id, deal, first.at, record.rules), chain, trusts_resolver=True
+            )
             for step in steps:
                 journal.apply(
                     RawEntry(
@@ -185,3 +224,9 @@ class OpenNegotiation:
 
     def _key(self, number: int) -> bytes:
         return b"%d:%b" % (number, self.key)
+
+
+def _waits_for(machine: StateMachine) -> WaitsFor:
+    if machine.end:
+        return "draft" if machine.wants_draft else "resolver"
+    return "coordinator" if machine.delegated else "parties"

@@ -11,6 +11,7 @@ from comity.embedded.turn import Turn
 from comity.files.load import Source, load
 from comity.files.overrides import with_settings
 from comity.files.scenario import Scenario
+from comity_contracts.approval import Approve
 from comity_contracts.outcome import Outcome
 from comity_contracts.strategy import Strategy
 from comity_engine import Story
@@ -22,25 +23,28 @@ def negotiate(
     scenario: Source | Scenario,
     strategies: Mapping[str, Strategy] | None = None,
     *,
+    approvals: Mapping[str, Approve] | None = None,
     id: str = DEFAULT_ID,
     settings: OtherSettings | None = None,
     log: str | PathLike[str] | None = None,
 ) -> Outcome:
     """Plays every party of a scenario. Those without a strategy use the built-in one.
 
+    A party in `approvals` is bound only by a draft that its function accepts.
     `settings` take the place of the scenario's own, and `log` names a new file for `replay`.
     """
     loaded = _loaded(scenario, settings)
     if log is None:
-        return _logged_outcome(play(loaded, strategies, id), None)
+        return _logged_outcome(play(loaded, strategies, id, approvals), None)
     with _log_writer(log) as writer:
-        return _logged_outcome(play(loaded, strategies, id), writer)
+        return _logged_outcome(play(loaded, strategies, id, approvals), writer)
 
 
 async def negotiate_async(
     scenario: Source | Scenario,
     strategies: Mapping[str, Strategy] | None = None,
     *,
+    approvals: Mapping[str, Approve] | None = None,
     id: str = DEFAULT_ID,
     settings: OtherSettings | None = None,
     log: str | PathLike[str] | None = None,
@@ -53,7 +57,9 @@ async def negotiate_async(
 
     from comity.embedded.side_by_side import consult_all
 
-    playing = await to_thread(lambda: Playing(_loaded(scenario, settings), strategies, id))
+    playing = await to_thread(
+        lambda: Playing(_loaded(scenario, settings), strategies, id, approvals)
+    )
     with nullcontext() if log is None else _log_writer(log) as writer:
         turns: list[Turn] = []
         while turns := await to_thread(playing.advance, turns):
@@ -62,10 +68,13 @@ async def negotiate_async(
 
 
 def play(
-    scenario: Scenario, strategies: Mapping[str, Strategy] | None = None, id: str = DEFAULT_ID
+    scenario: Scenario,
+    strategies: Mapping[str, Strategy] | None = None,
+    id: str = DEFAULT_ID,
+    approvals: Mapping[str, Approve] | None = None,
 ) -> Story:
     """Plays every party to the end. The story that comes back is closed."""
-    playing = Playing(scenario, strategies, id)
+    playing = Playing(scenario, strategies, id, approvals)
     turns = playing.advance(())
     while turns:
         turns = playing.advance(map(Turn.consult, turns))

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Mapping
 from comity.embedded.turn import Turn, now
 from comity.errors import BadInput, StrategyError
 from comity.files.scenario import Scenario
+from comity_contracts.approval import Approve
 from comity_contracts.commands import Withdrawal
 from comity_contracts.journal import Deadline, Resolve
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
+from comity_contracts.query import Query
 from comity_contracts.strategy import Strategy, Withdraw, proposal_for
 from comity_engine import StateMachine, Story
 
@@ -16,48 +18,67 @@ _RESOLVE = Resolve.model_construct()
 
 
 class Playing:
-    __slots__ = ("_strategies", "story")
+    __slots__ = ("_approving", "_strategies", "story")
 
     def __init__(
-        self, scenario: Scenario, strategies: Mapping[str, Strategy] | None, id: str
+        self,
+        scenario: Scenario,
+        strategies: Mapping[str, Strategy] | None,
+        id: str,
+        approvals: Mapping[str, Approve] | None = None,
     ) -> None:
         points = scenario.in_points()
         parties = points.deal.parties
         custom = parties.all_indexed(strategies, ("strategies",)) if strategies else {}
         self._strategies = {parties.names[party]: each for party, each in custom.items()}
         story = Story(scenario, StateMachine(require_negotiation_id(id), points.deal, now()))
+        approvers = parties.all_indexed(approvals, ("approvals",)) if approvals else {}
         for party, playbook in enumerate(points.playbooks):
-            story.join(party, points.sources[party], playbook, delegates=party not in custom)
-        self.story = story
+            approval = party in approvers or None
+            story.join(party, points.sources[party], playbook, party not in custom, approval)
+        self.story, self._approving = story, None
+        if approvers or points.deal.settings.signatures:
+            from comity.embedded.approving import Approving  # most runs do without
+
+            functions = {parties.names[party]: each for party, each in approvers.items()}
+            self._approving = Approving(story, functions)
 
     def advance(self, consulted: Iterable[Turn]) -> list[Turn]:
-        """Ends the round of the turns given. Gives the next turns, or none once it is closed."""
+        """Takes the answers of the turns given. Gives the next turns, or none once it is closed."""
         story, machine = self.story, self.story.machine
-        self._end_round(consulted)
+        self._take_all(consulted)
         story.answer_delegated(now())
+        if self._approving:
+            if machine.wants_draft:
+                story.step(machine.next_terms(), now())
+            if machine.phase == "approving":
+                return self._approving.turns()
         if machine.phase != "rounds":
             story.take(_RESOLVE)
             return []
         timeout = float(story.deal.settings.round_timeout)
         agents = {party: party for party in story.deal.parties}
         return [
-            Turn(self._strategies[party], query | {"agents": agents}, timeout)
+            Turn(self._strategies[party], Query, query | {"agents": agents}, timeout)
             for party, query in machine.queries().items()
         ]
 
-    def _end_round(self, consulted: Iterable[Turn]) -> None:
-        story, is_over = self.story, True
+    def _take_all(self, consulted: Iterable[Turn]) -> None:
+        story, was_late = self.story, False
         for turn in consulted:
-            if is_over := self._take(turn):
-                break
-        if not is_over:
+            was_late |= not turn.is_in_time
+            if isinstance(turn.question, Query):
+                if self._take(turn, turn.question):
+                    return
+            elif turn.is_in_time and self._approving and self._approving.take(turn, turn.question):
+                return
+        if was_late:
             # Turns are timed by the monotonic clock, and the wall clock may have fallen behind it.
             at = max(now(), story.machine.deadline)
             story.take(Deadline(round=story.machine.round.number), at)
 
-    def _take(self, turn: Turn) -> bool:
+    def _take(self, turn: Turn, query: Query) -> bool:
         """Takes a strategy's answer, unless it came too late. True if that ends the round."""
-        query = turn.query
         place = f"the strategy of {quoted(query.party)}, in round {query.round}"
         if isinstance(turn.error, Withdraw):
             return bool(self.story.take(Withdrawal(party=query.party), now()))

@@ -1,4 +1,4 @@
-"""Calling a round's strategies all at once, from the running event loop."""
+"""Calling the functions of a round or a draft all at once, from the running event loop."""
 
 import asyncio
 from contextlib import suppress
@@ -25,7 +25,7 @@ async def consult_all(turns: list[Turn]) -> list[Turn]:
 async def _consult(turn: Turn) -> Turn:
     with suppress(TimeoutError):  # the strategy's own is caught inside, as its error
         async with asyncio.timeout(turn.timeout_s) as limit:
-            with turn.timed() as query:
-                turn.answer = await call(turn.strategy, query)
+            with turn.timed() as question:
+                turn.answer = await call(turn.function, question)
     turn.is_in_time &= not limit.expired()  # it may have caught its cancellation
     return turn

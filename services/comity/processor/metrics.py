@@ -45,6 +45,7 @@ class Metrics:
         self._counted = {
             "opened": counter("openings", "Negotiations opened"),
             "round": counter("rounds", "Rounds begun"),
+            "draft": counter("drafts", "Drafts sent for approval"),
             "deadline": counter("deadlines", "Deadlines that somebody missed"),
             "dead letter": counter("dead_letters", "Records that could not be read or delivered"),
         }

@@ -1,5 +1,6 @@
 """The records that close a negotiation. Each is an event of the contracts."""
 
+from msgspec import Raw
 from msgspec.json import encode
 
 from comity.bus.records import Outgoing
@@ -7,6 +8,13 @@ from comity.processor.stage import Context
 from comity_contracts.events import Handback, Handover
 from comity_contracts.versions import WIRE_VERSION
 from comity_engine import Chain, Conclusion
+
+_NEAREST_FIRST_REASON = {
+    "requirements": "walk_away",
+    "rejected": "withdrawn",
+    "cancelled": "withdrawn",
+}
+"""An agent is answered in the words that it spoke, and those of 0.1.0 refuse any other."""
 
 
 def closing_records(
@@ -33,15 +41,30 @@ def closing_records(
         outbox.event(topics.journal, key, "entry", entry_id, line, trace),
         outbox.event(topics.agreements, key, "agreement", agreement_id, encode(agreement), trace),
     ]
+    closing = agreement | {"type": "closing", "all_joined": handover.all_joined}
+    if handover.certificate and not conclusion.failure:
+        closing["certificate"] = Raw(handover.certificate.model_dump_json())
     for party, agent in handover.agents.items():
-        own = {"type": "closing", "party": party, **conclusion.figures.get(party, {})}
-        id, value = f"{opening}-closing-{agent}", encode(agreement | own)
+        own = {"party": party, **conclusion.figures.get(party, {})}
+        if (reason := conclusion.outcome.reason) and party in handover.on_first_reasons:
+            own["reason"] = _NEAREST_FIRST_REASON.get(reason, reason)
+        id, value = f"{opening}-closing-{agent}", encode(closing | own)
         records.append(outbox.for_agent(agent, key, "closing", id, value, trace))
     return records
 
 
-def handback(context: Context, handover: Handover, trace: str | None) -> Outgoing:
+def handback(
+    context: Context, handover: Handover, trace: str | None, draft: Conclusion | None = None
+) -> Outgoing:
     id, opening = handover.negotiation, handover.opening
-    value = Handback(negotiation=id, metadata=handover.metadata, opening=opening).model_dump_json()
-    topic, event_id = context.topics.handbacks, f"{opening}-handback"
-    return context.outbox.event(topic, id.encode(), "handback", event_id, value.encode(), trace)
+    event = Handback(
+        negotiation=id,
+        metadata=handover.metadata,
+        opening=opening,
+        draft=handover.draft,
+        outcome=draft.outcome if draft else None,
+        failure=draft.failure if draft else None,
+    )
+    topic, value = context.topics.handbacks, event.model_dump_json().encode()
+    event_id = f"{opening}-handback-{handover.journal_length}"
+    return context.outbox.event(topic, id.encode(), "handback", event_id, value, trace)

@@ -37,7 +37,8 @@ def conclude(handover: bytes) -> Conclusion:
 
 @dataclass(slots=True, repr=False)
 class _Search:
-    opening: str
+    name: str
+    """It starts with the opening's id."""
     handover: bytes
     """As JSON, which takes a small part of the memory that the model would."""
     conclusion: Future[Conclusion] = field(default_factory=Future)
@@ -58,14 +59,14 @@ class Pool:
         for is_brief in [False] * processes + [True]:
             Thread(target=self._serve, args=[is_brief], name="comity-search", daemon=True).start()
 
-    def submit(self, opening: str, handover: bytes) -> Future[Conclusion]:
+    def submit(self, name: str, handover: bytes) -> Future[Conclusion]:
         """A partition that starts again asks for the same conclusions, and gets those under way."""
         with self._changed:
-            if opening not in self._unfinished:
-                self._new.append(search := _Search(opening, handover))
-                self._unfinished[opening] = search.conclusion
+            if name not in self._unfinished:
+                self._new.append(search := _Search(name, handover))
+                self._unfinished[name] = search.conclusion
                 self._changed.notify_all()
-            return self._unfinished[opening]
+            return self._unfinished[name]
 
     def close(self) -> None:
         """The next owner finds what is unfinished in the store."""
@@ -84,15 +85,13 @@ class Pool:
             except (BrokenProcessPool, MemoryError, OSError, ImportError) as error:
                 process = None
                 if not is_brief:
-                    log.warning(
-                        "search crashed", opening=search.opening, cause=type(error).__name__
-                    )
+                    log.warning("search crashed", opening=search.name, cause=type(error).__name__)
                     time.sleep(_AFTER_CRASH_S)
             except Exception as error:
                 search.conclusion.set_exception(error)
             with self._changed:
                 if search.conclusion.done():
-                    del self._unfinished[search.opening]
+                    del self._unfinished[search.name]
                 else:
                     self._long.append(search)
                 self._idle += not is_brief

@@ -20,14 +20,14 @@ from comity.processor.stage import Context, Service, read_from_service
 from comity.resolver.announce import closing_records, handback
 from comity.runtime.logs import whereabouts
 from comity_contracts.events import Handover
-from comity_contracts.journal import ResolverFailure
 from comity_contracts.model import validate
+from comity_contracts.outcome import ResolverFailure
 from comity_engine import Conclusion, NeedsTime, require_known_rules
 
 Here = Callable[[Handover], Conclusion]
 """Raises `NeedsTime` for what must be decided elsewhere."""
 Elsewhere = Callable[[str, bytes], Future[Conclusion]]
-"""Takes the opening's id, and the handover as JSON."""
+"""Takes a name for the search, and the handover as JSON."""
 
 _SOONEST_LOOK_MS, _LATEST_LOOK_MS = 2, 20
 _QUICKLY = partial(Conclusion.of, quick=True)
@@ -64,11 +64,11 @@ class Resolver:
         self.held_bytes = 0
         self._moved_at = 0
         """When the last search began or ended."""
-        for _, value in context.store.items():
+        for key, value in context.store.items():
             parked = msgspec.json.decode(value, type=_Parked)
             handover = validate(Handover, msgspec.json.decode(parked.handover))
             require_known_rules(handover.rules)
-            self._search(handover, bytes(parked.handover), parked.traceparent)
+            self._search(key, handover, bytes(parked.handover), parked.traceparent)
 
     @property
     def open_count(self) -> int:
@@ -120,22 +120,27 @@ class Resolver:
         return now + max(_SOONEST_LOOK_MS, min(_LATEST_LOOK_MS, (now - self._moved_at) // 16))
 
     def _park(self, handover: Handover, value: bytes, trace: str | None) -> None:
-        context, key = self._context, handover.opening.encode()
+        context, key = self._context, f"{handover.opening}-{handover.journal_length}".encode()
+        if key in self._pending:  # the coordinator has asked for the same draft again
+            return
         parked = encode(_Parked(msgspec.Raw(value), trace))
         size = len(parked) + RECORD_OVERHEAD_BYTES
         context.outbox.require_room(context.topics.state("resolver"), size)
         context.store.put(key, parked)
-        self._search(handover, value, trace)
+        self._search(key, handover, value, trace)
         self._moved_at = context.now()
 
-    def _search(self, handover: Handover, value: bytes, trace: str | None) -> None:
+    def _search(self, key: bytes, handover: Handover, value: bytes, trace: str | None) -> None:
         rest = handover.model_copy(update={"deal": None, "playbooks": {}, "common_offers": []})
-        pending = _Pending(rest, trace, self._elsewhere(handover.opening, value), 2 * len(value))
-        self._pending[handover.opening.encode()] = pending
+        pending = _Pending(rest, trace, self._elsewhere(key.decode(), value), 2 * len(value))
+        self._pending[key] = pending
         self.held_bytes += pending.size
 
     async def _close(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         context = self._context
+        if handover.draft:
+            self._hand_back_draft(handover, conclusion, trace)
+            return
         await context.look_up([context.topics.inbox(agent) for agent in handover.agents.values()])
         try:
             self._publish(handover, conclusion, trace)
@@ -152,6 +157,14 @@ class Resolver:
             rounds=outcome.rounds,
             seconds=(max(handover.at, context.now()) - handover.opened_at) / 1000,
         )
+
+    def _hand_back_draft(self, handover: Handover, draft: Conclusion, trace: str | None) -> None:
+        context = self._context
+        try:
+            context.outbox.send([handback(context, handover, trace, draft)])
+        except TooLarge as error:
+            draft = self._failed(handover, "too_large", str(error))
+            context.outbox.send_what_fits([handback(context, handover, trace, draft)])
 
     def _publish(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         """A deal is made only if every party can be told. A no-deal waits for no inbox."""

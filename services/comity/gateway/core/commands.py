@@ -73,7 +73,7 @@ class Commands:
         await asyncio.gather(*(self._hold(row, each, "joining") for row, each in invited if each))
 
     async def _hold(self, row: SeatRow, ticket: Ticket, phase: str) -> None:
-        record = command_record(self.topics, row.reader, ticket, "hold", {"phase": phase})
+        record = command_record(self.topics, row.reader, ticket, "keep_time", {"phase": phase})
         await self.producer.send(record)
 
     async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> None:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from decimal import Decimal
 from hashlib import sha256
 
 from msgspec.json import encode
@@ -17,7 +16,7 @@ from comity.bus.records import Incoming, passed_over_if_unreadable
 from comity.errors import BadInput
 from comity.gateway.core.copies import Copy
 from comity.gateway.core.index import OPERATOR, Index, place_of
-from comity_contracts.deal import deadline_for
+from comity_contracts.deal import Timeouts, deadline_for
 from comity_engine import Outline, Reader
 
 _TITLE_CHARACTERS = 200
@@ -35,7 +34,7 @@ class _Unfinished:
     partition: int
     readers: dict[str, Reader]
     """By agent."""
-    timeouts: tuple[Decimal, Decimal]
+    timeouts: Timeouts
     round: int = 0
     deadline: int | None = None
     size: int = 0
@@ -131,8 +130,8 @@ class Indexer:
         deal, agents, metadata = entry.command.deal, entry.command.agents, entry.command.metadata
         if deal is None:
             return None
-        timeouts = deal.settings.join_timeout, deal.settings.round_timeout
-        opening, deadline = entry.opening, deadline_for(0, entry.at, *timeouts)
+        timeouts = deal.settings
+        opening, deadline = entry.opening, deadline_for("joining", entry.at, timeouts)
         title = deal.title and deal.title[:_TITLE_CHARACTERS]
         serial = self._run(
             """INSERT INTO negotiations
@@ -164,7 +163,7 @@ class Indexer:
         decision, outcome, held.deadline = entry.decision, entry.decision.outcome, None
         self._run("UPDATE seats SET owes = NULL WHERE serial = ? AND owes NOTNULL", (held.serial,))
         if decision.type == "round":
-            held.deadline = deadline_for(decision.round, entry.at, *held.timeouts)
+            held.deadline = deadline_for("rounds", entry.at, held.timeouts)
         elif outcome:
             self._run(
                 "UPDATE seats SET status = ? WHERE serial = ?", (outcome["status"], held.serial)

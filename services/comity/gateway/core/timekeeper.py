@@ -64,7 +64,7 @@ class Timekeeper:
             round = self._waits.pop(opening).round
             for row in replica.index.owing(opening):
                 if row.round == round and (ticket := replica.ticket(row)):
-                    self._post(row, ticket, "release", round=round)
+                    self._post(row, ticket, "time_up", round=round)
 
     def _follow(self, opening: str, with_token: set[str], start: int) -> None:
         replica = self._replica
@@ -75,11 +75,11 @@ class Timekeeper:
                 continue
             if row.owes == "join" and not seat and row.reader in with_token:
                 # The seat keeps the ticket for the release, even if the token is revoked.
-                self._post(row, ticket, "hold", phase="joining")
+                self._post(row, ticket, "keep_time", phase="joining")
                 invited = JoinedSeat(row.id, opening, row.reader, "", ticket=ticket)
                 self._producer.post(invited.record(self._topics), log_failure)
             elif seat and not seat.ticket and not earlier:  # it was joined in state of version 1
-                self._post(row, ticket, "hold", phase="rounds")
+                self._post(row, ticket, "keep_time", phase="rounds")
             if earlier and earlier.round == row.round:
                 self._waits[opening] = earlier
             else:

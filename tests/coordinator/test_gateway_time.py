@@ -2,7 +2,7 @@
 
 import pytest
 
-from comity.coordinator.holds import MOST_HELD_MS
+from comity.coordinator.gateway_time import MOST_HELD_MS
 from tests.coordinator.test_outages import missed, restarts
 from tests.rig.parties import in_process
 
@@ -14,7 +14,7 @@ def asked(mediator):
     """The party that owes an answer in round 1, and has its rounds held."""
     mediator.begin()
     party = mediator.answers()[0]["party"]
-    assert mediator.send(mediator.command("hold", party, phase="rounds")) is None
+    assert mediator.send(mediator.command("keep_time", party, phase="rounds")) is None
     return party
 
 
@@ -31,17 +31,17 @@ def test_a_round_waits_while_no_gateway_runs_and_no_term_changes(mediator, asked
 
 def test_a_held_deadline_passes_once_it_is_released_for_that_round(mediator, asked):
     mediator.wait(HOUR_MS)
-    mediator.send(mediator.command("release", asked, round=0))
+    mediator.send(mediator.command("time_up", asked, round=0))
     mediator.wait(1000)
     assert missed(mediator) == 0
 
-    mediator.send(mediator.command("release", asked, round=1))
+    mediator.send(mediator.command("time_up", asked, round=1))
     mediator.wait(1000)
     assert missed(mediator) == 1
 
 
 def test_an_early_release_shortens_no_deadline(mediator, asked):
-    mediator.send(mediator.command("release", asked, round=1))
+    mediator.send(mediator.command("time_up", asked, round=1))
 
     mediator.wait(60_000)
     assert missed(mediator) == 0
@@ -51,7 +51,7 @@ def test_an_early_release_shortens_no_deadline(mediator, asked):
 
 def test_a_negotiation_waits_a_day_in_all_for_a_gateway(mediator, asked):
     for party in "buyer", "vendor":
-        mediator.send(mediator.command("hold", party, phase="rounds"))
+        mediator.send(mediator.command("keep_time", party, phase="rounds"))
     mediator.wait(60_000 + MOST_HELD_MS - HOUR_MS)
     for answer in mediator.answers():
         mediator.send(answer)
@@ -64,7 +64,7 @@ def test_a_negotiation_waits_a_day_in_all_for_a_gateway(mediator, asked):
 
 def test_a_party_that_is_not_held_times_out_once_the_held_one_has_joined(mediator):
     mediator.open()
-    mediator.send(mediator.command("hold", "buyer", phase="joining"))
+    mediator.send(mediator.command("keep_time", "buyer", phase="joining"))
     mediator.wait(HOUR_MS)
     assert mediator.send(mediator.join("buyer")) is None
 
@@ -77,7 +77,7 @@ def test_a_party_that_is_not_held_times_out_once_the_held_one_has_joined(mediato
 def test_a_held_invitation_holds_no_round_of_an_agent_that_joins_over_kafka(mediator):
     mediator.open()
     for party in "buyer", "vendor":
-        mediator.send(mediator.command("hold", party, phase="joining"))
+        mediator.send(mediator.command("keep_time", party, phase="joining"))
         mediator.send(mediator.join(party))
 
     mediator.wait(60_001)
@@ -86,6 +86,6 @@ def test_a_held_invitation_holds_no_round_of_an_agent_that_joins_over_kafka(medi
 
 
 def test_only_the_holder_of_a_ticket_holds_or_releases(mediator, asked):
-    forged = mediator.command("release", asked, round=1) | {"ticket": "0" * 32}
+    forged = mediator.command("time_up", asked, round=1) | {"ticket": "0" * 32}
 
     assert mediator.send(forged)["code"] == "forbidden"

@@ -1,7 +1,7 @@
 """The deadlines of parties that answer through a gateway.
 
-Only a gateway knows whether such a party could reach it. So it holds the party's deadlines, and
-releases one when the party has had its whole time. While no gateway runs, none is released.
+Only a gateway knows whether such a party could reach it. So it keeps the party's time, and says
+when that is up. While no gateway runs, none says so.
 """
 
 from contextlib import suppress
@@ -13,17 +13,19 @@ from comity.bus.topics import DAY_MS
 from comity.coordinator.deadlines import Deadlines
 from comity.coordinator.stored import OpenNegotiation, RestoreDiffers
 from comity.processor.store import Store
-from comity_contracts.commands import Hold, Release
+from comity_contracts.commands import KeepTime, TimeUp
 
 MOST_HELD_MS = DAY_MS
-"""For all of a negotiation's rounds together. A gateway may never return."""
+"""For all of a negotiation's waits together. A gateway may never return."""
 
 
 class _Held(Struct):
     joining: list[str] = []
     rounds: list[str] = []
+    approving: list[str] = []
     round: int = 0
-    """The one that `released` and `overdue_ms` are about."""
+    draft: int = 0
+    """With the round, the wait that `released` and `overdue_ms` are about."""
     released: list[str] = []
     overdue_ms: int = 0
     earlier_overdue_ms: int = 0
@@ -32,15 +34,15 @@ class _Held(Struct):
 _read = Decoder(_Held).decode
 
 
-class Holds:
+class GatewayTime:
     def __init__(self, store: Store, deadlines: Deadlines) -> None:
         self._store, self._deadlines = store, deadlines
 
-    def take(self, negotiation: OpenNegotiation, party: str, command: Hold | Release) -> None:
+    def take(self, negotiation: OpenNegotiation, party: str, command: KeepTime | TimeUp) -> None:
         held = self._of(negotiation)
-        if isinstance(command, Hold):
-            parties = held.joining if command.phase == "joining" else held.rounds
-        elif command.round == held.round:
+        if isinstance(command, KeepTime):
+            parties = getattr(held, command.phase)
+        elif (command.round, command.draft) == (held.round, held.draft):
             parties = held.released
         else:
             return
@@ -53,7 +55,8 @@ class Holds:
         if negotiation.put_off_ms or not self._store.get(_key(negotiation)):
             return False
         held = self._of(negotiation)
-        parties = {*(held.rounds if held.round else held.joining)} - {*held.released}
+        kept = held.approving if held.draft else held.rounds if held.round else held.joining
+        parties = {*kept} - {*held.released}
         if (left_ms := MOST_HELD_MS - held.earlier_overdue_ms) <= 0:
             return False
         with suppress(RestoreDiffers):  # which the deadline's own step reports
@@ -64,7 +67,7 @@ class Holds:
         return False
 
     def resume(self, negotiation: OpenNegotiation, at: int) -> None:
-        """Before each step or release, after which a deadline that was put off is judged anew."""
+        """Before each step or `time_up`, after which a deadline that was put off is judged anew."""
         if negotiation.put_off_ms:
             held = self._of(negotiation)
             held.overdue_ms = max(0, at - self._deadlines.bring_back(negotiation))
@@ -75,11 +78,11 @@ class Holds:
             self._store.put(_key(negotiation), None)
 
     def _of(self, negotiation: OpenNegotiation) -> _Held:
-        held, round = _read(self._store.get(_key(negotiation)) or b"{}"), negotiation.last.round
-        if held.round == round:
+        held, last = _read(self._store.get(_key(negotiation)) or b"{}"), negotiation.last
+        if (held.round, held.draft) == (last.round, last.draft):
             return held
         overdue_ms = held.earlier_overdue_ms + held.overdue_ms
-        return _Held(rounds=held.rounds, round=round, earlier_overdue_ms=overdue_ms)
+        return _Held([], held.rounds, held.approving, last.round, last.draft, [], 0, overdue_ms)
 
 
 def _key(negotiation: OpenNegotiation) -> bytes:

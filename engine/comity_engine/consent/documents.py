@@ -1,0 +1,68 @@
+"""The document that a party signs, and the certificate that is made of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from comity_contracts.certificate import Certificate, Consent
+from comity_contracts.commands import AcceptDraft
+from comity_contracts.problems import BadInput
+from comity_engine.consent.signatures import canonical, signer
+from comity_engine.negotiation.phases import StateMachine
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Preamble:
+    """The part of a document that is fixed at the opening."""
+
+    negotiation: str
+    opening: str
+    metadata: Mapping[str, str]
+    deal: Mapping[str, Any]
+    """With its wording, ready for JSON."""
+    agents: Mapping[str, str]
+
+    def document(self, draft: int | None, terms: Mapping[str, str]) -> dict[str, Any]:
+        """Signatures cover every byte of it, so it is spelled out here, and never changes."""
+        return {
+            "type": "comity.document",
+            "negotiation": self.negotiation,
+            "opening": self.opening,
+            "metadata": dict(self.metadata),
+            "deal": dict(self.deal),
+            "agents": dict(self.agents),
+            "draft": draft,
+            "terms": dict(terms),
+        }
+
+
+def check_signature(preamble: Preamble, machine: StateMachine, accept: AcceptDraft) -> None:
+    """Raises `BadInput`. An acceptance of another draft is left for the state machine to refuse."""
+    if accept.draft != len(machine.drafts):
+        return
+    if accept.signature is not None:
+        document = preamble.document(accept.draft, machine.drafts[-1].outcome.terms)
+        parties = machine.deal.parties
+        party = parties.names[parties.index(accept.party, ("party",))]
+        signer(accept.signature, canonical(document), party)
+    elif machine.deal.settings.signatures:
+        raise BadInput.at(("signature",), "is missing, and this deal has `signatures: true`")
+
+
+def certificate_of(
+    preamble: Preamble, machine: StateMachine, terms: Mapping[str, str]
+) -> Certificate:
+    """For a negotiation that has come to those terms."""
+    answers, consent = machine.drafts[-1].answers if machine.drafts else {}, {}
+    for party in machine.deal.listed_parties:
+        own = Consent(how="joined", at=machine.consented_at[party])
+        if isinstance(accept := answers.get(party), AcceptDraft):
+            own = Consent(
+                how="signed" if accept.signature else "accepted",
+                at=own.at,
+                credential=accept.credential or ("ticket" if preamble.agents else None),
+                signature=accept.signature,
+            )
+        consent[machine.deal.parties.names[party]] = own
+    document = preamble.document(len(machine.drafts) or None, terms)
+    return Certificate(document=document, consent=consent)
