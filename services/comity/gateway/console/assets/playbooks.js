@@ -3,8 +3,10 @@
 import { readRequirements, showRequirementFault } from "./requirements.js";
 
 const all = (root, selector) => [...root.querySelectorAll(selector)];
+// Keyboards for Chinese and Japanese type digits and signs at full width, as in ４６．５.
+const narrow = (text) => text?.replace(/[＋-９]/g, (wide) => wide.normalize("NFKC")).trim();
 // A half-typed date has no value. It is sent as one that is refused, or a red line would be lost.
-const entry = (input) => (input?.validity.badInput ? "?" : input?.value.trim());
+const entry = (input) => (input?.validity.badInput ? "?" : narrow(input?.value));
 export const typed = (root, field) =>
   entry(root.querySelector(`[data-field=${field}] input[id]`)) || undefined;
 // For hints only: the server reads the text. What may be thousands, like 3.500, is no number here.
@@ -31,7 +33,7 @@ export function readPosition(fields) {
   const rows = all(fields, ".option");
   let picked = fields.querySelector(".prefer:checked");
   if (fields.querySelector(".scoring:checked")) {
-    const scores = rows.map((row) => [optionOf(row), row.querySelector(".score").value.trim()]);
+    const scores = rows.map((row) => [optionOf(row), entry(row.querySelector(".score"))]);
     position.scores = Object.fromEntries(scores.filter(([, score]) => score));
     if (!tiedForBest(fields).some((row) => row.contains(picked))) picked = null;
   }
@@ -45,7 +47,7 @@ const rangeInputs = (fields) => all(fields, ".from, .up-to");
 
 // The acceptable options that share the highest score, if several do. Any can be the first choice.
 export function tiedForBest(fields) {
-  const score = (row) => roughly(row.querySelector(".score")?.value || undefined);
+  const score = (row) => roughly(entry(row.querySelector(".score")));
   const rows = all(fields, ".option:not(:has(.never :checked))");
   const best = Math.max(...rows.map(score));
   const tied = rows.filter((row) => score(row) === best);
@@ -102,7 +104,7 @@ const pairOf = (input) => input.closest(".slide")?.querySelectorAll(".from, [typ
 function slideTogether({ target }) {
   const [field, slider] = pairOf(target);
   if (target === slider) field.value = slider.value;
-  else if (slider && Number.isFinite(roughly(field.value))) slider.value = roughly(field.value);
+  else if (slider && Number.isFinite(roughly(entry(field)))) slider.value = roughly(entry(field));
 }
 addEventListener("input", slideTogether, { capture: true });
 
