@@ -1,6 +1,7 @@
 """Text that is not in quotes is read whole, or refused."""
 
 import pytest
+import yaml
 
 import comity
 from comity.importers.yaml_text import yaml_text
@@ -33,6 +34,7 @@ def first_error(tmp_path, text):
         ("[Acme, Inc. pays, Beta pays]", 'write "Acme, Inc. pays"'),
         ("[Buyer pays, unless it is late]", 'write "Buyer pays, unless it is late"'),
         ("[$1,500]", 'write "$1,500"'),
+        ("[1,500 EUR]", 'write "1,500 EUR"'),
         ("[1,000,2,500]", 'write "1,000"'),
         ("[Net 30 (2%, 10 days), Net 60]", "inside a bracket or a quotation"),
         ('[the "big, bad" plan]', "inside a bracket or a quotation"),
@@ -41,6 +43,13 @@ def first_error(tmp_path, text):
         ("&all [a, b]", "nothing uses it"),
         ("\n      - ! urgent", "quote text that starts with '!'"),
         ("\n      - Tier # 2", "a '#' cuts the value short"),
+        ("\n      - Plan #B", "a '#' cuts the value short"),
+        ("\n      - Any # of seats", "a '#' cuts the value short"),
+        ("\n      - id: a\n        label: Max # of seats", "a '#' cuts the value short"),
+        ("[Net 30,\n      Net 60\n      Net 90]", "put a comma between two entries"),
+        ("\n      - Net 30\n        Net 60", "put a '- ' between two entries"),
+        ("\n      - Net 30\n       -Net 60", "put a '- ' between two entries"),
+        ('["C:\\Users", "Net 30"]', "write a backslash twice"),
     ],
 )
 def test_options_that_yaml_would_change_are_refused(tmp_path, options, cause):
@@ -71,6 +80,14 @@ def test_ordinary_options_need_no_quotes(tmp_path, ids):
     assert [option.id for option in options] == ids
 
 
+@pytest.mark.parametrize("in_brackets", [None, False])
+def test_long_options_that_a_program_has_wrapped_are_read_whole(tmp_path, in_brackets):
+    ids = [f"Plan {number}" + " and more" * number for number in range(30)]
+    given = {"parties": ["a", "b"], "clauses": [{"id": "c", "options": ids}]}
+    text = yaml.safe_dump(given, default_flow_style=in_brackets)
+    assert [option.id for option in clause(tmp_path, text).options] == ids
+
+
 def test_quotes_settle_it_either_way(tmp_path):
     options = clause(tmp_path, deal('["March 1, 2028", March 2, "2028", "“A”", "&B"]')).options
     assert [option.id for option in options] == ["March 1, 2028", "March 2", "2028", "“A”", "&B"]
@@ -85,6 +102,8 @@ def test_quotes_settle_it_either_way(tmp_path):
         "# 4 is included",
         "#1 is\n      included",
         "The unit\n      #4 is included",
+        "# of seats is fixed",
+        "|\n        The unit\n      #4 is included",
     ],
 )
 def test_contract_text_is_never_cut_at_a_hash(tmp_path, text):
@@ -99,6 +118,7 @@ def test_contract_text_is_never_cut_at_a_hash(tmp_path, text):
         ("|- # a comment\n      Unit # 4", "Unit # 4"),
         ("Written in C#\n    # a comment\n    unit: EUR # 2027 prices", "Written in C#"),
         ("“Fees” means the “Charges”", "“Fees” means the “Charges”"),
+        ("|-\n      Unit 4\n\n    # a comment", "Unit 4"),
         ("# to be written", None),
     ],
 )

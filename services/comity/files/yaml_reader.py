@@ -32,9 +32,15 @@ _TAGS = {
 _COLLECTION_SIZE = 12
 """What a list or mapping counts for, in characters, beside its entries."""
 _WORDING = {"title", "label", "text", "description", "unit"}
+_LISTS_OF_IDS = {"parties", "options", "acceptable"}
+_NARROWEST_WRAP = 60
+"""Programs and editors wrap a line only past this column."""
+_line_end = re.compile(r"[\r\n]").search
 _colon_follows = re.compile(r"\s*:").match
 _tight_hash = re.compile(r" ?(#[^\s#]\S*)").match
 _spaced_hash = re.compile(r" # ?[0-9]+\b([^\r\n]*)").match
+_number_of = re.compile(r" # of\b").match
+_is_numbering = re.compile(r"#([0-9]|[A-Z](?![A-Za-z]))").match
 _hash_follows = re.compile(r"(\s*)#").match
 _is_digit_group = re.compile(r"[0-9]{3}\b").match
 _dash_starts_a_line = re.compile(r"[\r\n] *- ").search
@@ -80,6 +86,8 @@ def _syntax_refusal(text: str, name: str, error: yaml.MarkedYAMLError) -> BadInp
         cause += "; check the indentation"
     elif "expected ',' or '}'" in problem and text.startswith("[", mark.index):
         cause += "; inside {…}, put double quotes around a value that holds a ["
+    elif "escape" in problem or "hexdecimal" in problem:
+        cause += "; inside double quotes, write a backslash twice"
     elif "cannot start any token" in problem:
         cause += "; put quotes around the value"
     return refusal(name, mark.line + 1, cause)
@@ -172,6 +180,8 @@ class _Builder:
                 if inside is not None and (inside.key is None or inside.key.value == "id"):
                     self.null_ids.add(value)
                 value = None
+        elif event.style in ("|", ">") and inside is not None and self._is_contract_text(inside):
+            self._check_block_text(event, inside.key)
         if event.anchor:
             self.anchors[event.anchor] = value, len(event.value) + 1
         if inside is not None and is_key:
@@ -182,7 +192,7 @@ class _Builder:
     def _is_stray(self, event: Any, inside: _Open) -> bool:
         """Notes where YAML reads an unquoted value otherwise than its writer may have meant."""
         value, end = event.value, event.end_mark.index
-        if inside.key is not None and inside.key.value == "text" and self._is_under("clauses"):
+        if self._is_contract_text(inside):
             self._check_contract_text(event, inside.key)
         elif "#" in self.text[end : end + 2]:
             self._check_comment(event, inside)
@@ -192,10 +202,9 @@ class _Builder:
             self._check_entry(event, inside)
         if "\xa0" in value and _misplaced_no_break_space(value) and inside.key is None:
             self._slip(event, _NO_BREAK_SPACE)
+        if event.end_mark.line > event.start_mark.line:
+            self._check_line_break(event, inside)
         if not inside.start.flow_style:
-            if " - " in value and _dash_starts_a_line(self.text, event.start_mark.index, end):
-                cause = "runs on into a line that starts with '-'; line the dashes up, or quote it"
-                self._slip(event, cause)
             return False
         if inside.key is None:
             if value[:1].isdigit() and event.start_mark.index == inside.digit_end + 1:
@@ -209,6 +218,19 @@ class _Builder:
             inside.digit_end = end
         return False
 
+    def _check_line_break(self, event: Any, inside: _Open) -> None:
+        """YAML joins the lines of a value, and so two entries that lack a comma or a dash."""
+        start = event.start_mark
+        if _dash_starts_a_line(self.text, start.index, event.end_mark.index):
+            cause = "runs on into a line that starts with '-'; line the dashes up, or quote it"
+            self._slip(event, cause)
+        elif inside.key is None and self._is_in_list_of_ids():
+            end = _line_end(self.text, start.index, event.end_mark.index)
+            if end and start.column + end.start() - start.index < _NARROWEST_WRAP:
+                sign = "a comma" if inside.start.flow_style else "a '- '"
+                way_out = f"put {sign} between two entries, or quotes around one"
+                self._slip(event, f"runs on into the next line; {way_out}")
+
     def _check_entry(self, event: Any, inside: _Open) -> None:
         """In square brackets, every comma ends an entry that is not in quotes."""
         value, before = event.value, inside.last_entry if inside.data else ""
@@ -218,7 +240,7 @@ class _Builder:
             return
         is_next = bool(before) and inside.data[-1] is before
         if is_next and (
-            (is_tight and (value[0] == "0" or not before.isdigit()))
+            (is_tight and (value[0] == "0" or not (before + value).isdigit()))
             or continues(before, value, is_party=self._is_under("parties"))
         ):
             whole = printable(f"{before}{',' if is_tight else ', '}{value}")
@@ -234,7 +256,7 @@ class _Builder:
         end = event.end_mark.index
         is_cut = "#" in self.text[key.end_mark.index : event.start_mark.index]
         if not event.value:
-            is_cut = bool(_tight_hash(self.text, end) or _spaced_hash(self.text, end))
+            is_cut = any(sign(self.text, end) for sign in (_tight_hash, _spaced_hash, _number_of))
         elif gap := _hash_follows(self.text, end):
             *earlier_lines, indent = re.split(r"[\r\n]", gap[1])
             is_cut |= not earlier_lines or len(indent) > key.start_mark.column
@@ -242,12 +264,21 @@ class _Builder:
             way_out = "put quotes around it, also if a comment follows"
             self._slip(event, f"a '#' cuts the contract's text short; {way_out}")
 
+    def _check_block_text(self, event: Any, key: Any) -> None:
+        """Under `text: |`, a line that is indented less than the first can only be a comment."""
+        gap = _hash_follows(self.text, event.end_mark.index)
+        if gap and len(re.split(r"[\r\n]", gap[1])[-1]) > key.start_mark.column:
+            way_out = "indent its line as far as the text, or a comment no further than `text`"
+            self._slip(event, f"a '#' cuts the contract's text short; {way_out}")
+
     def _check_comment(self, event: Any, inside: _Open) -> None:
-        """`Tier #2` and `Tier # 2` are `Tier` to YAML. Other comments are taken as meant."""
+        """`Tier #2`, `Tier # 2` and `Max # of seats` are cut. Other comments are taken as meant."""
         field, end = inside.key.value if inside.key else "id", event.end_mark.index
         is_name = event.value and not _is_number(event.value)
-        if comment := _tight_hash(self.text, end):
-            is_cut = field in _WORDING or (comment[1][1].isdigit() and is_name)
+        if _number_of(self.text, end):
+            is_cut = field in _WORDING or (field == "id" and is_name)
+        elif comment := _tight_hash(self.text, end):
+            is_cut = field in _WORDING or (_is_numbering(comment[1]) and is_name)
         elif is_name and (comment := _spaced_hash(self.text, end)):
             is_cut = field in _WORDING - {"unit"} or (field == "id" and not comment[1].strip())
         else:
@@ -355,6 +386,13 @@ class _Builder:
 
     def _is_under(self, field: str) -> bool:
         return self.open[0].key is not None and self.open[0].key.value == field
+
+    def _is_contract_text(self, inside: _Open) -> bool:
+        return inside.key is not None and inside.key.value == "text" and self._is_under("clauses")
+
+    def _is_in_list_of_ids(self) -> bool:
+        key = self.open[-2].key if len(self.open) > 1 else None
+        return key is not None and key.value in _LISTS_OF_IDS
 
     def _require_value(self, event: Any) -> None:
         if self._awaits_key():
