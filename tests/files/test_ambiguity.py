@@ -121,6 +121,24 @@ def test_the_refusal_of_a_join_is_fit_for_a_log():
     assert "275" not in refusal.value.sealed
 
 
+@pytest.mark.parametrize("product", ["1.500 * price", "price*1.500", "price * (-1.500)"])
+def test_a_factor_that_could_be_thousands_is_refused_in_any_requirement(product):
+    given = data() | {"require": [f"{product} <= 30000"]}
+    given["playbooks"]["buyer"]["require"] = [{"if": "price > 0", "then": f"{product} <= 30000"}]
+    lines = errors(given)
+    assert [line.partition(":")[0] for line in lines] == [
+        *("require.0", "playbooks.buyer.require.0.then")
+    ]
+    assert all("write it like 1500 or 1.5" in line for line in lines)
+
+
+def test_a_rate_and_an_option_that_looks_like_a_product_are_clear():
+    clauses = [{"id": "n", "min": 0, "max": 9}, {"id": "lot", "options": ["2 * 1.500", "none"]}]
+    require = ["1.125 * n + n * 0.250 + 1.50 * n <= 20", "lot != '2 * 1.500'"]
+    deal = comity.load_deal({"parties": ["a", "b"], "clauses": clauses, "require": require})
+    assert deal.require == require
+
+
 def test_an_offer_is_refused_only_in_a_spelling_that_no_query_has():
     deal = comity.load_deal(data(FINE))
     with pytest.raises(comity.BadInput, match=r"offers\.price: '3\.500' is ambiguous"):

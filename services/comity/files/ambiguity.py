@@ -4,6 +4,7 @@ This is checked where people's input comes in, and never in the engine, which mu
 every journal and all stored state as they were accepted.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
@@ -12,9 +13,14 @@ from comity_contracts.ids import Ids, look_alikes
 from comity_contracts.numbers import ambiguous_point, as_thousands, exact_number, number_text
 from comity_contracts.playbook import Playbook, Position, ScenarioFile
 from comity_contracts.problems import BadInput, Path, Problem, quoted
+from comity_contracts.requirement import Requirement
 
 _LARGE_PRIORITY = 100
 """Beside such a priority, one of 1.500 could be 1500."""
+_ROUND = r"(?<![\w.])[1-9][0-9]{0,2}\.[0-9]{2}0(?![\w.])"
+_names_and_factors = re.compile(
+    rf"""'[^']*'|"[^"]*"|`[^`]*`|\*[\s(-]*({_ROUND})|({_ROUND})(?=[\s)]*\*)"""
+).finditer
 
 
 def require_clear_playbook(deal: Deal, playbook: Playbook) -> None:
@@ -46,6 +52,7 @@ def ambiguities(
     else:
         yield from _look_alike_ids(content)
         numbers = [_in_clause(each, index) for index, each in enumerate(content.clauses)]
+        numbers.append(_in_requirements(content.require, ()))
     if isinstance(content, ScenarioFile):
         books = content.playbooks.items()
         numbers += [_in_playbook(content, book, ("playbooks", party)) for party, book in books]
@@ -83,6 +90,7 @@ def _in_clause(clause: Clause, index: int) -> _Found:
 
 
 def _in_playbook(deal: Deal, playbook: Playbook, path: Path) -> _Found:
+    yield from _in_requirements(playbook.require, path)
     ids = None
     is_weighty = any(each.priority >= _LARGE_PRIORITY for each in playbook.positions.values())
     for name, position in playbook.positions.items():
@@ -95,6 +103,23 @@ def _in_playbook(deal: Deal, playbook: Playbook, path: Path) -> _Found:
             index = ids.find(name)
             if index is not None and _could_be_thousands(deal.clauses[index], text, field):
                 yield _problem((*path, "positions", name, field), text), text
+
+
+def _in_requirements(requirements: Sequence[Requirement] | None, path: Path) -> _Found:
+    """Factors, as in `1.500 * seats`. The engine judges a figure that is compared or added."""
+    for index, each in enumerate(requirements or ()):
+        place = *path, "require", index
+        parts: dict[Path, str] = (
+            {place: each}
+            if isinstance(each, str)
+            else {(*place, "if"): each["if"], (*place, "then"): each["then"]}
+        )
+        for part, text in parts.items():
+            for found in _names_and_factors(text):
+                if group := found.lastindex:
+                    column = f"column {found.start(group) + 1}: "
+                    yield _problem(part, found[group], column), found[group]
+                    break
 
 
 def _values(position: Position) -> Sequence[tuple[str, str | None]]:
@@ -121,5 +146,6 @@ def _is_shortest(text: str) -> bool:
     return text == number_text(exact_number(text))
 
 
-def _problem(path: Path, text: str) -> Problem:
-    return Problem(path, ambiguous_point(), f"{quoted(text.strip())} {ambiguous_point(text)}")
+def _problem(path: Path, text: str, column: str = "") -> Problem:
+    in_full = f"{column}{quoted(text.strip())} {ambiguous_point(text)}"
+    return Problem(path, column + ambiguous_point(), in_full)

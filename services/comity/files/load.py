@@ -113,7 +113,7 @@ def _checked(model: type[M], document: Document, deal: Deal | None = None) -> M:
             raise document.refusal(ambiguous)
         return checked
     # What else is wrong with such a part most likely follows from the wrong reading.
-    parts = {each.path[:-1] for each in ambiguous if isinstance(each.path[-1], str)}
+    parts = {each.path[:-1] if isinstance(each.path[-1], str) else each.path for each in ambiguous}
     others: list[Problem] = _problems(model, document, points, found)
     others = [each for each in others if parts.isdisjoint((each.path, each.path[:-1]))]
     raise document.refusal([*ambiguous, *others])
