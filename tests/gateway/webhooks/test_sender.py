@@ -25,8 +25,8 @@ def sender_for(receiver, folder, **settings):
     return aclosing(Sender(endpoint))
 
 
-def deliver(sender, id="order-17"):
-    return Retries(sender).deliver(message(id), make_way=lambda: False)
+def deliver(sender, id="order-17", longest_wait_s=300):
+    return Retries(sender, longest_wait_s).deliver(message(id), make_way=lambda: False)
 
 
 def waits(receiver):
@@ -100,12 +100,11 @@ async def test_no_more_requests_are_open_than_the_endpoint_allows(tmp_path):
 
 
 @pytest.mark.parametrize("status", [422, 429, 500])
-async def test_nothing_is_given_up_early_because_others_are_accepted(tmp_path, monkeypatch, status):
-    monkeypatch.setattr("comity.gateway.webhooks.retries.LONGEST_WAIT_S", 0.001)
+async def test_nothing_is_given_up_early_because_others_are_accepted(tmp_path, status):
     answers = iter([status] * 30 + [204])
     with Receiver(lambda each: next(answers) if each.negotiation == "unlucky" else 204) as receiver:
         async with sender_for(receiver, tmp_path, first_retry=0.001) as sender:
-            unlucky = asyncio.create_task(deliver(sender, "unlucky"))
+            unlucky = asyncio.create_task(deliver(sender, "unlucky", longest_wait_s=0.001))
             while not unlucky.done():
                 assert await deliver(sender, "other") is None
 
@@ -115,12 +114,23 @@ async def test_nothing_is_given_up_early_because_others_are_accepted(tmp_path, m
 async def test_an_agreement_that_made_way_keeps_its_attempts_and_its_time(tmp_path):
     with Receiver(lambda _: 422) as receiver:
         async with sender_for(receiver, tmp_path, give_up_after=0.05) as sender:
-            retries = Retries(sender)
+            retries = Retries(sender, 300)
             assert await retries.deliver(message(), lambda: True) is None
             await asyncio.sleep(0.06)
             cause = await retries.deliver(message(), lambda: True)
 
     assert cause == "attempt 2 was the last: HTTP 422"
+
+
+async def test_an_agreement_that_made_way_once_does_not_leap_to_the_longest_wait(tmp_path):
+    statuses = iter([422, 422, 204])
+    with Receiver(lambda _: next(statuses)) as receiver:
+        async with sender_for(receiver, tmp_path, first_retry=0.05) as sender:
+            retries = Retries(sender, 300)
+            await retries.deliver(message(), make_way=lambda: True)
+            await asyncio.wait_for(retries.deliver(message(), make_way=lambda: False), 60)
+
+    assert (len(receiver.accepted), waits(receiver)[1] >= 0.08) == (1, True)
 
 
 @pytest.mark.parametrize(

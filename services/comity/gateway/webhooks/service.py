@@ -15,7 +15,7 @@ from comity.gateway.webhooks.dead_letters import dead_letter
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity.gateway.webhooks.message import Message
 from comity.gateway.webhooks.positions import Positions
-from comity.gateway.webhooks.retries import LONGEST_WAIT_S, Retries
+from comity.gateway.webhooks.retries import Retries
 from comity.gateway.webhooks.sender import DELIVERIES, Gone, Sender
 from comity.gateway.webhooks.starts import Start, fix_starts
 from comity.runtime.logs import get_logger
@@ -24,6 +24,7 @@ from comity_contracts.events import Layout
 
 log = get_logger("comity.webhooks")
 
+LONGEST_WAIT_S = 300
 MAX_IN_HAND = 1000
 MAX_BYTES_IN_HAND = 16 * 2**20
 _FULL_SHARES = 4
@@ -95,7 +96,7 @@ class _Deliveries:
         self, bus: Bus, layout: Layout, sender: Sender, producer: RetryingProducer
     ) -> None:
         self._topics, self._layout, self._producer = bus.topics, layout, producer
-        self._name, self._retries = sender.endpoint.name, Retries(sender)
+        self._name, self._retries = sender.endpoint.name, Retries(sender, LONGEST_WAIT_S)
         self._tasks: set[asyncio.Task[None]] = set()
         self.gone = asyncio.Event()
 
