@@ -76,6 +76,16 @@ async def test_a_managed_cluster_keeps_the_settings_that_it_refuses_and_takes_th
     }
 
 
+async def test_a_topic_that_is_made_while_a_broker_is_down_has_three_copies_all_the_same():
+    cluster = Cluster()
+    cluster.cluster.brokers = lambda: [SimpleNamespace(nodeId=n) for n in range(2)]
+
+    await ensure_inboxes(cluster.bus, cluster, ["buyer"], None)
+
+    (inbox,) = cluster.made.values()
+    assert (inbox.replication_factor, inbox.topic_configs["min.insync.replicas"]) == (3, "2")
+
+
 async def test_topics_are_awaited_from_a_broker_that_is_too_busy_making_them_to_answer():
     cluster = Cluster()
     answer, silences = cluster.send, [RequestTimedOutError()] * 4

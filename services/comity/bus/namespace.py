@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 
 from aiokafka import AIOKafkaClient
 
@@ -12,8 +13,8 @@ from comity.bus.reading import records_of
 from comity.bus.records import Outgoing, event_headers, read_event
 from comity.bus.sending import send_all
 from comity.bus.settings import NamespaceSettings
-from comity.bus.topic_changes import add_partitions, create_topics, set_configs
-from comity.bus.topic_checks import Check, Configs, Difference, copies_on
+from comity.bus.topic_changes import TooFewBrokers, add_partitions, create_topics, set_configs
+from comity.bus.topic_checks import MOST_COPIES, Check, Configs, Difference, copies_on
 from comity.bus.topics import COMPACTED, DEFAULT_LAYOUT, INBOX_CONFIG, KEPT_FOREVER
 from comity.errors import BusError
 from comity.runtime.logs import get_logger
@@ -204,7 +205,18 @@ async def ensure_topics(
 async def _create_missing(
     bus: Bus, client: AIOKafkaClient, configs: Configs, layout: Layout, partitions: int
 ) -> None:
-    counts = await partition_counts(client, configs)
-    check, copies = Check(bus.settings, layout), copies_on(client)
-    if missing := {n: check.wanted(each, copies) for n, each in configs.items() if n not in counts}:
-        await create_topics(bus, client, missing, partitions, copies)
+    counts, check = await partition_counts(client, configs), Check(bus.settings, layout)
+    missing = [name for name in configs if name not in counts]
+
+    async def create(copies: int) -> None:
+        wanted = {name: check.wanted(configs[name], copies) for name in missing}
+        await create_topics(bus, client, wanted, partitions, copies)
+
+    if not missing:
+        return
+    # Kafka does not list a broker that is down, but it does give it a copy.
+    for copies in range(MOST_COPIES, copies_on(client), -1):
+        with suppress(TooFewBrokers):
+            await create(copies)
+            return
+    await create(copies_on(client))

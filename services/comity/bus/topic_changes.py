@@ -12,6 +12,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.errors import (
     InvalidConfigurationError,
     InvalidPartitionsError,
+    InvalidReplicationFactorError,
     InvalidRequestError,
     KafkaError,
     PolicyViolationError,
@@ -40,6 +41,10 @@ _MAKING_S = 300
 """A broker tells of no new partition until it has made the files of all that came with it."""
 _MADE_OR_UNDER_WAY = 0, TopicAlreadyExistsError.errno, RequestTimedOutError.errno
 _REFUSALS = InvalidConfigurationError.errno, InvalidRequestError.errno, PolicyViolationError.errno
+
+
+class TooFewBrokers(BusError):
+    """For the copies that were asked for."""
 
 
 async def create_topics(
@@ -82,6 +87,8 @@ async def _failures(
     for name, code, message, *_ in response.topic_errors:
         if issubclass(for_code(code), NOT_ALLOWED):
             raise for_code(code)(f"{name} is missing, and may not be created")
+        if code == InvalidReplicationFactorError.errno:
+            raise TooFewBrokers(f"Kafka does not create the topic {name}: {message}")
         if code not in _MADE_OR_UNDER_WAY:
             failed[name] = code, message
     return failed

@@ -13,14 +13,14 @@ from comity_contracts.events import Layout
 Configs = Mapping[str, dict[str, str]]
 """By topic."""
 
-_MOST_COPIES = 3
+MOST_COPIES = 3
 _RETENTION = "retention.ms", "retention.bytes"
 _MAY_BE_MORE = "min.insync.replicas", "delete.retention.ms"
 _MAY_BE_LESS = "segment.ms", "max.compaction.lag.ms"
 
 
 def copies_on(client: AIOKafkaClient) -> int:
-    return min(_MOST_COPIES, len(client.cluster.brokers()))
+    return min(MOST_COPIES, len(client.cluster.brokers()))
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Check:
     def wanted(self, config: Mapping[str, str], copies: int) -> dict[str, str]:
         common = {
             "max.message.bytes": str(self._layout.max_record_bytes),
-            "min.insync.replicas": str(max(1, min(copies, _MOST_COPIES) - 1)),
+            "min.insync.replicas": str(max(1, min(copies, MOST_COPIES) - 1)),
         }
         return {
             key: value for key, value in {**common, **config, **self._overrides}.items() if value
