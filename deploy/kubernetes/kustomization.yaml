@@ -22,5 +22,3 @@ configMapGenerator:
       # Probes come to the pod's address, not to its loopback.
       - COMITY_METRICS_HOST=0.0.0.0
       - COMITY_METRICS_PORT=9464
-      # So that one coordinator holding all four partitions stays within its memory limit.
-      - COMITY_MAX_OPEN=6000
