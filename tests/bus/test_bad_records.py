@@ -66,6 +66,10 @@ def outsider(services, agents):
     return Outsider(services, agents)
 
 
+def test_commands_in_a_schema_registrys_framing_are_read(outsider):
+    outsider.finish(lambda command: b"\0" + (100_001).to_bytes(4) + json.dumps(command).encode())
+
+
 @pytest.mark.parametrize("topic", ["openings", "proposals", "resolutions"])
 def test_what_is_not_json_and_a_tombstone_are_dead_letters_with_their_bytes(
     services, outsider, topic

@@ -101,7 +101,7 @@ def read_event(record: Incoming) -> Envelope:
     if record.value is None:
         raise BadInput.at((), "the record has no value")
     headers = dict(record.headers)
-    data = _json_object(record.value)
+    data = _json_object(_without_schema_id(record.value))
     trace = traceparent_of(record)
     if "specversion" in data:
         type, id = data.get("type"), data.get("id")
@@ -127,6 +127,11 @@ def passed_over_if_unreadable(record: Incoming) -> Iterator[None]:
 
 def _text(header: bytes | None) -> str | None:
     return header.decode(errors="replace") if header else None
+
+
+def _without_schema_id(value: bytes) -> bytes:
+    """A schema registry's serializer puts a zero and an id of four bytes before the JSON."""
+    return value[5:] if value.startswith(b"\0") else value
 
 
 def _json_object(value: bytes) -> dict[str, Any]:
