@@ -148,7 +148,7 @@ def test_the_gateways_pod_is_probed_and_served_where_it_listens(monkeypatch):
     )
     for variable in container["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value", ""))
-    settings, [port] = GatewaySettings.given(), container["ports"]
+    settings, [port, metrics] = GatewaySettings.given(), container["ports"]
     probes = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
 
     parse(container["args"])
@@ -157,3 +157,16 @@ def test_the_gateways_pod_is_probed_and_served_where_it_listens(monkeypatch):
     assert {probe["port"] for probe in probes} == {port["name"]}
     assert [each["targetPort"] for each in service["spec"]["ports"]] == [port["name"]]
     assert service["spec"]["selector"] == pod["metadata"]["labels"]
+    assert settings.gateway_metrics_port == metrics["containerPort"]
+
+
+@pytest.mark.parametrize("name", DEPLOYMENTS)
+def test_every_pod_is_scraped_on_its_metrics_port(name):
+    pod = DEPLOYMENTS[name]["template"]
+    [container] = pod["spec"]["containers"]
+    ports = {port["name"]: str(port["containerPort"]) for port in container["ports"]}
+
+    assert pod["metadata"]["annotations"] == {
+        "prometheus.io/scrape": "true",
+        "prometheus.io/port": ports["metrics"],
+    }

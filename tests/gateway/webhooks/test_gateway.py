@@ -1,9 +1,12 @@
+import asyncio
 import json
 import re
 
+import httpx
 import pytest
 
-from tests.rig.callers import Caller, start_gateway, with_url
+from comity.local.broker.node import free_port
+from tests.rig.callers import start_gateway
 from tests.rig.outsider import read_topic
 from tests.rig.parties import table_at, until
 from tests.rig.processes import deployed
@@ -24,7 +27,10 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
         url = receiver.url.replace("//", "//erp:hunter2@") + "?key=hunter2"
         path = endpoints_file(deployment.folder, erp=receiver.endpoint(url=url, first_retry=0.2))
         deployment.start_services()
-        second = deployment.start("gateway", "--port", 0, webhooks=path, log_level="debug")
+        port = free_port()
+        second = deployment.start(
+            "gateway", "--port", 0, webhooks=path, log_level="debug", gateway_metrics_port=port
+        )
         first = start_gateway(deployment, "--webhooks", path, log_level="debug")
 
         def shares():
@@ -40,7 +46,7 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
         receiver.answer = lambda _: 200
         await until(lambda: receiver.negotiations == ids, "every delivery")
 
-    metrics = Caller.new(deployment, with_url(second), None).get("/metrics").text
+    metrics = (await asyncio.to_thread(httpx.get, f"http://127.0.0.1:{port}/metrics")).text
     assert float(re.search(r'endpoint="erp",result="accepted"} (.+)', metrics)[1]) >= len(ids)
     assert second.stop() == 0
     published = {

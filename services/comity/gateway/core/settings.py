@@ -15,6 +15,8 @@ class GatewaySettings(NamespaceSettings):
     gateway_host: str = "127.0.0.1"
     gateway_port: int = Field(8080, ge=0, le=65535)
     """0 takes any free port, and logs it."""
+    gateway_metrics_port: int | None = Field(None, ge=1, le=65535)
+    """A second port, which serves only the metrics and asks for no token."""
     gateway_max_body_bytes: int = Field(4 * 2**20, ge=1024)
     gateway_rate: float = Field(200, gt=0)
     """Requests a second for each token, and for each address that shows no valid token."""
