@@ -1,7 +1,17 @@
 import json
 
+from comity.report.terminal import public_result
+from comity_contracts.outcome import Result
 from tests.report.stories import needing_the_solver
 from tests.rig.processes import deployed
+
+
+def test_a_no_deal_is_told_in_a_sentence_with_no_code_word():
+    result = Result(negotiation="order-17", status="no_deal", reason="walk_away", rounds=2)
+
+    assert public_result(result) == (
+        "order-17: no deal. No combination of terms gives every party the least that it signs for."
+    )
 
 
 def test_open_and_watch_both_say_that_a_result_is_not_proven(

@@ -44,7 +44,7 @@ def test_an_unknown_reason_or_code_is_read_as_it_is(mediator):
     ending = mediator.events("closing")[0] | {"status": "no_deal", "reason": "no_bid"}
     refusal = mediator.events("refusal")[0] | {"code": "expired"}
 
-    assert "no deal (no_bid)" in public_result(validate(MODELS["closing"], ending))
+    assert "The reason is 'no_bid'" in public_result(validate(MODELS["closing"], ending))
     assert validate(MODELS["refusal"], refusal).code == "expired"
 
 

@@ -99,7 +99,9 @@ def no_deal_reason(result: Result, reader: str | None = None, blocked: Sequence[
 
     The reader is "you". `blocked` holds the labels of the result's blocked clauses, if known.
     """
-    _, sentence = _NO_DEAL.get(result.reason or "", ("", "This release does not know the reason."))
+    if result.reason not in _NO_DEAL:
+        return f"The reason is '{result.reason}', which this release does not know."
+    _, sentence = _NO_DEAL[result.reason]
     others = [short_name(party) for party in result.by if party != reader]
     by = ["You", *others] if reader in result.by else others
     return sentence.format(blocked=listed(blocked or result.blocked), by=listed(by))

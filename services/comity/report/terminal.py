@@ -80,9 +80,7 @@ def public_result(result: Result, wordings: Mapping[str, Wording] | None = None)
     """Without the deal's `wordings`, an amount cannot be told from an option's id."""
     name, doubt = visible(result.negotiation), paragraph(sentences.unproven(result) or "")
     if result.reason:
-        lines = [
-            _one_line(f"{name}: no deal ({result.reason}): {sentences.no_deal_reason(result)}")
-        ]
+        lines = [_one_line(f"{name}: no deal. {sentences.no_deal_reason(result)}")]
     else:
         terms = table(
             (printable(clause), wordings[clause].term(term) if wordings else visible(term))
