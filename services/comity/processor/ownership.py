@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from aiokafka.errors import OffsetOutOfRangeError
 
@@ -19,12 +19,19 @@ _RETRY_S = 1.5
 """Longer than a heartbeat, so that a fenced owner hears of it before it fences back."""
 
 
-async def keep_owning(bus: Bus, partition: Partition, settled: asyncio.Event) -> None:
+async def keep_owning(
+    bus: Bus, partition: Partition, settled: asyncio.Event, takeovers: asyncio.Semaphore
+) -> None:
     """Until `stopping`. The partition is taken only while the group is `settled`."""
     while not partition.stopping.is_set():
-        await settled.wait()
         try:
-            await _own(bus, partition)
+            async with AsyncExitStack() as held:
+                async with takeovers:
+                    await settled.wait()
+                    owned = await _take_over(bus, partition, held)
+                while not partition.stopping.is_set():
+                    await owned.turn()
+                await owned.commit(group_offsets=True)
         except OffsetOutOfRangeError as error:
             raise input_is_gone(partition.service.name, str(error)) from None
         except (Interrupted, *PASSING_FAULTS) as error:
@@ -39,29 +46,25 @@ async def keep_owning(bus: Bus, partition: Partition, settled: asyncio.Event) ->
             partition.metrics.forget(partition.number)
 
 
-async def _own(bus: Bus, partition: Partition) -> None:
+async def _take_over(bus: Bus, partition: Partition, held: AsyncExitStack) -> OwnedPartition:
     service, directory, started = partition.service, partition.directory, time.monotonic()
     own_topics = {*service.inputs, *service.outputs, bus.topics.state(service.name)}
     await directory.refresh(own_topics.union(directory.partitions))
     if gone := own_topics.difference(directory.partitions):
         raise Interrupted(f"the topic {min(gone)} does not exist")
     fence = bus.topics.transactional_id(service.name, partition.number)
-    async with (
-        bus.producer(
-            transactional_id=fence, transaction_timeout_ms=TRANSACTION_TIMEOUT_MS
-        ) as producer,
-        bus.consumer(max_partition_fetch_bytes=partition.layout.max_record_bytes) as consumer,
-    ):
-        transactions = Transactions(producer, directory, bus.topics.service_group(service.name))
-        owned = OwnedPartition(partition, consumer, transactions)
-        try:
-            async with bus.scanner() as state_reader:
-                await owned.restore(state_reader)
-            partition.ready, seconds = True, round(time.monotonic() - started, 2)
-            count = owned.stage.open_count
-            log.info("partition ready", partition=partition.number, open=count, seconds=seconds)
-            while not partition.stopping.is_set():
-                await owned.turn()
-            await owned.commit(group_offsets=True)
-        finally:
-            owned.release()
+    producer = await held.enter_async_context(
+        bus.producer(transactional_id=fence, transaction_timeout_ms=TRANSACTION_TIMEOUT_MS)
+    )
+    consumer = await held.enter_async_context(
+        bus.consumer(max_partition_fetch_bytes=partition.layout.max_record_bytes)
+    )
+    transactions = Transactions(producer, directory, bus.topics.service_group(service.name))
+    owned = OwnedPartition(partition, consumer, transactions)
+    held.callback(owned.release)
+    async with bus.scanner() as state_reader:
+        await owned.restore(state_reader)
+    partition.ready, seconds = True, round(time.monotonic() - started, 2)
+    count = owned.stage.open_count
+    log.info("partition ready", partition=partition.number, open=count, seconds=seconds)
+    return owned

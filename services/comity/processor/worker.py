@@ -31,6 +31,8 @@ from comity_contracts.events import Layout
 log = get_logger(__name__)
 
 _GRACE_S = 5
+_TAKEOVERS_AT_ONCE = 8
+"""Hundreds at once would all time out, and then all start again together."""
 
 
 async def run_service(settings: ServiceSettings, service: Service, stop: asyncio.Event) -> None:
@@ -65,7 +67,7 @@ class _Worker:
         self.metrics.ready.set_function(lambda: not self.troubles())
         self._load = Load()
         self._owned: dict[int, tuple[Partition, asyncio.Task[None]]] = {}
-        self._settled = asyncio.Event()
+        self._settled, self._takeovers = asyncio.Event(), asyncio.Semaphore(_TAKEOVERS_AT_ONCE)
         self._tasks: set[asyncio.Task[None]] = set()
         self._failure: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
@@ -118,7 +120,7 @@ class _Worker:
                 *(self._bus.topics, self._service, self._layout, number),
                 *(self._directory, self.metrics, self._load),
             )
-            task = self._spawn(keep_owning(self._bus, partition, self._settled))
+            task = self._spawn(keep_owning(self._bus, partition, self._settled, self._takeovers))
             self._owned[number] = partition, task
         self._settled.set()
         log.info("assigned", partitions=sorted(ours))
