@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import secrets
+import threading
 
 import pytest
 
@@ -17,6 +18,21 @@ async def test_a_new_client_finds_results_that_were_made_before_it_started(table
         found = await asyncio.gather(*[later.result(each.negotiation, 30) for each in made])
 
     assert found == made
+
+
+async def test_a_large_deal_is_checked_off_the_event_loop(table):
+    threads = set()
+
+    class Watched(dict):
+        def __iter__(self):
+            threads.add(threading.current_thread())
+            return super().__iter__()
+
+    options = [str(n) for n in range(1000)]
+    await table.open(Watched(DEAL, clauses=[{"id": id, "options": options} for id in "ab"]))
+
+    assert threads
+    assert threading.current_thread() not in threads
 
 
 async def test_a_result_can_be_awaited_before_its_negotiation_is_opened(table):

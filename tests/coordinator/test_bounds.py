@@ -7,6 +7,7 @@ from itertools import count
 import pytest
 
 from comity.coordinator.memory import SMALL_BYTES
+from comity_contracts.commands import Open
 from tests.rig.deals import reference_scenario
 from tests.rig.parties import DEAL, in_process
 from tests.simulation.mediator import Mediator
@@ -69,7 +70,19 @@ def test_large_openings_that_have_had_their_share_of_time_are_busy_and_small_one
     mediator.coordinators[0].load.allowance.spend(cpu_seconds=100)
 
     assert mediator.open("second", wordy)["code"] == "busy"
+    assert mediator.open("short", DEAL | {"clauses": choices(9)})["code"] == "busy"
     assert mediator.negotiate()["terms"] == in_process().terms
+
+
+def test_a_refused_deal_is_freed_without_the_garbage_collector():
+    mediator = Mediator(max_open_bytes=MIB)
+    gc.collect()
+    gc.disable()
+    try:
+        assert mediator.open(deal=DEAL | {"clauses": choices(5)})["code"] == "too_large"
+        assert not any(type(each) is Open for each in gc.get_objects())
+    finally:
+        gc.enable()
 
 
 def test_small_deals_are_busy_too_once_the_memory_is_full():

@@ -32,6 +32,7 @@ from comity_contracts.problems import quoted
 T = TypeVar("T")
 
 _INBOX_TRUSTED_S = 30
+_SMALL_DEAL_PARTS = 1000
 
 
 class Negotiation:
@@ -119,22 +120,27 @@ class Client:
         `agents` names who plays a party, where that is not the agent of the party's own name.
         """
         self._require_entered()
-        opening = checked_opening(deal, id, agents, metadata)
         if traceparent is not None and not valid_traceparent(traceparent):
             raise BadInput.at(("traceparent",), "is not a W3C trace context header")
         command = secrets.token_hex(12)
-        record = self._opening_record(opening, command, traceparent)
-        awaited = self._replies.expect(opening.negotiation.encode())
+
+        def prepare() -> tuple[str, dict[str, str], Outgoing]:
+            opening = checked_opening(deal, id, agents, metadata)
+            record = self._opening_record(opening, command, traceparent)
+            return opening.negotiation, opening.agents, record
+
+        id, agents, record = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
+        awaited = self._replies.expect(id.encode())
         answer = self._replies.receipts[command] = asyncio.get_running_loop().create_future()
         try:
             async with asyncio.timeout(timeout):
-                await self._make_inboxes(opening.agents.values())
+                await self._make_inboxes(agents.values())
                 await self._while_connected(self._producer.send(record))
                 receipt = await self._while_connected(answer)
         except TimeoutError:
             raise BusError(
                 f"no coordinator at {self._bus.settings.kafka} answered within {timeout:g} s. "
-                f"The opening of {quoted(opening.negotiation)} may yet be taken up; "
+                f"The opening of {quoted(id)} may yet be taken up; "
                 "to try again safely, use that id"
             ) from None
         finally:
@@ -198,6 +204,18 @@ class Client:
                 "the client is not connected; use `async with comity.Client(…) as client`"
             )
         return self._background
+
+
+def _is_small(deal: Any) -> bool:
+    """Whether checking it would hold up the event loop for a few milliseconds at most."""
+    try:
+        if isinstance(deal, Deal):
+            options = [clause.options for clause in deal.clauses]
+        else:
+            options = [clause.get("options") for clause in deal["clauses"]]
+        return sum(1 + len(each or ()) for each in options) <= _SMALL_DEAL_PARTS
+    except (AttributeError, LookupError, TypeError):  # a file, or something to refuse
+        return False
 
 
 def checked_opening(

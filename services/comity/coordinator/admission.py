@@ -34,8 +34,13 @@ from comity_engine import Chain, Journal, StateMachine
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
 
-_QUICK_TO_READ_BYTES = 256 * 2**10
+_QUICK_TO_READ_BYTES, _QUICK_TO_READ_VALUES = 256 * 2**10, 8000
 _NO_ROOM = "the coordinator's memory has no room for a deal of this size; try again later"
+
+
+def is_slow_to_read(opening: Incoming) -> bool:
+    value = opening.value or b""
+    return len(value) > _QUICK_TO_READ_BYTES or value.count(b",") > _QUICK_TO_READ_VALUES
 
 
 class _CheckedOpening:
@@ -75,7 +80,7 @@ class Admission:
     def reading(self, record: Incoming) -> Iterator[None]:
         """A large opening is refused unread if it can be, so that a flood takes little time."""
         key, size, allowance = record.key or b"", len(record.value or b""), self._context.allowance
-        if size <= _QUICK_TO_READ_BYTES:
+        if not is_slow_to_read(record):
             yield
             return
         if allowance.is_spent:

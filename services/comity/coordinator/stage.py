@@ -7,11 +7,12 @@ quiet partition the coordinator sends itself a tick to have such a record.
 
 import secrets
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from comity.bus.records import Envelope, Incoming, read_event
 from comity.bus.topics import Topics
 from comity.coordinator import refusals
-from comity.coordinator.admission import Admission, Entropy
+from comity.coordinator.admission import Admission, Entropy, is_slow_to_read
 from comity.coordinator.bargaining import Bargaining
 from comity.coordinator.memory import Memory
 from comity.coordinator.open_negotiations import OpenNegotiations
@@ -37,6 +38,7 @@ from comity_contracts.problems import BadInput, quoted
 
 _TICK = Tick().model_dump_json().encode()
 _TICK_EVERY_MS = 200
+_AT_ONCE = nullcontext()
 
 
 def coordinator(settings: ServiceSettings, entropy: Entropy = secrets.token_bytes) -> Service:
@@ -79,7 +81,7 @@ class Coordinator:
             self._bargaining.fail_all()
 
     async def handle(self, record: Incoming) -> bool:
-        context, envelope = self._context, None
+        context = self._context
         if record.topic == context.topics.handbacks:
             await self._take_back(record)
             return True
@@ -87,6 +89,12 @@ class Coordinator:
         if not is_opening and (overdue := self._overdue_at(record)):
             await self._bargaining.expire(overdue, record.timestamp)
             return False
+        async with context.allowance.turn if is_opening and is_slow_to_read(record) else _AT_ONCE:
+            await self._take_or_refuse(record, is_opening=is_opening)
+        return True
+
+    async def _take_or_refuse(self, record: Incoming, *, is_opening: bool) -> None:
+        context, envelope = self._context, None
         try:
             envelope = read_event(record)
             if envelope.type == "remind" and not is_opening:
@@ -100,7 +108,7 @@ class Coordinator:
                 refusals.refuse_opening(context, record, envelope, refuse)
             else:
                 await refusals.refuse_command(context, self._open.by_key, record, envelope, refuse)
-        return True
+            del refuse  # or its traceback and this frame would keep each other, and the whole deal
 
     async def wake(self) -> int | None:
         if unanswered := self._bargaining.unanswered:

@@ -1,5 +1,6 @@
 """The share of an instance's time that large records may take, as all other work waits for them."""
 
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ _BURST_S = 3
 class Allowance:
     def __init__(self) -> None:
         self._earned_back_at = 0.0
+        self.turn = asyncio.Lock()
+        """One is read at a time, as it takes up to a hundred times its size until it is done."""
 
     @property
     def is_spent(self) -> bool:

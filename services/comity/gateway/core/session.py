@@ -85,7 +85,7 @@ class CallerSession:
     async def open(self, id: str, opening: Opening) -> tuple[Detail, bool]:
         """The negotiation, and whether it is new."""
         self.require_opener()
-        _, agents = await asyncio.to_thread(assign_agents, opening.deal, opening.agents)
+        agents = await asyncio.to_thread(lambda: assign_agents(opening.deal, opening.agents)[1])
         if not (self.caller.operator or self._reader in agents.values()):
             cause = "may open only negotiations that it plays in; name it in `agents`"
             raise Refused("forbidden", f"{quoted(self._reader)} {cause}")
