@@ -6,6 +6,7 @@ import threading
 import pytest
 
 import comity
+from comity.client.client import checked_opening
 from tests.rig.outsider import read_values
 from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
 
@@ -20,19 +21,18 @@ async def test_a_new_client_finds_results_that_were_made_before_it_started(table
     assert found == made
 
 
-async def test_a_large_deal_is_checked_off_the_event_loop(table):
-    threads = set()
+async def test_a_large_deal_is_checked_off_the_event_loop(table, monkeypatch):
+    threads = []
 
-    class Watched(dict):
-        def __iter__(self):
-            threads.add(threading.current_thread())
-            return super().__iter__()
+    def watched(*arguments):
+        threads.append(threading.current_thread())
+        return checked_opening(*arguments)
 
+    monkeypatch.setattr("comity.client.client.checked_opening", watched)
     options = [str(n) for n in range(1000)]
-    await table.open(Watched(DEAL, clauses=[{"id": id, "options": options} for id in "ab"]))
+    await table.open(DEAL | {"clauses": [{"id": id, "options": options} for id in "ab"]})
 
-    assert threads
-    assert threading.current_thread() not in threads
+    assert [each is threading.current_thread() for each in threads] == [False]
 
 
 async def test_a_result_can_be_awaited_before_its_negotiation_is_opened(table):

@@ -129,6 +129,9 @@ def test_a_shortened_journal_erases_what_is_closed_and_leaves_whole_what_is_open
         still_open, left = table.open(id="still-open"), table.open(id="left")
         for id in still_open, left:
             buyer.join(id, PLAYBOOKS["buyer"]).raise_for_status()
+        assert b"filler" in {
+            each.key() for each in read_topic(kafka, deployment.topic("gateway-open"))
+        }
 
         delete_records("journal", f"inbox.{buyer.name}")
         wait_until(lambda: buyer.get(path(closed)).status_code == 404, "the erasure")

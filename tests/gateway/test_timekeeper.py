@@ -15,7 +15,8 @@ class Invited:
 
     def __init__(self):
         self.now, self.sent = 0, []
-        replica = InMemory().read(journal("n")[:1]).replica
+        self.gateway = InMemory().read(journal("n")[:1])
+        replica = self.gateway.replica
         replica.inboxes.ticket = lambda _, agent: agent == "buyer" and Ticket("n", agent, "t", 0)
         self.timekeeper = Timekeeper(Topics("comity"), replica, self, lambda: self.now)
         self.timekeeper.look()
@@ -23,6 +24,8 @@ class Invited:
     def post(self, record, _):
         if record.topic == "comity.proposals":
             self.sent.append(json.loads(record.value)["type"])
+        else:
+            self.gateway.replica.seats.take(record)
 
     def serve(self, seconds):
         for _ in range(seconds):
@@ -39,3 +42,11 @@ def test_a_deadline_is_released_after_a_whole_timeout_of_service(paused_s, grace
 
     assert gateway.serve(JOIN_TIMEOUT_S + RECONNECT_MS // 1000 + grace_s) == ["keep_time"]
     assert gateway.serve(1) == gateway.serve(60) == ["keep_time", "time_up"]
+
+
+async def test_a_held_invitation_keeps_its_ticket_and_does_not_show_as_joined():
+    gateway = Invited().gateway
+    row = gateway.index.find("buyer", "n")
+
+    assert gateway.replica.seats.ticket(row).secret == "t"
+    assert (await gateway.responses.detail(row)).strategy is None

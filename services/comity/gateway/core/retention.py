@@ -26,6 +26,7 @@ RESULT_KEPT_S = 3600
 
 _LOOK_EVERY_S = 0.5
 _LAST_COPIES_S = 2
+_WRITE_EVERY_S = 3600
 _LONGEST_SILENCE_S = (RETENTION_MS + DAY_MS) / 1000
 
 
@@ -41,9 +42,8 @@ class Retention:
             await reconnecting(lambda: self._send([self._replica.copies.new_key()]))
         await self._replica.notifier.until(self, lambda: self._replica.is_ready)
         try:
-            await first_to_finish(
-                reconnecting(self._keep_erasing), reconnecting(self._keep_copying), self._settle()
-            )
+            chores = self._keep_erasing, self._keep_copying, self._keep_writing
+            await first_to_finish(*map(reconnecting, chores), self._settle())
         finally:
             with suppress(BusError, *PASSING_FAULTS):
                 await asyncio.wait_for(self._copy(self._replica.to_copy, {}), _LAST_COPIES_S)
@@ -79,6 +79,12 @@ class Retention:
                     raise
                 await replica.catch_up_on_copies()
             await asyncio.sleep(_LOOK_EVERY_S)
+
+    async def _keep_writing(self) -> None:
+        """Kafka closes a segment only as it is written to, and compacts no open one."""
+        while True:
+            await self._send([self._replica.copies.filler()])
+            await asyncio.sleep(_WRITE_EVERY_S)
 
     async def _copy(self, openings: Iterable[str], starts: dict[int, int]) -> None:
         batch: list[Outgoing] = []

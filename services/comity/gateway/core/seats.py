@@ -1,4 +1,4 @@
-"""Which open seats were joined through a gateway. A gateway acts for no others."""
+"""Which open seats were invited or joined through a gateway. A gateway acts for no others."""
 
 import msgspec
 
@@ -32,8 +32,9 @@ class JoinedSeats:
         self.by_opening: dict[str, dict[str, JoinedSeat]] = {}
 
     def of(self, row: SeatRow, playbook: str | None = None) -> JoinedSeat | None:
-        key = _key(row.opening, row.reader, playbook or row.playbook or "")
-        return self.by_opening.get(row.opening, {}).get(key)
+        if not (playbook := playbook or row.playbook):
+            return None
+        return self.by_opening.get(row.opening, {}).get(_key(row.opening, row.reader, playbook))
 
     def ticket(self, row: SeatRow) -> Ticket | None:
         seats = self.by_opening.get(row.opening, {}).values()

@@ -73,7 +73,7 @@ class Timekeeper:
             seat, ticket = replica.seats.of(row), replica.ticket(row)
             if not ticket:
                 continue
-            if row.owes == "join" and not seat and row.reader in with_token:
+            if row.owes == "join" and row.reader in with_token and not replica.seats.ticket(row):
                 # The seat keeps the ticket for the release, even if the token is revoked.
                 self._post(row, ticket, "keep_time", phase="joining")
                 invited = JoinedSeat(row.id, opening, row.reader, "", ticket=ticket)
