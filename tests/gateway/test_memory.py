@@ -2,6 +2,7 @@ import asyncio
 
 import httpx
 import pytest
+from starlette.requests import Request
 from starlette.responses import Response
 
 from comity.errors import Refused
@@ -75,3 +76,28 @@ async def test_large_responses_that_nobody_reads_are_bounded_for_each_caller():
     requests.cancel()
 
     assert sorted(statuses) == [200] * 7 + [503]
+
+
+async def test_a_body_of_unknown_length_waits_behind_large_ones_only_once_it_is_large():
+    release = asyncio.Event()
+
+    async def app(scope, receive, send):
+        await Request(scope, receive).body()
+        if scope["path"] == "/first":
+            await release.wait()
+        await Response()(scope, receive, send)
+
+    async def in_chunks(size):
+        yield b" " * size
+
+    transport = httpx.ASGITransport(Guard(app, 4 * MIB, 1000))
+    async with httpx.AsyncClient(transport=transport, base_url="http://127.0.0.1") as client:
+        first, second = (
+            asyncio.create_task(client.put(path, content=in_chunks(MIB)))
+            for path in ("/first", "/second")
+        )
+        await settle()
+        assert (await client.put("/small", content=in_chunks(100))).is_success
+        assert not second.done()
+        release.set()
+        assert [(await each).status_code for each in (first, second)] == [200, 200]

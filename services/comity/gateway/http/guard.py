@@ -48,7 +48,7 @@ class Guard:
         self._spent_until: LRUCache[str, float] = LRUCache(_REMEMBERED_CALLERS)
         self._unanswered = collections.Counter[str]()
         # A body takes some fifty times its size while it is read and checked.
-        self._bodies = Allowance(total=6 * MIB, share=4 * MIB, most_waiting=16)
+        self._bodies = Allowance(total=6 * MIB, share=4 * MIB, patience_s=20, most_waiting=16)
         # A response is in memory already, so it cannot wait for room.
         self._unsent = Allowance(total=64 * MIB, share=24 * MIB, patience_s=0)
 
@@ -59,6 +59,8 @@ class Guard:
         headers, received = Headers(scope=scope), 0
         caller = self._identify(headers) or (scope["client"] or ("",))[0]
         has_begun, refusal = False, None
+        # A body of unknown length counts as small until it is not, and then as the largest.
+        is_chunked = "transfer-encoding" in headers
         until_answered, until_sent = AsyncExitStack(), AsyncExitStack()
 
         async def send_with_headers(message: Message) -> None:
@@ -89,8 +91,11 @@ class Guard:
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
+            before, received = received, received + len(message.get("body", b""))
             self._check_size(received)
+            if is_chunked and before <= SMALL_BYTES < received:
+                room = self._bodies.held(caller, self._max_body_bytes)
+                await until_answered.enter_async_context(room)
             return message
 
         try:
@@ -98,7 +103,8 @@ class Guard:
                 if scope["path"] not in _PROBES:
                     self._spend(caller)
                     until_answered.enter_context(self._counted(caller))
-                if size := self._body_size(headers):
+                self._check_size(size := int(headers.get("content-length", 0)))
+                if size := SMALL_BYTES if is_chunked else size:
                     await until_answered.enter_async_context(self._bodies.held(caller, size))
                 await self._app(scope, receive_within_limit, send_if_there_is_room)
         except Refused as error:
@@ -108,11 +114,6 @@ class Guard:
             refusal = Refused("error", "the gateway failed on this request; its log says where")
         if refusal and not has_begun:
             await problem_response(refusal.code, str(refusal))(scope, receive, send_with_headers)
-
-    def _body_size(self, headers: Headers) -> int:
-        """The most that it can turn out to be."""
-        self._check_size(size := int(headers.get("content-length", 0)))
-        return self._max_body_bytes if "transfer-encoding" in headers else size
 
     @contextmanager
     def _counted(self, caller: str) -> Iterator[None]:
