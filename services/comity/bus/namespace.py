@@ -48,7 +48,7 @@ async def wait_for_layout(bus: Bus, client: AIOKafkaClient) -> Layout:
 async def ensure_namespace(bus: Bus, client: AIOKafkaClient, settings: NamespaceSettings) -> Layout:
     """For a service: makes what is missing, and refuses what would lose or double agreements."""
     layout, notes = await _ensure(bus, client, settings)
-    check = Check(bus.settings, layout, settings.remember_ms)
+    check = Check(bus.settings, layout)
     if notes:
         log.info("made the namespace", notes=notes)
     if keys := await _require_safe(client, check, bus.topics.configs()):
@@ -62,7 +62,7 @@ async def mend_namespace(
     """For the operator: also corrects every topic's settings. Tells what it changed or left."""
     layout, notes = await _ensure(bus, client, settings)
     configs = await _every_config(bus, client, settings)
-    notes += await _mend(client, Check(bus.settings, layout, settings.remember_ms), configs)
+    notes += await _mend(client, Check(bus.settings, layout), configs)
     notes += _lacking_copies(client, await describe(client, configs))
     return layout, list(dict.fromkeys(notes))
 
@@ -108,7 +108,7 @@ async def _make_namespace(
     notes = [f"{name} had {n} partitions, now {layout.partitions}" for name, n in short.items()]
     await _create_missing(bus, client, {topic: KEPT_FOREVER}, layout, 1)
     await _create_missing(bus, client, configs, layout, layout.partitions)
-    check = Check(bus.settings, layout, settings.remember_ms, is_new=True)
+    check = Check(bus.settings, layout, is_new=True)
     notes += await _mend(client, check, {topic: KEPT_FOREVER, **configs})
     # The layout comes last. If several write one at once, the first record stands for them all.
     headers = event_headers(f"/{bus.settings.namespace}", "layout", "layout")

@@ -1,14 +1,13 @@
 """How to reach Kafka. Each setting also comes from the variable `COMITY_<NAME>`."""
 
 import re
-from math import ceil
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from comity.bus.topics import DAY_MS, ESSENTIAL
+from comity.bus.topics import ESSENTIAL
 from comity.runtime.logs import log_to_stderr
 from comity_contracts.problems import BadInput, Problem
 
@@ -116,9 +115,3 @@ class NamespaceSettings(BusSettings):
 
     partitions: int | None = Field(None, ge=1, le=1000)
     max_record_bytes: int | None = Field(None, ge=64 * 2**10, le=64 * 2**20)
-    remember_days: float = Field(7, gt=0, le=3650)
-    """The shortest retention of closed ids that services accept."""
-
-    @property
-    def remember_ms(self) -> int:
-        return ceil(self.remember_days * DAY_MS)

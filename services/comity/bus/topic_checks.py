@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaClient
 
 from comity.bus.cluster import Description
 from comity.bus.settings import BusSettings
-from comity.bus.topics import DAY_MS, ESSENTIAL, RETENTION_MS, Topics
+from comity.bus.topics import DAY_MS, ESSENTIAL, Topics
 from comity_contracts.events import Layout
 
 Configs = Mapping[str, dict[str, str]]
@@ -53,16 +53,9 @@ class Difference:
 class Check:
     """In a namespace that `is_new`, nobody has yet chosen a retention with comity's in view."""
 
-    def __init__(
-        self,
-        settings: BusSettings,
-        layout: Layout,
-        remember_ms: int = RETENTION_MS,
-        *,
-        is_new: bool = False,
-    ) -> None:
+    def __init__(self, settings: BusSettings, layout: Layout, *, is_new: bool = False) -> None:
         self._topics, self._overrides = Topics(settings.namespace), settings.topic_config
-        self._layout, self._remember_ms, self._is_new = layout, remember_ms, is_new
+        self._layout, self._is_new = layout, is_new
 
     def wanted(self, config: Mapping[str, str], copies: int) -> dict[str, str]:
         common = {
@@ -79,7 +72,7 @@ class Check:
         for key, wanted in self.wanted(config, found.copies).items():
             actual = found.config.get(key)
             if not self._will_do(topic, key, actual, wanted):
-                is_chosen = key in found.own and self._may_choose(topic, key, actual)
+                is_chosen = key in found.own and self._may_choose(topic, key)
                 is_unsafe = not is_chosen and self._is_unsafe(topic, key, actual, config)
                 yield Difference(topic, key, actual, wanted, is_chosen, is_unsafe)
 
@@ -91,17 +84,11 @@ class Check:
             return int(actual) > int(wanted)
         return key in _MAY_BE_LESS and int(actual) < int(wanted)
 
-    def _may_choose(self, topic: str, key: str, actual: str | None) -> bool:
-        if self._is_new or key not in _RETENTION:
+    def _may_choose(self, topic: str, key: str) -> bool:
+        if self._is_new or key not in _RETENTION or topic == self._topics.closed_ids:
             return False
-        if topic == self._topics.closed_ids:
-            was_ours = actual == str(self._remember_ms + DAY_MS)  # as 0.1.0 set it
-            return key == "retention.ms" and not was_ours and self._remembers(actual)
         # What the layout and the gateway's topics hold must never expire.
         return topic in self._topics.configs() or topic.startswith(self._topics.inbox(""))
-
-    def _remembers(self, retention_ms: str | None) -> bool:
-        return not 0 <= int(retention_ms or 0) < self._remember_ms
 
     def _is_unsafe(
         self, topic: str, key: str, actual: str | None, config: Mapping[str, str]
@@ -117,7 +104,7 @@ class Check:
                 topics.state("resolver"),
             )
         if topic == topics.closed_ids and key in _RETENTION:
-            return key == "retention.ms" and not self._remembers(actual)
+            return key == "retention.ms" and 0 <= int(actual) < DAY_MS
         if key in _RETENTION:
             return config["retention.ms"] == "-1"
         return key == "cleanup.policy"
