@@ -90,10 +90,10 @@ class Coordinator:
             await self._bargaining.expire(overdue, record.timestamp)
             return False
         async with context.allowance.turn if is_opening and is_slow_to_read(record) else _AT_ONCE:
-            await self._take_or_refuse(record, is_opening=is_opening)
-        return True
+            return await self._take_or_refuse(record, is_opening=is_opening)
 
-    async def _take_or_refuse(self, record: Incoming, *, is_opening: bool) -> None:
+    async def _take_or_refuse(self, record: Incoming, *, is_opening: bool) -> bool:
+        """False if it must be handed the same record again."""
         context, envelope = self._context, None
         try:
             envelope = read_event(record)
@@ -109,6 +109,7 @@ class Coordinator:
             else:
                 await refusals.refuse_command(context, self._open.by_key, record, envelope, refuse)
             del refuse  # or its traceback and this frame would keep each other, and the whole deal
+        return True
 
     async def wake(self) -> int | None:
         if unanswered := self._bargaining.unanswered:

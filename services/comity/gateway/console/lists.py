@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Query, Response
 
 from comity.gateway.console.drawing import drawn
 from comity.gateway.core.index import ListedStatus
-from comity.gateway.core.listings import MOST_COUNTED, PAGE_ROWS, Group, Listings, cursor
+from comity.gateway.core.listings import MOST_COUNTED, PAGE_ROWS, Group, cursor
 from comity.gateway.core.responses import summary
-from comity.gateway.core.shapes import Caller
+from comity.gateway.core.session import CallerSession
 from comity.gateway.http.access import SignedInCaller
 
 router = APIRouter()
@@ -35,19 +35,19 @@ Asked = Annotated[_Asked, Depends()]
 
 @router.get("/negotiations")
 async def listing(
-    session: SignedInCaller, request: Request, asked: Asked, status: ListedStatus | None = None
+    session: SignedInCaller, asked: Asked, status: ListedStatus | None = None
 ) -> Response:
-    values = await _rows(request, session.caller, status or "all", asked)
+    values = await _rows(session, status or "all", asked)
     return await drawn("negotiations", status=status, **values)
 
 
 @router.get("/take-part")
-async def invitations(session: SignedInCaller, request: Request, asked: Asked) -> Response:
-    return await drawn("take_part", **await _rows(request, session.caller, "waiting", asked))
+async def invitations(session: SignedInCaller, asked: Asked) -> Response:
+    return await drawn("take_part", **await _rows(session, "waiting", asked))
 
 
-async def _rows(request: Request, caller: Caller, group: Group, asked: _Asked) -> dict[str, object]:
-    listings = Listings(request.app.state.gateway.replica.index, caller)
+async def _rows(session: CallerSession, group: Group, asked: _Asked) -> dict[str, object]:
+    listings = session.listings()
     page = await listings.page(group, asked.search, asked.after)
     rows, recent = page.rows, []
     if group == "waiting" and not asked.search:
@@ -58,7 +58,7 @@ async def _rows(request: Request, caller: Caller, group: Group, asked: _Asked) -
         shown = asked.held.split(), asked.held_recent.split()
         rows, recent = map(listings.again, shown)
     return {
-        "caller": caller,
+        "caller": session.caller,
         "search": asked.search or None,
         "after": asked.after,
         "rows": list(map(summary, rows)),

@@ -10,6 +10,7 @@ from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
 from comity.errors import BusError, Refused
 from comity.gateway.core.index import OPERATOR, ListedStatus, SeatRow
+from comity.gateway.core.listings import Listings
 from comity.gateway.core.responses import summary
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal
@@ -58,6 +59,9 @@ class CallerSession:
         if len(rows) > limit:
             page.next = f"{rows[limit - 1].opened_at}-{rows[limit - 1].opening}"
         return page
+
+    def listings(self) -> Listings:
+        return Listings(self._replica.index, self.caller)
 
     async def detail(self, id: str) -> Detail:
         return await self._gateway.responses.detail(await self._find(id))
