@@ -105,6 +105,7 @@ class Sight:
     opened_at: int
     names: list[str]
     listed: list[int]
+    all_joined: bool
     rounds: int
     result: Result | None
     playbooks: dict[int, PointPlaybook]
@@ -163,6 +164,7 @@ class Reader:
             opened_at=story.opened_at,
             names=list(names),
             listed=machine.deal.listed_parties,
+            all_joined=bool(machine.playbooks),
             rounds=machine.round.number,
             result=Result(**outcome.public()) if outcome else None,
             playbooks=playbooks,

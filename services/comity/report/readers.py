@@ -72,7 +72,8 @@ def why_no_deal(sight: Sight) -> str | None:
     if not (sight.result and sight.result.reason):
         return None
     blocked = [seen.clause.label or seen.clause.id for seen in sight.clauses if seen.blocked]
-    return no_deal_reason(sight.result, sight.reader, list(map(short_name, blocked)))
+    labels = list(map(short_name, blocked))
+    return no_deal_reason(sight.result, sight.reader, labels, all_joined=sight.all_joined)
 
 
 def _most_eventful(clauses: list[ClauseSight], count: int) -> list[ClauseSight]:

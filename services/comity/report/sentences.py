@@ -12,6 +12,7 @@ from comity.report.views import StandingView
 from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Result, Rule
+from comity_contracts.problems import visible
 from comity_contracts.query import AskReason
 
 _ASK_REASONS: dict[AskReason, str] = {
@@ -46,9 +47,12 @@ _NO_DEAL = {
     ),
     "declined": ("declined", "{by} declined."),
     "withdrawn": ("withdrawn", "{by} withdrew."),
-    "timeout": ("a party never joined", "{by} did not join in time."),
+    "rejected": ("draft rejected", "{by} rejected the draft."),
+    "cancelled": ("cancelled", "It was cancelled by its opener or the operator."),
+    "timeout": ("no answer in time", "{by} did not {owed} in time."),
     "failed": ("could not be decided", "It could not be decided within the stated bounds."),
 }
+_OWED = {False: "join", True: "answer the draft", None: "join, or answer a draft,"}
 NOT_PROVEN = "Not proven: the search stopped at its bound on work"
 SHARE = (
     "A share is a party's satisfaction, in percent of the most that everybody's limits and "
@@ -94,17 +98,27 @@ def no_deal_in_brief(reason: str) -> str:
     return _NO_DEAL[reason][0]
 
 
-def no_deal_reason(result: Result, reader: str | None = None, blocked: Sequence[str] = ()) -> str:
+def no_deal_reason(
+    result: Result,
+    reader: str | None = None,
+    blocked: Sequence[str] = (),
+    *,
+    all_joined: bool | None = None,
+) -> str:
     """Public: it names clauses and parties, and nobody's limits.
 
     The reader is "you". `blocked` holds the labels of the result's blocked clauses, if known.
+    `all_joined` tells silence on a draft from a missed join, which a result with no rounds cannot.
     """
     if result.reason not in _NO_DEAL:
         return f"The reason is '{result.reason}', which this release does not know."
     _, sentence = _NO_DEAL[result.reason]
     others = [short_name(party) for party in result.by if party != reader]
     by = ["You", *others] if reader in result.by else others
-    return sentence.format(blocked=listed(blocked or result.blocked), by=listed(by))
+    owed = _OWED[True if result.rounds else all_joined]
+    sentence = sentence.format(blocked=listed(blocked or result.blocked), by=listed(by), owed=owed)
+    said = result.decline_reason
+    return f'{sentence} The reason given was "{visible(said)}".' if said else sentence
 
 
 def unproven(result: Result) -> str | None:

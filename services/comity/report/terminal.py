@@ -37,7 +37,8 @@ def explanation(sight: Sight) -> Iterator[str]:
     notes = [*paragraph(doubt, 0), *paragraph(sentences.older_rules(sight.rules) or "", 0)]
     if result.status == "no_deal":
         yield style("No deal", fg="red", bold=True) + f" between {parties}."
-        yield from paragraph(sentences.no_deal_reason(result, sight.reader), indent=0)
+        reason = sentences.no_deal_reason(result, sight.reader, all_joined=sight.all_joined)
+        yield from paragraph(reason, indent=0)
         yield from notes
         if story:
             yield from section("What conflicts", conflict(policies.conflict_in(story)))
@@ -95,7 +96,8 @@ def summary(story: Story) -> str:
     outcome, wordings = story.outcome, Wording.by_id(story.deal, story.machine.deal)
     assert outcome is not None
     if outcome.status == "no_deal":
-        return _one_line(f"no deal. {sentences.no_deal_reason(outcome)}")
+        reason = sentences.no_deal_reason(outcome, all_joined=bool(story.machine.playbooks))
+        return _one_line(f"no deal. {reason}")
     terms = listed([f"{id}={wordings[id].term(term)}" for id, term in outcome.terms.items()], 12)
     each = listed([f"{party} {value:.2f}" for party, value in outcome.satisfaction.items()])
     rounds = counted(outcome.rounds, "round")
