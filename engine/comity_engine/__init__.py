@@ -34,6 +34,8 @@ from comity_engine.points.playbook import PointPlaybook as PointPlaybook
 from comity_engine.points.playbook import point_playbook as point_playbook
 from comity_engine.points.playbook import point_playbooks as point_playbooks
 from comity_engine.points.position import PointPosition as PointPosition
+from comity_engine.rules.stake import FIRM as FIRM
+from comity_engine.rules.standing import charge as charge
 from comity_engine.rules.versions import require_known_rules as require_known_rules
 from comity_engine.rules.versions import rules_of as rules_of
 from comity_engine.search.work import NeedsTime as NeedsTime

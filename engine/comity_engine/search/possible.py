@@ -1,6 +1,6 @@
 """What requirements leave possible for each party, and which of them conflict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from comity_engine.points.clause import PointClause
@@ -76,6 +76,21 @@ def _total(
     )
 
 
+def cannot_hold(
+    clauses: Sequence[PointClause],
+    points: Mapping[int, Points],
+    requirements: Sequence[PointRequirement],
+    allowed: Allowed,
+) -> bool:
+    """Whether it is proven, within the work `allowed`, that none of the points meet them all."""
+    if not requirements or allowed.work <= 0:
+        return False
+    try:
+        return Encoding(clauses, points, requirements, allowed).solver.maximum(constant(0)) is None
+    except Exhausted:
+        return False
+
+
 def conflict(
     clauses: Sequence[PointClause],
     feasible: Sequence[Points],
@@ -87,24 +102,20 @@ def conflict(
     """
     allowed = Allowed.with_effort("usual")
 
-    def cannot_hold(places: list[int]) -> bool:
+    def in_conflict(places: list[int]) -> bool:
         some = [requirements[place] for place in places]
         points = {clause: feasible[clause] for clause in named_clauses(some)}
-        try:
-            solver = Encoding(clauses, points, some, allowed).solver
-            return bool(some) and allowed.work > 0 and solver.maximum(constant(0)) is None
-        except Exhausted:
-            return False
+        return cannot_hold(clauses, points, some, allowed)
 
     def needed(given: list[int], open: list[int]) -> list[int]:
         """Of the `open` ones, which conflict together with those `given`, as few as still do."""
         if len(open) < 2:
             return open
         first, second = open[: len(open) // 2], open[len(open) // 2 :]
-        if cannot_hold(given + first):
+        if in_conflict(given + first):
             return needed(given, first)
         second = needed(given + first, second)
-        return second if cannot_hold(given + second) else needed(given + second, first) + second
+        return second if in_conflict(given + second) else needed(given + second, first) + second
 
     places = list(range(len(requirements)))
-    return needed([], places) if cannot_hold(places) else []
+    return needed([], places) if in_conflict(places) else []

@@ -8,10 +8,8 @@ from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.requirement import PointRequirement, named_clauses
 from comity_engine.points.sets import Points, shared
-from comity_engine.search.encoding import Encoding
-from comity_engine.search.possible import conflict
-from comity_engine.search.solver import Allowed, constant
-from comity_engine.search.work import Exhausted
+from comity_engine.search.possible import cannot_hold, conflict
+from comity_engine.search.solver import Allowed
 
 
 @dataclass(slots=True, repr=False)
@@ -56,24 +54,20 @@ def conflict_among(deal: PointDeal, playbooks: Mapping[int, PointPlaybook]) -> C
 def _needed_limits(
     deal: PointDeal, feasible: Sequence[Points], conflicting: Sequence[PointRequirement]
 ) -> dict[int, Points]:
-    """Lifts each limit in turn, and puts it back if the requirements could then be met."""
+    """Lifts each limit in turn, and puts it back unless the requirements are still in conflict."""
     allowed = Allowed.with_effort("usual")
     points = {clause: feasible[clause] for clause in named_clauses(conflicting)}
 
     def lift(clause: int, wider: range) -> None:
-        if wider != points[clause]:
-            solver = Encoding(deal.clauses, points | {clause: wider}, conflicting, allowed).solver
-            if solver.maximum(constant(0)) is None:
-                points[clause] = wider
+        lifted = points | {clause: wider}
+        if lifted != points and cannot_hold(deal.clauses, lifted, conflicting, allowed):
+            points[clause] = wider
 
-    try:
-        for clause in list(points):
-            line = deal.clauses[clause]
-            if isinstance(line, Number):
-                lift(clause, range(points[clause][-1] + 1))
-                lift(clause, range(points[clause][0], line.last + 1))
-            else:
-                lift(clause, range(line.last + 1))
-    except Exhausted:
-        pass  # the limits that were not tried stay, so what is told is still a conflict
+    for clause in list(points):
+        line = deal.clauses[clause]
+        if isinstance(line, Number):
+            lift(clause, range(points[clause][-1] + 1))
+            lift(clause, range(points[clause][0], line.last + 1))
+        else:
+            lift(clause, range(line.last + 1))
     return {c: left for c, left in points.items() if len(left) <= deal.clauses[c].last}

@@ -4,7 +4,7 @@ from comity.report.sentences import counted, figure, rounded
 from comity.report.views import StandingView
 from comity.report.wording import Wording
 from comity_contracts.numbers import number_text
-from comity_engine import Story
+from comity_engine import FIRM, Story
 
 
 def fairness_summary(story: Story) -> str:
@@ -47,7 +47,7 @@ def charge_reasons(story: Story) -> list[str]:
             sentences.append(
                 f"{story.machine.deal.parties.names[party]} is charged {rounded(charge)} for "
                 f"rigidity: its firmness averages {rounded(sum(firmness), len(firmness))} on the "
-                f"disputed clauses that matter to it, and each point above 3 costs "
+                f"disputed clauses that matter to it, and each point above {FIRM} costs "
                 f"{number_text(cost)}."
             )
     return sentences

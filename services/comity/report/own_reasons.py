@@ -11,10 +11,9 @@ from comity.report.requirements import named_requirement
 from comity.report.sentences import counted, rounded
 from comity.report.wording import Wording
 from comity_contracts.numbers import number_text
-from comity_engine import ClauseSight, Number, PointPosition, Sight, rules_of
+from comity_engine import FIRM, ClauseSight, Number, PointPosition, Sight, charge, rules_of
 
 _MOST_REQUIREMENTS = 3
-_FIRM = 3
 
 
 def how_terms_were_set(sight: Sight) -> list[str]:
@@ -45,25 +44,27 @@ def how_terms_were_set(sight: Sight) -> list[str]:
 
 
 def _charge(sight: Sight) -> str:
-    [playbook], cost = sight.playbooks.values(), Fraction(sight.settings.rigidity_cost)
+    [playbook], cost = sight.playbooks.values(), sight.settings.rigidity_cost
     if not cost:
         return "This deal makes no charge for rigidity, however firm a party is."
     firmness = [position.firmness for position in playbook.positions if position.priority]
     mean = Fraction(sum(firmness), len(firmness))
     rule = (
-        f"Firmness is a budget that averages {_FIRM}. For each point by which your mean is above "
-        f"that, you are charged {number_text(sight.settings.rigidity_cost)} points: you count as "
+        f"Firmness is a budget that averages {FIRM}. For each point by which your mean is above "
+        f"that, you are charged {number_text(cost)} points: you count as "
         "that much better off than you are, which can move terms against you."
     )
-    if max(firmness) <= _FIRM:
-        return f"{rule} You were nowhere firmer than {_FIRM}, so you were not charged."
+    if max(firmness) <= FIRM:
+        return f"{rule} You were nowhere firmer than {FIRM}, so you were not charged."
     yours = f"Your firmness is {firmness[0]} on the one clause that matters to you"
     if firmness[1:]:
         yours = (
             f"Your mean is {rounded(mean)} over the {len(firmness):,} clauses that matter to you"
         )
-    charged = rounded(cost * (mean - _FIRM)) if mean > _FIRM else "nothing"
-    most = rounded(cost * (max(firmness) - _FIRM))
+    clauses = range(len(playbook.positions))
+    over_all = charge(playbook, clauses, cost)
+    charged = rounded(over_all) if over_all else "nothing"
+    most = rounded(max(charge(playbook, [clause], cost) for clause in clauses))
     return (
         f"{rule} {yours}, which would cost {charged}. But the charge counts only disputed clauses, "
         "and which those were depends on the others' sealed positions. So yours was between 0 and "
