@@ -22,7 +22,7 @@ from comity.client.replies import Awaited, Replies
 from comity.errors import BadInput, BusError, Refused
 from comity.files.load import Source, load_deal
 from comity.runtime.tasks import first_to_finish
-from comity_contracts.commands import Open
+from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import validate
@@ -112,12 +112,14 @@ class Client:
         agents: Mapping[str, str] | None = None,
         metadata: Mapping[str, str] | None = None,
         traceparent: str | None = None,
+        opener: str | None = None,
         timeout: float = 30,
     ) -> Negotiation:
         """Returns once the coordinator has accepted the opening, or raises `Refused`.
 
         The same opening again changes nothing, so give an `id` wherever you might retry.
         `agents` names who plays a party, where that is not the agent of the party's own name.
+        `opener` names an agent that may cancel or extend it through a gateway.
         """
         self._require_entered()
         if traceparent is not None and not valid_traceparent(traceparent):
@@ -126,29 +128,27 @@ class Client:
 
         def prepare() -> tuple[str, dict[str, str], Outgoing]:
             opening = checked_opening(deal, id, agents, metadata)
-            record = self._opening_record(opening, command, traceparent)
+            fields = {**dict(opening), "deal": opening.deal.as_data(), "opener": opener}
+            record = self._record(fields, command, traceparent)
             return opening.negotiation, opening.agents, record
 
         id, agents, record = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
         awaited = self._replies.expect(id.encode())
-        answer = self._replies.receipts[command] = asyncio.get_running_loop().create_future()
-        try:
-            async with asyncio.timeout(timeout):
-                await self._make_inboxes(agents.values())
-                await self._while_connected(self._producer.send(record))
-                receipt = await self._while_connected(answer)
-        except TimeoutError:
-            raise BusError(
-                f"no coordinator at {self._bus.settings.kafka} answered within {timeout:g} s. "
-                f"The opening of {quoted(id)} may yet be taken up; "
-                "to try again safely, use that id"
-            ) from None
-        finally:
-            del self._replies.receipts[command]
+        again = f"The opening of {quoted(id)} may yet be taken up; to try again safely, use that id"
+        receipt = await self._send(record, command, timeout, again, agents.values())
         if receipt.code:
             self._inboxes_checked.clear()
             raise Refused(receipt.code, f"the opening was refused: {receipt.cause}")
         return Negotiation(receipt, (self, awaited))
+
+    async def cancel(self, id: str, *, timeout: float = 30) -> None:
+        """Ends a negotiation with no deal. Raises `Refused` if its end is settled already."""
+        await self._change(OpenersCancel(negotiation=id), "cancellation", timeout)
+
+    async def extend(self, id: str, seconds: int, *, timeout: float = 30) -> int:
+        """Adds to the deadline that the parties are now held to, and gives the new one."""
+        extend = OpenersExtend(negotiation=id, seconds=seconds, id=secrets.token_hex(12))
+        return (await self._change(extend, "extension", timeout)).deadline or 0
 
     async def result(self, id: str, timeout: float | None = None) -> Agreement:
         """The agreement under an id, whether it is yet to come or was made long ago."""
@@ -164,10 +164,42 @@ class Client:
         async with asyncio.timeout(timeout):
             return await self._while_connected(awaited.agreement(opening))
 
-    def _opening_record(self, opening: Open, command: str, traceparent: str | None) -> Outgoing:
-        topics, key = self._bus.topics, opening.negotiation.encode()
-        value = encode({**dict(opening), "deal": opening.deal.as_data()})
-        headers = event_headers(f"/{topics.namespace}/opener", "open", command, traceparent)
+    async def _change(
+        self, change: OpenersCancel | OpenersExtend, noun: str, timeout: float
+    ) -> Receipt:
+        self._require_entered()
+        record = self._record(dict(change), command := secrets.token_hex(12), None)
+        _awaited = self._replies.expect(change.negotiation.encode())  # or its receipt goes unread
+        receipt = await self._send(record, command, timeout, f"The {noun} may yet be taken up")
+        if receipt.code:
+            raise Refused(receipt.code, f"the {noun} was refused: {receipt.cause}")
+        return receipt
+
+    async def _send(
+        self,
+        record: Outgoing,
+        command: str,
+        timeout: float,
+        if_late: str,
+        agents: Collection[str] = (),
+    ) -> Receipt:
+        answer: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
+        self._replies.receipts[command] = answer
+        try:
+            async with asyncio.timeout(timeout):
+                await self._make_inboxes(agents)
+                await self._while_connected(self._producer.send(record))
+                return await self._while_connected(answer)
+        except TimeoutError:
+            silence = f"no coordinator at {self._bus.settings.kafka} answered within {timeout:g} s"
+            raise BusError(f"{silence}. {if_late}") from None
+        finally:
+            del self._replies.receipts[command]
+
+    def _record(self, fields: dict[str, Any], command: str, traceparent: str | None) -> Outgoing:
+        topics, key = self._bus.topics, fields["negotiation"].encode()
+        value = encode({name: value for name, value in fields.items() if value is not None})
+        headers = event_headers(f"/{topics.namespace}/opener", fields["type"], command, traceparent)
         partition = partition_of(key, self._layout.partitions)
         record = Outgoing(topics.openings, partition, key, value, headers)
         if record.size > (limit := self._layout.max_record_bytes):
