@@ -3,23 +3,29 @@
 import asyncio
 import json
 import threading
+from contextlib import asynccontextmanager
 from types import SimpleNamespace
 
 import pytest
 
+from comity.agent.counting import Counting
 from comity.agent.handlers import MAX_THREADS, Handlers
-from comity.agent.mandate import Mandate
-from comity.agent.session import MAX_IN_HAND, Session, inbox_lanes
+from comity.agent.inbox_lanes import MAX_IN_HAND, inbox_lanes
+from comity.agent.session import Session
 from comity.bus.records import event_headers
 from comity.bus.topics import Topics
+from comity.mandates.count import Caps
+from comity.mandates.mandate import Mandate
 from tests.rig.parties import DEAL, PLAYBOOKS, until
 
+ANY_DEAL = Mandate(None, None, None)
 AGENTS = {"buyer": "buyer", "vendor": "vendor"}
 FIELDS = {
     "invitation": {
         **{"ticket": "t", "partition": 0, "deadline": 0, "timeout_ms": 300_000},
         **{"deal": DEAL, "playbook_budget_bytes": 10_000},
     },
+    "refusal": {"cause": "some cause"},
     "closing": {
         **{"status": "no_deal", "reason": "withdrawn", "rounds": 0},
         **{"opening": "o", "at": 0, "journal_hash": "0" * 64},
@@ -28,21 +34,22 @@ FIELDS = {
 
 
 class Inbox:
-    def __init__(self, playbook, on_close=None):
-        handlers = Handlers(Mandate(None, None, None), playbook, None, on_close)
+    def __init__(self, playbook, on_close=None, counting=None):
+        handlers = Handlers(ANY_DEAL, playbook, None, on_close, counting)
         self.session = Session(Topics("test"), "buyer", handlers, {}, self)
-        self.lanes, self.records, self.sent = inbox_lanes(), [], []
+        self.lanes, self.records, self.sent, self.commands = inbox_lanes(), [], [], []
         for lane in self.lanes:
             lane.start(0, [0])
 
     def post(self, record, delivered):
         command = json.loads(record.value)
+        self.commands.append(command)
         self.sent.append((command["type"], command["negotiation"]))
         delivered(None)
 
-    def write(self, type, *ids):
+    def write(self, type, *ids, **fields):
         for id in ids:
-            data = {"negotiation": id, "party": "buyer", "agents": AGENTS, **FIELDS[type]}
+            data = {"negotiation": id, "party": "buyer", "agents": AGENTS, **FIELDS[type]} | fields
             record = SimpleNamespace(topic="inbox", partition=0, offset=len(self.records))
             record.value, record.headers = json.dumps(data).encode(), event_headers("/", type, id)
             self.records.append(record)
@@ -56,6 +63,24 @@ class Inbox:
     @property
     def is_done(self):
         return all(lane.position(0) == [len(self.records)] for lane in self.lanes)
+
+
+@asynccontextmanager
+async def capped(deals, attempts):
+    async def playbook_for(_):
+        return PLAYBOOKS["buyer"]
+
+    counting = Counting(None, "buyer", ANY_DEAL, Caps(deals, attempts), None)
+    granting = asyncio.create_task(counting.places.run())
+    yield (inbox := Inbox(playbook_for, counting=counting))
+    inbox.session.end()
+    granting.cancel()
+
+
+async def settle(inbox):
+    for _ in range(100):
+        await asyncio.sleep(0)
+        inbox.read()
 
 
 def callback_threads():
@@ -139,3 +164,60 @@ async def test_closings_that_on_close_refuses_make_way_and_stay_owed(monkeypatch
 
     assert booked == ["good"]
     assert inbox.lanes[-1].position(0) == [0, 1, 2, 3, 5]
+
+
+async def test_invitations_wait_their_turn_past_their_timeout_and_stay_owed_meanwhile():
+    async with capped(deals=1, attempts=1) as inbox:
+        inbox.write("invitation", "a", "b", "c", "d", timeout_ms=0)
+        await settle(inbox)
+        assert (inbox.sent, inbox.lanes[0].position(0)) == ([("join", "a")], [1, 2, 3, 4])
+
+        inbox.write("closing", "b", "a")
+        await settle(inbox)
+        inbox.write("closing", "c", status="agreed", reason=None)
+        await settle(inbox)
+
+        assert inbox.sent == [("join", "a"), ("join", "c"), ("decline", "d")]
+        assert inbox.is_done
+
+
+async def test_more_invitations_than_fit_in_memory_hold_up_no_other_counterpart(monkeypatch):
+    monkeypatch.setitem(MAX_IN_HAND, "invitation", 4)
+    async with capped(deals=5, attempts=1) as inbox:
+        inbox.write("invitation", *"abcdefghij")
+        inbox.write("invitation", "other", agents=AGENTS | {"vendor": "bolt"})
+        await settle(inbox)
+
+        assert inbox.sent == [("join", "a"), ("join", "other")]
+        assert inbox.lanes[0].position(0) == [*range(1, 10), 11]
+
+
+async def test_an_invitation_that_comes_again_keeps_its_place():
+    async with capped(deals=1, attempts=1) as inbox:
+        inbox.write("invitation", "a", "b", "a")
+        await settle(inbox)
+
+        assert inbox.sent == [("join", "a")] * 2
+
+
+async def test_a_refusal_frees_no_place():
+    async with capped(deals=1, attempts=1) as inbox:
+        inbox.write("invitation", "a", "b")
+        await settle(inbox)
+        for code in "late", "unknown", "invalid":
+            inbox.write("refusal", "a", code=code)
+        await settle(inbox)
+
+        assert inbox.sent == [("join", "a")]
+
+
+async def test_a_decline_gives_its_reason_only_to_a_coordinator_that_takes_one():
+    async with capped(deals=1, attempts=1) as inbox:
+        inbox.write("invitation", "a", "old")
+        inbox.write("invitation", "new", approval={"approval_timeout": "60", "max_drafts": 3})
+        await settle(inbox)
+        inbox.write("closing", "a", all_joined=True)
+        await settle(inbox)
+
+        declines = [each for each in inbox.commands if each["type"] == "decline"]
+        assert [each.get("reason") for each in declines] == [None, "mandate used"]

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 import comity
-from comity.agent import session
+from comity.agent.inbox_lanes import MAX_IN_HAND
 from tests.rig.outsider import read_topic
 from tests.rig.parties import DEAL, PLAYBOOKS, in_process, until, with_settings
 
@@ -113,6 +113,8 @@ async def test_an_agent_declines_another_deal_and_a_stranger(table):
 
     assert (other_deal.reason, other_deal.by) == ("declined", ["vendor"])
     assert (stranger.reason, stranger.by) == ("declined", ["buyer"])
+    assert other_deal.decline_reason == "another deal"
+    assert stranger.decline_reason == "another counterpart"
 
 
 async def test_on_close_gets_its_own_figures_and_is_called_again_until_it_works(table):
@@ -156,7 +158,7 @@ async def test_an_agent_goes_on_negotiating_behind_more_closings_than_it_can_hol
         booked.append(closing.negotiation)
 
     is_back, booked = asyncio.Event(), []
-    monkeypatch.setitem(session.MAX_IN_HAND, "closing", 1)
+    monkeypatch.setitem(MAX_IN_HAND, "closing", 1)
     async with table.agent("buyer"), table.agent("vendor", strategy=eager, on_close=book_order):
         agreements = await asyncio.gather(*[table.negotiate() for _ in range(5)])
         agreements.append(await table.negotiate())
@@ -271,6 +273,9 @@ async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
         ({"deal": DEAL, "party": "buyer", "playbook": {"positions": {}}}, "'price'"),
         ({"playbook": print, "name": "acme", "strategy": "mine:eager"}, "strategy: must be a func"),
         ({"playbook": print, "name": "acme", "on_close": []}, "on_close: must be a function"),
+        ({"playbook": print, "name": "acme", "deals": 0}, "deals: must be a whole number"),
+        ({"playbook": print, "name": "acme", "attempts": "all"}, "attempts: must be .* or 'any'"),
+        ({"playbook": print, "name": "acme", "mandate": "a b"}, "'a b' is not a mandate's id"),
         ({"playbook": print, "name": "acme", "kafka": "http://x/"}, "must be HOST:PORT"),
     ],
 )

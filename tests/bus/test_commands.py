@@ -150,7 +150,8 @@ def test_an_agent_process_takes_a_strategy_and_open_says_why_there_is_no_deal(se
     conflict = services.run("open", deal, *named, "--id", "cli-1")
 
     assert (agreed.returncode, agreed.stdout) == (0, "cli-1: agreed after 0 rounds\n  price  84\n")
-    assert (declined.returncode, " declined.\n" in declined.stdout) == (3, True)
+    assert declined.returncode == 3
+    assert ' declined. The reason given was "another deal".\n' in declined.stdout
     assert (conflict.returncode, "is taken" in conflict.stderr) == (2, True)
     assert agents[0].events("joined")[0]["negotiation"] == "cli-1"
     assert [agent.stop() for agent in agents] == [0, 0]

@@ -6,8 +6,8 @@ from decimal import Decimal
 from msgspec.json import decode, encode
 
 from comity.agent.handlers import Handlers
-from comity.agent.mandate import Mandate
 from comity.bus.commands import Ticket, command_record
+from comity.mandates.mandate import Mandate
 from comity_contracts.events import Invitation
 from comity_contracts.strategy import concede
 

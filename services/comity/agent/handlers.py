@@ -1,16 +1,18 @@
-"""How an agent answers each message. It needs no memory: every message carries what it takes."""
+"""How an agent answers each message. It needs no memory but its mandate's count."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-from comity.agent.mandate import Mandate
+from comity.agent.counting import Counting
+from comity.agent.inbox_lanes import LONGEST_RETRY_S
 from comity.agent.redaction import without_values
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
+from comity.mandates.mandate import MANDATE_USED, Mandate, Objection
 from comity.runtime.callbacks import Threads, call
 from comity.runtime.logs import get_logger, whereabouts
 from comity_contracts.events import Closing, Invitation, QueryEvent, Refusal
@@ -20,6 +22,8 @@ from comity_contracts.strategy import Strategy, Withdraw, concede, proposal_for
 
 log = get_logger("comity.agent")
 
+T = TypeVar("T")
+
 PlaybookSource = Source | Playbook
 PlaybookFunction = Callable[[Invitation], PlaybookSource | Awaitable[PlaybookSource | None] | None]
 OnClose = Callable[[Closing], object]
@@ -28,15 +32,12 @@ Reply = tuple[str, dict[str, Any]]
 """A command's type, and its own fields."""
 
 MakeWay = Callable[[], bool]
-"""Asked after a failure: whether the message has given up its place, to come again later."""
+"""Asked of work that is stuck: whether its message has made room, to come again later."""
 
 Work = Callable[[MakeWay], Awaitable[Reply | None]]
 
-LONGEST_RETRY_S = 60
 MAX_THREADS = 128
 """For each of the owner's functions, so that one that hangs takes none from the others."""
-
-_DECLINE: Reply = "decline", {}
 
 
 class _Failed(Exception):
@@ -51,43 +52,62 @@ class Handlers:
     playbook: Playbook | PlaybookFunction
     strategy: Strategy | None
     on_close: OnClose | None
+    counting: Counting | None = None
+    """None if there are no caps and no named mandate."""
     _playbook_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
     _strategy_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
     _on_close_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
 
     def invited(self, invitation: Invitation) -> Reply | Work:
         if objection := self.mandate.objection(invitation):
-            log.warning("declined", negotiation=invitation.negotiation, cause=objection)
-            return _DECLINE
+            return _decline(invitation, objection)
         if isinstance(self.playbook, Playbook):
             return self._join(invitation, self.playbook)
-        choose = partial(self._choose_playbook, self.playbook, invitation)
-        return partial(_in_time, invitation, partial(_until_it_works, choose))
+        return partial(self._choose_and_join, self.playbook, invitation)
 
     def asked(self, query: QueryEvent) -> Reply | Work:
         """With no strategy, it is asked only by a coordinator that cannot answer for it."""
         if (strategy := self.strategy) is None or strategy is concede:
             return "propose", {"round": query.round, "offers": concede(query)}
-        return partial(_in_time, query, lambda _: self._consult(strategy, query))
+        return lambda _: self._consult_in_time(strategy, query)
 
     def refused(self, refusal: Refusal) -> None:
         write = log.debug if refusal.code == "late" else log.error
         write("refused", negotiation=refusal.negotiation, code=refusal.code, cause=refusal.cause)
+        if self.counting and refusal.code == "late":
+            self.counting.refused_as_late(refusal.negotiation)
 
     def closed(self, closing: Closing) -> Work | None:
         log.info(
             "closed", negotiation=closing.negotiation, outcome=closing.reason or closing.status
         )
-        if self.on_close is None:
+        if self.on_close is None and self.counting is None:
             return None
-        return partial(_until_it_works, partial(self._hand_over, self.on_close, closing))
+        return partial(self._count_and_hand_over, closing)
 
-    async def _choose_playbook(self, choose: PlaybookFunction, invitation: Invitation) -> Reply:
-        """Only the owner's `None` declines. A failure may pass or be mended in time."""
+    async def _count_and_hand_over(self, closing: Closing, make_way: MakeWay) -> None:
+        """The closing stays owed until it is counted, so that a crash loses no ending."""
+        if self.counting:
+            await self.counting.closed(closing)
+        if self.on_close:
+            await _until_it_works(partial(self._hand_over, self.on_close, closing), make_way)
+
+    async def _choose_and_join(
+        self, choose: PlaybookFunction, invitation: Invitation, make_way: MakeWay
+    ) -> Reply | None:
+        """It has no timeout, as an opener may extend the deadline. The closing cancels it."""
+        answer = await _until_it_works(partial(self._choose_playbook, choose, invitation), make_way)
+        return await answer(make_way) if callable(answer) else answer
+
+    async def _choose_playbook(
+        self, choose: PlaybookFunction, invitation: Invitation
+    ) -> Reply | Work:
+        """A failure declines nothing, as it may pass or be mended in time."""
+        if self.counting and self.counting.would_decline(invitation):
+            return _decline(invitation, MANDATE_USED)
         try:
             if (source := await call(choose, invitation, self._playbook_threads)) is None:
-                log.info("declined", negotiation=invitation.negotiation)
-                return _DECLINE
+                return _decline(invitation, None)
             return self._join(invitation, load_playbook(source, invitation.deal))
         except BadInput as error:
             cause = without_values(error, invitation.deal).sealed
@@ -103,6 +123,15 @@ class Handlers:
             cause = _sealed(error)
             log.error("on_close failed; trying again", negotiation=closing.negotiation, cause=cause)
             raise _Failed from None
+
+    async def _consult_in_time(self, strategy: Strategy, query: QueryEvent) -> Reply | None:
+        """It counts from now, since this machine's clock may disagree with the `deadline`."""
+        try:
+            async with asyncio.timeout(query.timeout_ms / 1000):
+                return await self._consult(strategy, query)
+        except TimeoutError:
+            log.error("no answer by the deadline", negotiation=query.negotiation, to=query.type)
+            return None
 
     async def _consult(self, strategy: Strategy, event: QueryEvent) -> Reply:
         """A strategy that fails concedes nothing, and does not make the others wait for that."""
@@ -121,10 +150,21 @@ class Handlers:
             )
         return "propose", {"round": query.round, "offers": offers}
 
-    def _join(self, invitation: Invitation, playbook: Playbook) -> Reply:
+    def _join(self, invitation: Invitation, playbook: Playbook) -> Reply | Work:
         if cause := playbook.past_budget(invitation.playbook_budget_bytes):
-            log.error("declined", negotiation=invitation.negotiation, cause=cause)
-            return _DECLINE
+            return _decline(invitation, Objection("playbook too large", cause))
+        if self.counting:
+            return partial(self._join_with_a_place, self.counting, invitation, playbook)
+        return self._join_now(invitation, playbook)
+
+    async def _join_with_a_place(
+        self, counting: Counting, invitation: Invitation, playbook: Playbook, make_way: MakeWay
+    ) -> Reply | None:
+        if (verdict := await counting.take_place(invitation, make_way)) == "join":
+            return self._join_now(invitation, playbook)
+        return _decline(invitation, MANDATE_USED) if verdict == "decline" else None
+
+    def _join_now(self, invitation: Invitation, playbook: Playbook) -> Reply:
         log.info("joined", negotiation=invitation.negotiation, party=invitation.party)
         join: dict[str, Any] = {"playbook": playbook.as_data()}
         if self.strategy is None and invitation.can_delegate:
@@ -134,19 +174,17 @@ class Handlers:
         return "join", join
 
 
-async def _in_time(seat: Invitation | QueryEvent, work: Work, make_way: MakeWay) -> Reply | None:
-    """It counts from now, since this machine's clock may disagree with the `deadline`."""
-    try:
-        async with asyncio.timeout(seat.timeout_ms / 1000):
-            return await work(make_way)
-    except TimeoutError:
-        log.error("no answer by the deadline", negotiation=seat.negotiation, to=seat.type)
-        return None
+def _decline(invitation: Invitation, objection: Objection | None) -> Reply:
+    """With no objection, the owner's function has declined."""
+    if objection is None:
+        log.info("declined", negotiation=invitation.negotiation)
+        return "decline", {}
+    log.warning("declined", negotiation=invitation.negotiation, cause=objection.cause)
+    # A coordinator that offers no approval refuses a reason too.
+    return "decline", {} if invitation.approval is None else {"reason": objection.reason}
 
 
-async def _until_it_works(
-    attempt: Callable[[], Awaitable[Reply | None]], make_way: MakeWay
-) -> Reply | None:
+async def _until_it_works(attempt: Callable[[], Awaitable[T]], make_way: MakeWay) -> T | None:
     pause = 0.25
     while True:
         with suppress(_Failed):

@@ -6,10 +6,10 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from comity.agent.handlers import LONGEST_RETRY_S, Handlers, Reply, Work
+from comity.agent.handlers import Handlers, Reply, Work
 from comity.bus.commands import Ticket, command_record
-from comity.bus.lanes import InHand, Lane
-from comity.bus.records import TYPE_PREFIX, Incoming, passed_over_if_unreadable, read_event
+from comity.bus.lanes import InHand
+from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BusError
@@ -21,24 +21,7 @@ from comity_contracts.versions import WIRE_VERSION
 
 log = get_logger("comity.agent")
 
-MAX_IN_HAND = {"invitation": 5_000, "query": 10_000, "closing": 2_000}
-"""For each lane. Their order is that of the positions in the group's offsets."""
-
-_MAX_BYTES_IN_HAND = 8 * 2**20
 _MAX_CLOSED = 100_000
-_LANE_BY_TYPE = {f"{TYPE_PREFIX}{type}".encode(): type for type in MAX_IN_HAND}
-
-
-def inbox_lanes() -> list[Lane]:
-    """One for each of the owner's functions, so that trouble in one holds up no other."""
-    return [
-        Lane(partial(_is_in_lane, lane), most, _MAX_BYTES_IN_HAND, LONGEST_RETRY_S)
-        for lane, most in MAX_IN_HAND.items()
-    ]
-
-
-def _is_in_lane(lane: str, record: Incoming) -> bool:
-    return _LANE_BY_TYPE.get(dict(record.headers).get("ce_type") or b"", "query") == lane
 
 
 class Session:

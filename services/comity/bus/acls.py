@@ -70,9 +70,13 @@ def _opener(topics: Topics) -> list[Acl]:
 
 
 def _agent(topics: Topics, name: str) -> list[Acl]:
+    """It makes the topic of its named mandates when it first needs it."""
+    mandates = topics.mandate(name)
     return [
-        *_on_topics("Read", topics.inbox(name)),
-        *_on_topics("Write", topics.proposals),
+        *_on_topics("Read", topics.inbox(name), mandates),
+        *_on_topics("Write", topics.proposals, mandates),
+        *_on_topics("Create", mandates),
+        *_on_topics("DescribeConfigs", mandates),
         Acl("Read", "group", topics.agent_group(name)),
     ]
 

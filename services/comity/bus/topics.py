@@ -65,6 +65,10 @@ class Topics:
     def inbox(self, agent: str) -> str:
         return f"{self.namespace}.inbox.{agent}"
 
+    def mandate(self, id: str) -> str:
+        """Ids that are alike up to the first dot share a topic, so one ACL covers them all."""
+        return f"{self.namespace}.mandate.{id.partition('.')[0]}"
+
     def state(self, service: str) -> str:
         return f"{self.namespace}.{service}-state"
 

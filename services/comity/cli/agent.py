@@ -1,6 +1,9 @@
 """`comity agent`"""
 
+import signal
 import sys
+from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,9 +14,20 @@ from comity.cli.options import bus_options, log_options
 from comity_contracts.problems import BadInput, quoted
 
 if TYPE_CHECKING:
+    from comity.mandates.count import Cap
     from comity_contracts.deal import Deal
+    from comity_contracts.events import Closing
     from comity_contracts.playbook import Playbook
     from comity_contracts.strategy import Strategy
+
+_MOST_RESULTS = 1000
+
+
+def _cap(text: str) -> "Cap":
+    try:
+        return "any" if text == "any" else int(text)
+    except ValueError:
+        raise click.BadParameter(f"{quoted(text)} is neither a whole number nor 'any'") from None
 
 
 @click.command("agent")
@@ -28,6 +42,21 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="An agent to negotiate with, or '*' for anyone.  [default: those named like the parties]",
 )
+@click.option(
+    "--deals", type=_cap, default="1", metavar="N|any", help="Agreements in all.  [default: 1]"
+)
+@click.option(
+    "--attempts",
+    type=_cap,
+    default="1",
+    metavar="N|any",
+    help="No-deals with one counterpart, after both had joined.  [default: 1]",
+)
+@click.option(
+    "--mandate",
+    metavar="ID",
+    help="Keep the count in Kafka, for all who use this id.  [default: this start's own count]",
+)
 @click.option("--strategy", metavar="MODULE:FUNC", help="In place of the built-in strategy.")
 @bus_options
 @log_options
@@ -37,25 +66,39 @@ def command(
     playbook: Path,
     name: str | None,
     counterparts: tuple[str, ...],
+    deals: "Cap",
+    attempts: "Cap",
+    mandate: str | None,
     strategy: str | None,
     **options: Any,
 ) -> None:
-    """Negotiate for one party of DEAL, in any number of negotiations at once."""
+    """Negotiate for one party of DEAL. By default it makes one deal, and exits."""
     import asyncio
 
     from comity.agent.agent import Agent
     from comity.bus.settings import BusSettings
     from comity.files.load import load_deal
+    from comity.mandates.count import outcome_of
     from comity.runtime.tasks import run_until_signalled
 
     settings = BusSettings.given(**options).start_logging(libraries=False)
     shared = load_deal(deal)
+    results: deque[Closing] = deque(maxlen=_MOST_RESULTS)
+
+    async def keep(closing: "Closing") -> None:
+        if outcome_of(closing) != "neither":
+            results.append(closing)
+
     agent = Agent(
         shared,
         party=party,
         playbook=_playbook(playbook, shared),
         name=name,
         counterparts=counterparts or None,
+        deals=deals,
+        attempts=attempts,
+        mandate=mandate,
+        on_close=None if deals == attempts == "any" else keep,
         strategy=_strategy(strategy) if strategy else None,
         **dict(settings),
     )
@@ -66,6 +109,29 @@ def command(
         await agent.run()
 
     run_until_signalled(serve)
+    if agent.mandate_used:
+        _print_results(results, shared)
+        click.echo(f"The mandate is used: {agent.mandate_used}. See --deals and --attempts.")
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or one during the exit sets the status
+
+
+def _print_results(results: Iterable["Closing"], deal: "Deal") -> None:
+    from comity.report.terminal import paragraph, public_result
+    from comity.report.wording import Wording
+    from comity_engine import point_deal
+
+    wordings = Wording.by_id(deal, point_deal(deal))
+    for closing in {each.opening: each for each in results}.values():
+        try:
+            is_ours = closing.terms.keys() == wordings.keys()
+            lines = [public_result(closing, wordings if is_ours else None)]
+        except BadInput:  # an earlier start of this name joined another deal
+            lines = [public_result(closing)]
+        others = [agent for party, agent in closing.agents.items() if party != closing.party]
+        note = f"With {', '.join(others)}."
+        if closing.satisfaction is not None:
+            note += f" Your satisfaction is {closing.satisfaction:.2f} of 100."
+        click.echo("\n".join(lines + paragraph(note)))
 
 
 def _playbook(path: Path, deal: "Deal") -> "Playbook":

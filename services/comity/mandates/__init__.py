@@ -1,0 +1,1 @@
+"""Mandates: what may be joined in an owner's name, and how often."""
