@@ -49,7 +49,8 @@ class Market:
         playbook.write_text(json.dumps(scenario["playbooks"][party]))
         options = "--party", party, "--playbook", playbook, "--name", name, "--with", "*"
         answering = "--strategy", "comity:concede"  # so that a kill catches rounds under way
-        return self.deployment.start("agent", deal, *options, *answering).wait_ready()
+        uncapped = "--deals=any", "--attempts=any"
+        return self.deployment.start("agent", deal, *options, *answering, *uncapped).wait_ready()
 
     def send(self, number, scenario, **agents):
         for _ in range(number):

@@ -106,27 +106,32 @@ services:
 
   carmaker:
     <<: *agent
-    command: [agent, /example/deal.yaml, --party, carmaker, --playbook, /example/playbook.yaml]
+    command: [agent, /example/deal.yaml, --party, carmaker, --playbook, /example/playbook.yaml,
+      --deals, any, --attempts, any]
     volumes: [*deal, "../examples/consortium/carmaker.yaml:/example/playbook.yaml:ro"]
 
   recycler:
     <<: *agent
-    command: [agent, /example/deal.yaml, --party, recycler, --playbook, /example/playbook.yaml]
+    command: [agent, /example/deal.yaml, --party, recycler, --playbook, /example/playbook.yaml,
+      --deals, any, --attempts, any]
     volumes: [*deal, "../examples/consortium/recycler.yaml:/example/playbook.yaml:ro"]
 
   utility:
     <<: *agent
-    command: [agent, /example/deal.yaml, --party, utility, --playbook, /example/playbook.yaml]
+    command: [agent, /example/deal.yaml, --party, utility, --playbook, /example/playbook.yaml,
+      --deals, any, --attempts, any]
     volumes: [*deal, "../examples/consortium/utility.yaml:/example/playbook.yaml:ro"]
 
   university:
     <<: *agent
-    command: [agent, /example/deal.yaml, --party, university, --playbook, /example/playbook.yaml]
+    command: [agent, /example/deal.yaml, --party, university, --playbook, /example/playbook.yaml,
+      --deals, any, --attempts, any]
     volumes: [*deal, "../examples/consortium/university.yaml:/example/playbook.yaml:ro"]
 
   startup:
     <<: *agent
-    command: [agent, /example/deal.yaml, --party, startup, --playbook, /example/playbook.yaml]
+    command: [agent, /example/deal.yaml, --party, startup, --playbook, /example/playbook.yaml,
+      --deals, any, --attempts, any]
     volumes: [*deal, "../examples/consortium/startup.yaml:/example/playbook.yaml:ro"]
 
 volumes:

@@ -207,7 +207,9 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
     assert released != current
 
     def start_buyer(deployment):
-        return deployment.start("agent", deal, "--party=buyer", "--playbook", playbook).wait_ready()
+        caps = ["--deals=any"] if deployment is new else []
+        own = "--party=buyer", "--playbook", playbook
+        return deployment.start("agent", deal, *own, *caps).wait_ready()
 
     def negotiate(id, expected, opener=old):
         done = opener.run("open", deal, "--id", id, "--wait")

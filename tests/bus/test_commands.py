@@ -128,7 +128,7 @@ def test_an_agent_process_takes_a_strategy_and_open_says_why_there_is_no_deal(se
     deal, playbook = tmp_path / "deal.json", tmp_path / "buyer.json"
     deal.write_text(json.dumps(DEAL))
     playbook.write_text(json.dumps(PLAYBOOKS["buyer"]))
-    common = deal, "--playbook", playbook, "--with", "*"
+    common = deal, "--playbook", playbook, "--with", "*", "--deals", "any"
     agents = [
         services.start("agent", *common, "--party", "buyer", "--name", "cli-buyer"),
         services.start(

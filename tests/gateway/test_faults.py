@@ -116,7 +116,7 @@ def test_a_gateway_that_is_down_for_all_of_the_rounds_changes_no_term(kafka, nam
         gateway.kill()
 
         async def vendor_joins():
-            options = {"playbook": PLAYBOOKS["vendor"], "counterparts": "*"}
+            options = {"playbook": PLAYBOOKS["vendor"], "counterparts": "*", "deals": "any"}
             async with (
                 comity.Agent(deal, party="vendor", **options, **deployment.connection),
                 comity.Client(**deployment.connection) as client,

@@ -35,6 +35,7 @@ class Table:
 
     def agent(self, party, deal=DEAL, **options):
         defaults = {"playbook": PLAYBOOKS[party], "name": self.names[party], "counterparts": "*"}
+        defaults |= {"deals": "any", "attempts": "any"}
         return comity.Agent(deal, party=party, **defaults | self.services.connection | options)
 
     async def open(self, deal=DEAL, **options):

@@ -50,7 +50,7 @@ EXPECTED = comity.negotiate(DEAL | {"playbooks": PLAYBOOKS})
 
 def agent(secured, party, way="SCRAM-SHA-512", **keywords):
     keywords = {"playbook": PLAYBOOKS[party], **secured.settings(f"agent.{party}", way), **keywords}
-    return comity.Agent(DEAL, party=party, **keywords)
+    return comity.Agent(DEAL, party=party, **{"deals": "any", "attempts": "any"} | keywords)
 
 
 def saved(folder, name, content):

@@ -220,7 +220,8 @@ import comity
 logging.basicConfig(level=logging.DEBUG)
 deal, playbooks, settings = {DEAL}, {PLAYBOOKS}, {settings}
 def agent(party):
-    return comity.Agent(deal, party=party, playbook=playbooks[party], **settings["agent." + party])
+    own = dict(playbook=playbooks[party], deals="any", attempts="any")
+    return comity.Agent(deal, party=party, **own, **settings["agent." + party])
 async def main():
     async with agent("buyer"), agent("vendor"), comity.Client(**settings["opener"]) as client:
         print((await (await client.open(deal)).result(60)).status)

@@ -46,6 +46,7 @@ def test_each_command_works_with_the_acls_of_its_role(secured, services, tmp_pat
     agents = [
         services.start(
             *("agent", deal, "--party", party, "--playbook", saved(tmp_path, party, playbook)),
+            *("--deals=any", "--attempts=any"),
             **secured.settings(f"agent.{party}"),
         )
         for party, playbook in PLAYBOOKS.items()

@@ -20,8 +20,8 @@ def closings(services, tmp_path_factory):
 
 
 def buyer(services, deal=DEAL, **options):
-    playbook = EXAMPLE / "buyer.json"
-    return comity.Agent(deal, party="buyer", playbook=playbook, **services.connection | options)
+    own = {"playbook": EXAMPLE / "buyer.json", "deals": "any", "attempts": "any"}
+    return comity.Agent(deal, party="buyer", **own | services.connection | options)
 
 
 async def test_the_java_agent_gets_the_deal_that_a_python_agent_would(services, closings):
