@@ -44,11 +44,11 @@ class Draft(OwnTerms):
     @property
     def agents(self) -> dict[str, str]:
         """Who plays each party."""
-        return dict(self.document["agents"])
+        return dict(self.document.get("agents", {}))
 
     @property
     def deal(self) -> Deal:
-        return Deal.model_validate(self.document["deal"], extra="ignore")
+        return Deal.model_validate(self.document.get("deal"), extra="ignore")
 
 
 class Hold(Enum):

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from comity_contracts.approval import Draft
 from comity_contracts.certificate import Certificate
 from comity_contracts.deal import Deal
+from comity_contracts.limits import MAX_FILE_BYTES
 from comity_contracts.model import OPEN_ENDED, Model, Tolerant, by_type, is_unset
 from comity_contracts.outcome import Outcome, Reason, ResolverFailure, Result
 from comity_contracts.playbook import Playbook
@@ -106,6 +107,13 @@ class DraftEvent(Draft, Seat):
 
     type: Literal["draft"] = "draft"
 
+    def invitation(self) -> Invitation:
+        """The one that the draft's document claims to follow from."""
+        seat = {name: getattr(self, name) for name in Seat.model_fields}
+        return Invitation(
+            **seat, deal=self.deal, agents=self.agents, playbook_budget_bytes=MAX_FILE_BYTES
+        )
+
 
 class Refusal(Event):
     """Tells an agent that its command changed nothing, and why."""
@@ -124,6 +132,7 @@ class Agreement(Result, Event):
     agents: dict[str, str] = Field(description="Who played each party.")
     at: Milliseconds
     journal_hash: str = Field(description="SHA-256 of the journal's last entry.")
+    all_joined: bool | None = Field(None, description="Whether every party had joined, if known.")
 
 
 class Figures(Tolerant):
@@ -139,7 +148,6 @@ class Closing(Figures, Agreement):
 
     type: Literal["closing"] = "closing"  # type: ignore[assignment]
     party: str
-    all_joined: bool | None = Field(None, description="Whether every party had joined, if known.")
     certificate: Certificate | None = Field(
         None, description="Sent with a deal that was a draft first.", repr=False
     )

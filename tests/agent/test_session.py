@@ -9,13 +9,14 @@ from types import SimpleNamespace
 import pytest
 
 from comity.agent.counting import Counting
-from comity.agent.handlers import MAX_THREADS, Handlers
+from comity.agent.handlers import Handlers
 from comity.agent.inbox_lanes import MAX_IN_HAND, inbox_lanes
 from comity.agent.session import Session
 from comity.bus.records import event_headers
 from comity.bus.topics import Topics
 from comity.mandates.count import Caps
 from comity.mandates.mandate import Mandate
+from comity.runtime.callbacks import MAX_THREADS
 from tests.rig.parties import DEAL, PLAYBOOKS, until
 
 ANY_DEAL = Mandate(None, None, None)
@@ -26,6 +27,7 @@ FIELDS = {
         **{"deal": DEAL, "playbook_budget_bytes": 10_000},
     },
     "refusal": {"cause": "some cause"},
+    "draft": {},
     "closing": {
         **{"status": "no_deal", "reason": "withdrawn", "rounds": 0},
         **{"opening": "o", "at": 0, "journal_hash": "0" * 64},
@@ -47,7 +49,7 @@ class Inbox:
         self.sent.append((command["type"], command["negotiation"]))
         delivered(None)
 
-    def write(self, type, *ids, **fields):
+    def write(self, type, /, *ids, **fields):
         for id in ids:
             data = {"negotiation": id, "party": "buyer", "agents": AGENTS, **FIELDS[type]} | fields
             record = SimpleNamespace(topic="inbox", partition=0, offset=len(self.records))

@@ -9,10 +9,12 @@ from typing import Any, Self
 
 from cachetools import LRUCache
 
+from comity.agent.approving import Approving
 from comity.agent.counting import Counting
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
 from comity.agent.inbox_history import last_offsets
 from comity.agent.inbox_lanes import inbox_lanes
+from comity.agent.reminders import ask_for_reminders
 from comity.agent.session import Session
 from comity.bus.commands import Ticket, ticket_in_inbox
 from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
@@ -21,6 +23,7 @@ from comity.bus.lanes import Lane
 from comity.bus.namespace import ensure_inboxes, read_layout
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
+from comity.consent.keys import read_private_key
 from comity.errors import BadInput, BusError
 from comity.files.load import Source, load_deal, load_playbook
 from comity.mandates.count import Cap, Caps
@@ -28,6 +31,7 @@ from comity.mandates.ledger import require_mandate_id
 from comity.mandates.mandate import Mandate
 from comity.runtime.logs import get_logger, whereabouts
 from comity.runtime.tasks import first_to_finish
+from comity_contracts.approval import Approve
 from comity_contracts.deal import Deal
 from comity_contracts.events import Layout
 from comity_contracts.names import require_agent_name
@@ -55,6 +59,9 @@ class Agent:
     Each is a number or `"any"`: by default 1 with a fixed playbook, and `"any"` with a function.
     Each run has a count of its own, unless `mandate` names one that is kept in Kafka and shared.
 
+    With `approve`, it is bound only by a draft that this function accepts. With a `key`, it checks
+    each draft against its own playbook, and signs those that it accepts.
+
     Further keywords are connection settings, such as `namespace` or `sasl_username`.
     """
 
@@ -70,11 +77,17 @@ class Agent:
         attempts: Cap | None = None,
         mandate: str | None = None,
         strategy: Strategy | None = None,
+        approve: Approve | None = None,
+        key: Source | None = None,
         on_close: OnClose | None = None,
         kafka: str | None = None,
         **settings: Any,
     ) -> None:
-        for keyword, function in ("strategy", strategy), ("on_close", on_close):
+        for keyword, function in (
+            ("strategy", strategy),
+            ("approve", approve),
+            ("on_close", on_close),
+        ):
             if function is not None and not callable(function):
                 raise BadInput.at((keyword,), "must be a function")
         deal = None if deal is None else load_deal(deal)
@@ -97,6 +110,9 @@ class Agent:
         self.mandate_used: str | None = None
         """Why the last run ended by itself, if it did, such as "1 deal made"."""
         self._handlers = Handlers(self._mandate, playbook, strategy, on_close)
+        if approve or key is not None:
+            private_key = None if key is None else read_private_key(key)
+            self._handlers.approving = Approving(self.name, approve, private_key)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
         self._tickets: LRUCache[str, Ticket] = LRUCache(_MAX_TICKETS)
@@ -125,7 +141,7 @@ class Agent:
         self._stopping.set()
 
     async def withdraw(self, negotiation: str) -> None:
-        """Leaves a negotiation, which ends with no deal unless its rounds are over already."""
+        """Leaves a negotiation, which ends with no deal, unless the party is bound already."""
         if (session := self._session) is None:
             raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
         ticket = self._tickets.get(negotiation)
@@ -179,8 +195,15 @@ class Agent:
             producer, lanes = RetryingProducer(connection), inbox_lanes()
             session = Session(topics, self.name, handlers, self._tickets, producer)
             topic, group = topics.inbox(self.name), topics.agent_group(self.name)
+            has_missed = asyncio.Event()
             inbox = GroupReader(
-                topic, group, lanes, session.handle, self._assigned, session.drop_work
+                topic,
+                group,
+                lanes,
+                session.handle,
+                self._assigned,
+                session.drop_work,
+                missed=has_missed.set,
             )
             read_inbox = partial(inbox.run, self._bus)
 
@@ -190,7 +213,8 @@ class Agent:
                     await self._take_last_closings(counting, lanes[-1])
                 await session.drain(_DRAIN_S)
 
-            jobs = [producer.run(), wind_down()]
+            reminding = ask_for_reminders(topics, self.name, has_missed, connection, producer)
+            jobs = [producer.run(), wind_down(), reminding]
             if counting:
                 jobs += [counting.run(read_inbox), self._finish(counting, lanes)]
             else:

@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
+from comity.agent.approving import Approving, rejection
 from comity.agent.counting import Counting
 from comity.agent.inbox_lanes import LONGEST_RETRY_S
 from comity.agent.redaction import without_values
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
 from comity.mandates.mandate import MANDATE_USED, Mandate, Objection
-from comity.runtime.callbacks import Threads, call
+from comity.runtime.callbacks import MAX_THREADS, Threads, call
 from comity.runtime.logs import get_logger, whereabouts
-from comity_contracts.events import Closing, Invitation, QueryEvent, Refusal
+from comity_contracts.commands import DraftAnswer
+from comity_contracts.events import Closing, DraftEvent, Invitation, QueryEvent, Refusal
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Query
 from comity_contracts.strategy import Strategy, Withdraw, concede, proposal_for
@@ -36,9 +38,6 @@ MakeWay = Callable[[], bool]
 
 Work = Callable[[MakeWay], Awaitable[Reply | None]]
 
-MAX_THREADS = 128
-"""For each of the owner's functions, so that one that hangs takes none from the others."""
-
 
 class _Failed(Exception):
     """The owner's function has failed, and the log says why."""
@@ -54,22 +53,30 @@ class Handlers:
     on_close: OnClose | None
     counting: Counting | None = None
     """None if there are no caps and no named mandate."""
+    approving: Approving | None = None
+    """None if the agent is bound by joining."""
     _playbook_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
     _strategy_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
     _on_close_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
 
     def invited(self, invitation: Invitation) -> Reply | Work:
-        if objection := self.mandate.objection(invitation):
+        if objection := self.mandate.objection(invitation) or self._cannot_consent(invitation):
             return _decline(invitation, objection)
         if isinstance(self.playbook, Playbook):
             return self._join(invitation, self.playbook)
-        return partial(self._choose_and_join, self.playbook, invitation)
+        return partial(self._choose_and_join, invitation)
 
     def asked(self, query: QueryEvent) -> Reply | Work:
         """With no strategy, it is asked only by a coordinator that cannot answer for it."""
         if (strategy := self.strategy) is None or strategy is concede:
             return "propose", {"round": query.round, "offers": concede(query)}
         return lambda _: self._consult_in_time(strategy, query)
+
+    def drafted(self, draft: DraftEvent) -> Work:
+        """It has no timeout, as its owner may take days. The closing cancels it."""
+        return lambda make_way: _until_it_works(
+            partial(self._answer_draft, draft, make_way), make_way
+        )
 
     def refused(self, refusal: Refusal) -> None:
         write = log.debug if refusal.code == "late" else log.error
@@ -81,9 +88,45 @@ class Handlers:
         log.info(
             "closed", negotiation=closing.negotiation, outcome=closing.reason or closing.status
         )
+        if self.approving:
+            self.approving.closed(closing.negotiation)
         if self.on_close is None and self.counting is None:
             return None
         return partial(self._count_and_hand_over, closing)
+
+    def _cannot_consent(self, invitation: Invitation) -> Objection | None:
+        if invitation.deal.settings.signatures and not (self.approving and self.approving.key):
+            return Objection("no key to sign with", "the deal asks for signatures; give a key")
+        if self.approving and invitation.approval is None:
+            return Objection("no approval", "the coordinator sends no drafts; upgrade it")
+        return None
+
+    async def _answer_draft(self, draft: DraftEvent, make_way: MakeWay) -> Reply | None:
+        """Only a start that is told how to approve may answer for one that joined so."""
+        try:
+            if self.approving is None:
+                raise BadInput.at((), "this start has neither an approval function nor a key")
+            invitation = draft.invitation()
+            objection = self.mandate.objection(invitation)
+            # A mediator could send any number of drafts, so a signature needs a place too.
+            if self.counting and self.approving.key and not objection:
+                if (verdict := await self.counting.take_place(invitation, make_way)) == "wait":
+                    return None
+                objection = MANDATE_USED if verdict == "decline" else None
+            if objection:
+                return _as_reply(rejection(draft, objection.cause))
+            own_playbook = partial(self._playbook_for, invitation)
+            return _as_reply(await self.approving.answer(draft, own_playbook))
+        except Exception as error:
+            cause = _sealed(error, draft)
+        log.error("no answer to a draft; trying again", negotiation=draft.negotiation, cause=cause)
+        raise _Failed
+
+    async def _playbook_for(self, invitation: Invitation) -> Playbook | None:
+        if isinstance(self.playbook, Playbook):
+            return self.playbook
+        source = await call(self.playbook, invitation, self._playbook_threads)
+        return None if source is None else load_playbook(source, invitation.deal)
 
     async def _count_and_hand_over(self, closing: Closing, make_way: MakeWay) -> None:
         """The closing stays owed until it is counted, so that a crash loses no ending."""
@@ -92,27 +135,20 @@ class Handlers:
         if self.on_close:
             await _until_it_works(partial(self._hand_over, self.on_close, closing), make_way)
 
-    async def _choose_and_join(
-        self, choose: PlaybookFunction, invitation: Invitation, make_way: MakeWay
-    ) -> Reply | None:
+    async def _choose_and_join(self, invitation: Invitation, make_way: MakeWay) -> Reply | None:
         """It has no timeout, as an opener may extend the deadline. The closing cancels it."""
-        answer = await _until_it_works(partial(self._choose_playbook, choose, invitation), make_way)
+        answer = await _until_it_works(partial(self._choose_playbook, invitation), make_way)
         return await answer(make_way) if callable(answer) else answer
 
-    async def _choose_playbook(
-        self, choose: PlaybookFunction, invitation: Invitation
-    ) -> Reply | Work:
+    async def _choose_playbook(self, invitation: Invitation) -> Reply | Work:
         """A failure declines nothing, as it may pass or be mended in time."""
         if self.counting and self.counting.would_decline(invitation):
             return _decline(invitation, MANDATE_USED)
         try:
-            if (source := await call(choose, invitation, self._playbook_threads)) is None:
-                return _decline(invitation, None)
-            return self._join(invitation, load_playbook(source, invitation.deal))
-        except BadInput as error:
-            cause = without_values(error, invitation.deal).sealed
+            playbook = await self._playbook_for(invitation)
+            return self._join(invitation, playbook) if playbook else _decline(invitation, None)
         except Exception as error:
-            cause = whereabouts(error)
+            cause = _sealed(error, invitation)
         log.error("no playbook; trying again", negotiation=invitation.negotiation, cause=cause)
         raise _Failed
 
@@ -170,7 +206,9 @@ class Handlers:
         if self.strategy is None and invitation.can_delegate:
             join["strategy"] = "built_in"
         if invitation.approval:
-            join["approval"] = False
+            join["approval"] = self.approving is not None
+        if self.approving:
+            self.approving.joined(invitation.negotiation, playbook)
         return "join", join
 
 
@@ -195,5 +233,17 @@ async def _until_it_works(attempt: Callable[[], Awaitable[T]], make_way: MakeWay
         pause = min(2 * pause, LONGEST_RETRY_S)
 
 
-def _sealed(error: Exception) -> str:
-    return error.sealed if isinstance(error, BadInput) else whereabouts(error)
+def _as_reply(answer: DraftAnswer) -> Reply:
+    fields = answer.model_dump(
+        mode="json", exclude={"type", "party", "playbook"}, exclude_none=True
+    )
+    if answer.type == "counter":
+        fields["playbook"] = answer.playbook.as_data()
+    return answer.type, fields
+
+
+def _sealed(error: Exception, about: Invitation | DraftEvent | None = None) -> str:
+    """An error `about` one of these may be in a playbook."""
+    if not isinstance(error, BadInput):
+        return whereabouts(error)
+    return (without_values(error, about.deal) if about else error).sealed

@@ -15,7 +15,16 @@ from comity.bus.topics import Topics
 from comity.errors import BusError
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
-from comity_contracts.events import INBOX_EVENTS, Closing, InboxEvent, Invitation, Refusal, Seat
+from comity_contracts.events import (
+    INBOX_EVENTS,
+    Closing,
+    DraftEvent,
+    InboxEvent,
+    Invitation,
+    QueryEvent,
+    Refusal,
+    Seat,
+)
 from comity_contracts.model import validate
 from comity_contracts.versions import WIRE_VERSION
 
@@ -36,8 +45,8 @@ class Session:
         self._topics, self._name, self._handlers, self._producer = topics, name, handlers, producer
         self._tickets, self._ended = tickets, asyncio.Event()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._answering: dict[str, dict[asyncio.Task[None], InHand]] = {}
-        """By negotiation, the work on its invitations and queries."""
+        self._answering: dict[str, dict[asyncio.Task[None], tuple[Seat, InHand]]] = {}
+        """By negotiation, the work on its invitations, queries and drafts."""
         self._closed_at: LRUCache[tuple[int, str], int] = LRUCache(_MAX_CLOSED)
         """By partition and negotiation, the offset of its closing."""
 
@@ -54,14 +63,12 @@ class Session:
             work = self._handlers.closed(event)
         elif event and not self._has_closed_since(event.negotiation, held.record):
             self._tickets[event.negotiation] = Ticket.of(event)
-            handlers = self._handlers
-            work = (
-                handlers.invited(event)
-                if isinstance(event, Invitation)
-                else handlers.asked(event)
-                if event.type == "query"
-                else None
-            )
+            if isinstance(event, Invitation):
+                work = self._handlers.invited(event)
+            elif isinstance(event, QueryEvent):
+                work = self._handlers.asked(event)
+            elif self._is_latest(event):
+                work = self._handlers.drafted(event)
 
         if event is None or work is None:
             held.done()
@@ -95,10 +102,21 @@ class Session:
         """An answer can change nothing now, and would keep those that can waiting."""
         self._tickets.pop(negotiation, None)
         self._closed_at[closing.partition, negotiation] = closing.offset
-        for task, held in self._answering.get(negotiation, {}).items():
+        for task, (_, held) in self._answering.get(negotiation, {}).items():
             if self._has_closed_since(negotiation, held.record):
                 task.cancel()
                 held.done()
+
+    def _is_latest(self, draft: DraftEvent) -> bool:
+        """The owner is asked about one draft at a time, and only once, however often it comes."""
+        rank = draft.number, draft.refusals
+        for task, (event, earlier) in self._answering.get(draft.negotiation, {}).items():
+            if isinstance(event, DraftEvent) and not task.cancelling():
+                if (event.number, event.refusals) >= rank:
+                    return False
+                task.cancel()
+                earlier.done()
+        return True
 
     def _has_closed_since(self, negotiation: str, record: Incoming) -> bool:
         """An id may be used again, and lanes keep no order among themselves."""
@@ -111,7 +129,7 @@ class Session:
         self._tasks.add(task := asyncio.create_task(reply_later()))
         task.add_done_callback(self._tasks.discard)
         if isinstance(event, Seat):
-            self._answering.setdefault(event.negotiation, {})[task] = held
+            self._answering.setdefault(event.negotiation, {})[task] = event, held
             task.add_done_callback(partial(self._answered, event.negotiation))
 
     def _answered(self, negotiation: str, task: asyncio.Task[None]) -> None:

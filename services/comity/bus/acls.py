@@ -92,13 +92,14 @@ def _operator(topics: Topics) -> list[Acl]:
     """`comity run --kafka` plays its agents under names that start with `run-`."""
     inboxes, gateways = Prefix(topics.inbox("")), Prefix(f"{topics.namespace}.gateway")
     every_topic = topics.layout, *topics.configs(), inboxes
+    made_by_others = gateways, Prefix(topics.mandate(""))
     return [
         *_opener(topics),
         *_on_topics("Read", topics.journal, topics.dead_letters, Prefix(topics.inbox("run-"))),
         *_on_topics("Write", topics.layout, topics.proposals),
         *_on_topics("Create", *every_topic),
-        *_on_topics("Describe", *every_topic, gateways),
-        *_on_topics("AlterConfigs", *every_topic, gateways),  # which brings DescribeConfigs
+        *_on_topics("Describe", *every_topic, *made_by_others),
+        *_on_topics("AlterConfigs", *every_topic, *made_by_others),  # which brings DescribeConfigs
         *_on_topics("Delete", inboxes),
         Acl("Read", "group", Prefix(topics.agent_group("run-"))),
         Acl("Read", "group", Prefix(f"{topics.namespace}.operator")),

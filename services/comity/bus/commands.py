@@ -11,6 +11,7 @@ from comity.bus.connection import Bus
 from comity.bus.reading import read_backward
 from comity.bus.records import Outgoing, event_headers, partition_of, read_event
 from comity.bus.topics import Topics
+from comity_contracts.commands import Remind
 from comity_contracts.events import Seat
 from comity_contracts.model import validate
 from comity_contracts.versions import WIRE_VERSION
@@ -41,7 +42,7 @@ async def ticket_in_inbox(bus: Bus, agent: str, negotiation: str) -> Ticket | No
             for event in (read_event(record) for record in records if record.key == key):
                 if event.type == "closing":
                     return None
-                if event.type == "invitation":
+                if event.type in ("invitation", "draft"):
                     return Ticket.of(validate(Seat, event.data))
     return None
 
@@ -68,3 +69,9 @@ def command_record(
     headers = event_headers(source, type, id or secrets.token_hex(12), traceparent)
     key = ticket.negotiation.encode()
     return Outgoing(topics.proposals, ticket.partition, key, encode(command), headers)
+
+
+def reminder_record(topics: Topics, agent: str, partition: int) -> Outgoing:
+    headers = event_headers(f"/{topics.namespace}/agent/{agent}", "remind", secrets.token_hex(12))
+    value = Remind(agent=agent).model_dump_json().encode()
+    return Outgoing(topics.proposals, partition, None, value, headers)

@@ -61,6 +61,8 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
     fallback: Callable[[], Awaitable[Offsets]] = _none_kept
     """Where to begin if the group has no offset, in place of the topic's beginning."""
     committed: Callable[[Offsets], object] = lambda _: None
+    missed: Callable[[], object] = lambda: None
+    """Called where records may have expired that the group never handled."""
 
     async def run(self, bus: Bus) -> None:
         self._forget()
@@ -85,6 +87,7 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
         self._committed: Offsets = {}
         for lane in self.lanes:
             lane.clear()
+            lane.missed = self.missed
 
     async def _read(self) -> None:
         commit_at = 0.0
@@ -113,6 +116,8 @@ class GroupReader(ConsumerRebalanceListener):  # type: ignore[misc]
             if first > kept.offset + 1:  # a transaction's marker follows the last record
                 place = f"{self.topic}:{number}:{kept.offset}-{first - 1}"
                 log.error("records expired before they were handled", place=place)
+            if first > (kept.offset if number in offsets else 0):
+                self.missed()
             positions = [
                 [*(each for each in owed if each >= first), max(following, first)]
                 for *owed, following in positions_in(kept, len(self.lanes))

@@ -19,7 +19,7 @@ Position = list[int]
 """Rising offsets. Each is owed, and so is everything after the last."""
 
 _POSITION_OFFSETS = 64
-"""Three positions must fit the 4,096 bytes that Kafka keeps beside a group's offset."""
+"""Four positions must fit the 4,096 bytes that Kafka keeps beside a group's offset."""
 _ROOM_BELOW = 0.9
 """Reading again costs a fetch, so it waits until there is room for more than a record or two."""
 _SET_ASIDE_PER_RECORD = 20
@@ -51,6 +51,8 @@ class Lane:
     max_bytes: int
     again_after_s: float
     """How long a record that was set aside waits."""
+    missed: Callable[[], object] = lambda: None
+    """Called when a record that it was owed has expired."""
 
     def __post_init__(self) -> None:
         self.clear()
@@ -96,6 +98,7 @@ class Lane:
             while due and due[0] < record.offset:
                 place = f"{record.topic}:{record.partition}:{due.popleft()}"
                 log.error("a record expired before it was handled", place=place)
+                self.missed()
             if due and due[0] == record.offset:
                 due.popleft()
             elif record.offset < cursor.next:

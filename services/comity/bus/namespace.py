@@ -146,6 +146,7 @@ async def _every_config(bus: Bus, client: AIOKafkaClient, settings: NamespaceSet
         **topics.configs(),
         **{name: config for name, config in topics.gateway_configs().items() if name in visible},
         **{name: INBOX_CONFIG for name in visible if name.startswith(topics.inbox(""))},
+        **{name: KEPT_FOREVER for name in visible if name.startswith(topics.mandate(""))},
     }
 
 

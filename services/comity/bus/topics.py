@@ -4,7 +4,7 @@ from comity_contracts.events import Layout
 
 DAY_MS = 86_400_000
 RETENTION_MS = 7 * DAY_MS
-"""How long a message waits to be read, and so the longest timeout that a deal may have."""
+"""How long a message waits to be read, and so the longest that a round may last."""
 
 DEFAULT_LAYOUT = Layout(partitions=4, max_record_bytes=4 * 2**20)
 
@@ -27,7 +27,8 @@ COMPACTED = _EVERY_TOPIC | {
     # Whoever reads the topic must meet a deletion before Kafka drops its marker.
     "delete.retention.ms": str(DAY_MS),
 }
-INBOX_CONFIG = _PASSING
+# A closing is sent once, and its agent may be away for weeks.
+INBOX_CONFIG = _PASSING | {"retention.ms": str(30 * DAY_MS)}
 # The broker unpacks what outsiders send, so that its size limit holds for the unpacked record.
 _FROM_OUTSIDE = _PASSING | {"compression.type": "uncompressed"}
 

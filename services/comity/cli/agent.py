@@ -4,6 +4,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -11,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from comity.cli.options import bus_options, log_options
-from comity_contracts.problems import BadInput, quoted
+from comity_contracts.problems import BadInput, ComityError, quoted
 
 if TYPE_CHECKING:
     from comity.mandates.count import Cap
+    from comity_contracts.approval import Approval, Draft
     from comity_contracts.deal import Deal
     from comity_contracts.events import Closing
     from comity_contracts.playbook import Playbook
@@ -58,6 +60,13 @@ def _cap(text: str) -> "Cap":
     help="Keep the count in Kafka, for all who use this id.  [default: this start's own count]",
 )
 @click.option("--strategy", metavar="MODULE:FUNC", help="In place of the built-in strategy.")
+@click.option("--approve", is_flag=True, help="Show each draft, and ask before being bound by it.")
+@click.option(
+    "--key",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Check each draft against the playbook, and sign it with this key from `comity keygen`.",
+)
 @bus_options
 @log_options
 def command(
@@ -70,6 +79,8 @@ def command(
     attempts: "Cap",
     mandate: str | None,
     strategy: str | None,
+    approve: bool,
+    key: Path | None,
     **options: Any,
 ) -> None:
     """Negotiate for one party of DEAL. By default it makes one deal, and exits."""
@@ -84,10 +95,23 @@ def command(
     settings = BusSettings.given(**options).start_logging(libraries=False)
     shared = load_deal(deal)
     results: deque[Closing] = deque(maxlen=_MOST_RESULTS)
+    unanswered: list[str] = []
 
     async def keep(closing: "Closing") -> None:
         if outcome_of(closing) != "neither":
             results.append(closing)
+
+    async def ask_or_stop(draft: "Draft") -> "Approval":
+        from comity.agent.asking import ask
+        from comity.runtime.callbacks import call
+
+        try:
+            approval: Approval = await call(partial(ask, playbook), draft)
+        except click.Abort:
+            unanswered.append(draft.negotiation)
+            agent.stop()
+            await asyncio.Future()  # the draft stays owed, for the next start
+        return approval
 
     agent = Agent(
         shared,
@@ -100,6 +124,8 @@ def command(
         mandate=mandate,
         on_close=None if deals == attempts == "any" else keep,
         strategy=_strategy(strategy) if strategy else None,
+        approve=ask_or_stop if approve else None,
+        key=key,
         **dict(settings),
     )
 
@@ -109,6 +135,9 @@ def command(
         await agent.run()
 
     run_until_signalled(serve)
+    if unanswered:
+        cause = f"the input ended, so the draft of {quoted(unanswered[0])} is not answered"
+        raise ComityError(f"{cause}; start the agent again on a terminal")
     if agent.mandate_used:
         _print_results(results, shared)
         click.echo(f"The mandate is used: {agent.mandate_used}. See --deals and --attempts.")

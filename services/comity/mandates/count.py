@@ -13,7 +13,7 @@ from cachetools import FIFOCache
 from msgspec import Struct
 
 from comity.errors import BadInput
-from comity_contracts.events import Agreement, Closing, Invitation
+from comity_contracts.events import Agreement, Invitation
 
 Cap = int | Literal["any"]
 Seat = tuple[str, str]
@@ -90,8 +90,7 @@ def outcome_of(agreement: Agreement) -> Outcome:
     """Until all have joined nobody learns anything, so a no-deal before that is no attempt."""
     if agreement.status == "agreed":
         return "deal"
-    all_joined = agreement.all_joined if isinstance(agreement, Closing) else None
-    if all_joined is None:
+    if (all_joined := agreement.all_joined) is None:
         all_joined = agreement.rounds > 0 or agreement.reason not in _ENDS_WHILE_JOINING
     return "attempt" if all_joined else "neither"
 

@@ -35,13 +35,14 @@ def closing_records(
         "agents": handover.agents,
         "at": max(handover.at, context.now()),
         "journal_hash": chain.head,
+        "all_joined": handover.all_joined,
     }
     entry_id, agreement_id = f"{opening}-{handover.journal_length}", f"{opening}-agreement"
     records = [
         outbox.event(topics.journal, key, "entry", entry_id, line, trace),
         outbox.event(topics.agreements, key, "agreement", agreement_id, encode(agreement), trace),
     ]
-    closing = agreement | {"type": "closing", "all_joined": handover.all_joined}
+    closing = agreement | {"type": "closing"}
     if handover.certificate and not conclusion.failure:
         closing["certificate"] = Raw(handover.certificate.model_dump_json())
     for party, agent in handover.agents.items():

@@ -10,6 +10,9 @@ from inspect import isawaitable, iscoroutinefunction
 from threading import Lock, Thread
 from typing import Any
 
+MAX_THREADS = 128
+"""For each of the owner's functions, so that one that hangs takes none from the others."""
+
 _START_AGAIN_S = 0.5
 
 
