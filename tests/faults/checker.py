@@ -2,17 +2,38 @@
 
 import json
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 
 import comity
-from tests.faults.deals import AGENTS, LATECOMER, agents_of, scenario_of
+from comity_engine import canonical, signer
+from tests.faults.deals import (
+    AGENTS,
+    APPROVER,
+    LATECOMER,
+    agents_of,
+    approval,
+    manner_of,
+    scenario_of,
+)
 from tests.rig.outsider import read_topic
 
-VIOLATIONS = ["lost", "doubled", "different", "broken journal", "false deadline", "wrong closings"]
+VIOLATIONS = [
+    "lost",
+    "doubled",
+    "different",
+    "broken journal",
+    "false deadline",
+    "wrong closings",
+    "no consent",
+]
 
 _PUBLIC = ["status", "reason", "blocked", "by", "rounds", "terms"]
+_CANCELLED = comity.Outcome(
+    negotiation="", status="no_deal", reason="cancelled", rounds=0
+).model_dump(exclude={"negotiation"})
 _READ_TIMEOUT_S = 300
 
 
@@ -106,7 +127,16 @@ def _violations(evidence, id, verdict):
     if missed:
         verdict.missed_in.add(id)
 
-    expected = _outcome(id.rpartition("-")[0], frozenset(missed)) | {"negotiation": id}
+    approver = next((party for party, agent in agents_of(id).items() if agent == APPROVER), None)
+    expected = _outcome(id.rpartition("-")[0], frozenset(missed), approver) | {"negotiation": id}
+    if manner_of(id) == "cancelled" and (expected["terms"] or agreement["reason"] == "cancelled"):
+        expected |= _CANCELLED | {"rounds": agreement["rounds"]}  # it may come at any moment
+    if (
+        approver
+        and agreement["terms"]
+        and not _has_consent(entries, approver, evidence.closings[id])
+    ):
+        yield "no consent"
     if entries[-1]["decision"]["outcome"] != expected or _public(agreement) != _public(expected):
         yield "different"
 
@@ -118,6 +148,33 @@ def _violations(evidence, id, verdict):
         for _, closing in closings
     ):
         yield "wrong closings"
+
+
+def _has_consent(entries, approver, closings):
+    """The approver signed the last draft, and no party that was bound lost by a counter."""
+    first, *_ = drafts = [
+        e["command"]["outcome"] for e in entries if e["command"]["type"] == "draft"
+    ]
+    accept, end = entries[-2]["command"], entries[-1]["decision"]["outcome"]
+    bound = end["satisfaction"].keys() - {approver}
+    return (
+        (accept["type"], accept.get("party"), accept.get("draft"))
+        == ("accept", approver, len(drafts))
+        and all(end["satisfaction"][party] >= first["satisfaction"][party] for party in bound)
+        and all(
+            _is_signed(closing["certificate"], approver, end["terms"]) for _, closing in closings
+        )
+    )
+
+
+def _is_signed(certificate, party, terms):
+    document, signature = (
+        certificate["document"],
+        certificate["consent"][party].get("signature", ""),
+    )
+    with suppress(comity.BadInput):
+        return signer(signature, canonical(document), party) and document["terms"] == terms
+    return False
 
 
 def _is_one_chain(lines, entries, published_hash):
@@ -143,14 +200,18 @@ def _waits(entries, deal):
 
 
 @cache
-def _outcome(manner_and_deal, missed):
+def _outcome(manner_and_deal, missed, approver):
     """In process. A missed deadline excuses nothing else: it counts as conceding nothing."""
 
     def strategy(query):
         return {} if (query.party, query.round) in missed else comity.concede(query)
 
     strategies = {party: strategy for party, _ in missed}
-    return comity.negotiate(scenario_of(f"{manner_and_deal}-0"), strategies).model_dump(mode="json")
+    id = f"{manner_and_deal}-0"
+    approvals = {approver: partial(approval, id)} if approver else {}
+    return comity.negotiate(scenario_of(id), strategies, approvals=approvals).model_dump(
+        mode="json"
+    )
 
 
 def _public(result):

@@ -8,6 +8,12 @@ silent  they never answer round 1, so its deadline passes
 held    one of them is not started until the faults are over
 absent  that one does not come at all, and is given a few seconds to join
 large   as plain, with nearly as much text as a record takes
+
+One agent approves and signs, so about half have a draft. It is sure to play in these:
+
+countered  it answers the first draft with a counter, and accepts the next
+rejected   it rejects the draft
+cancelled  it never answers, and the opener cancels
 """
 
 import random
@@ -18,7 +24,7 @@ from tests.rig.deals import reference_scenario
 
 STRATEGISTS, DELEGATOR = ["ash", "birch", "cedar"], "elm"
 AGENTS = [*STRATEGISTS, DELEGATOR]
-LATECOMER = "yew"
+LATECOMER, APPROVER = "yew", "cedar"
 BRIEF_TIMEOUT_S = 8
 
 _DEALS = 400
@@ -48,7 +54,19 @@ def agents_of(id):
     agents = random.Random(id).sample(pool, len(pool))
     if manner_of(id) in ("held", "absent"):
         agents[0] = LATECOMER
+    elif manner_of(id) in ("countered", "rejected", "cancelled"):
+        agents.sort(key=lambda agent: agent != APPROVER)
     return dict(zip(scenario_of(id).deal.parties, agents, strict=False))
+
+
+def approval(id, draft):
+    """A counter changes firmness alone, so a draft still keeps to the playbook of the join."""
+    if manner_of(id) == "countered" and draft.number == 1:
+        playbook = scenario_of(id).playbooks[draft.party].as_data()
+        price = playbook["positions"]["price"]
+        price["firmness"] = 1 + price["firmness"] % 5
+        return comity.Counter(playbook)
+    return manner_of(id) != "rejected"
 
 
 @cache

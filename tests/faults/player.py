@@ -7,8 +7,9 @@ from pathlib import Path
 
 import comity
 from comity.bus.settings import BusSettings
+from comity.consent.keys import new_key
 from comity.runtime.tasks import run_until_signalled
-from tests.faults.deals import DELEGATOR, manner_of, scenario_of
+from tests.faults.deals import APPROVER, DELEGATOR, approval, manner_of, scenario_of
 
 
 def player(name, folder, **connection):
@@ -28,6 +29,11 @@ def player(name, folder, **connection):
         await asyncio.sleep({"brief": 1, "silent": 3600}.get(manner, random.uniform(0, 0.1)))
         return comity.concede(query)
 
+    async def approve(draft):
+        is_cancelled = manner_of(draft.negotiation) == "cancelled"
+        await asyncio.sleep(3600 if is_cancelled else random.uniform(0, 0.1))
+        return approval(draft.negotiation, draft)
+
     async def on_close(closing):
         note(f"{name}.closed", closing.negotiation)
 
@@ -36,6 +42,7 @@ def player(name, folder, **connection):
         playbook=playbook,
         strategy=None if name == DELEGATOR else strategy,
         on_close=on_close,
+        **{"approve": approve, "key": new_key()} if name == APPROVER else {},
         **connection,
     )
 

@@ -52,6 +52,7 @@ def test_the_long_run_has_every_kind_of_fault():
 
 async def test_the_checker_names_each_kind_of_violation(deployment, traffic):
     await traffic.finish([traffic.open("silent") for _ in range(5)])
+    await traffic.finish([traffic.open("countered") for _ in range(5)])
     sound = gather(deployment)
     id, deadline = next(
         (id, entry)
@@ -73,3 +74,8 @@ async def test_the_checker_names_each_kind_of_violation(deployment, traffic):
     for kind, harm in harms.items():
         harm(harmed := deepcopy(sound))
         assert (kind, id) in judge(harmed, traffic.accepted).violations
+    signed = next(
+        id for id, ends in sound.agreements.items() if "counter" in id and ends[0]["terms"]
+    )
+    sound.closings[signed][0][1]["certificate"]["document"]["draft"] = 1
+    assert judge(sound, traffic.accepted).violations == [("no consent", signed)]

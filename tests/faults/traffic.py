@@ -9,7 +9,7 @@ from tests.faults.deals import agents_of, manner_of, new_id, scenario_of
 
 PATIENCE_S = 180
 
-_MANNERS = {"plain": 96, "brief": 3, "silent": 1}
+_MANNERS = {"plain": 80, "countered": 10, "rejected": 3, "cancelled": 3, "brief": 3, "silent": 1}
 _BUSY = 20
 _REPEATS = 0.03
 _TRICKLE_EVERY_S = 0.1
@@ -20,6 +20,15 @@ async def until(condition, what, timeout=PATIENCE_S):
     while not condition():
         assert time.monotonic() < give_up, f"waited {timeout} s for {what}"
         await asyncio.sleep(0.05)
+
+
+async def _until_answered(send):
+    while True:
+        try:
+            return await send()
+        except BusError as error:
+            if isinstance(error, Refused) or "may yet be taken up" not in str(error):
+                raise
 
 
 class Traffic:
@@ -79,21 +88,22 @@ class Traffic:
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
     async def _see_through(self, id):
-        await (await self._accepted(id)).result()
+        negotiation = await self._accepted(id)
+        if manner_of(id) == "cancelled":
+            await asyncio.sleep(self._rng.uniform(0, 2))
+            try:
+                await _until_answered(lambda: self._client.cancel(id))
+            except Refused as refused:
+                if refused.code != "late":
+                    raise
+        await negotiation.result()
         self.unfinished.remove(id)
 
     async def _accepted(self, id):
-        while True:
-            try:
-                negotiation = await self._client.open(
-                    scenario_of(id).deal, id=id, agents=agents_of(id)
-                )
-            except BusError as error:
-                if isinstance(error, Refused) or "may yet be taken up" not in str(error):
-                    raise
-            else:
-                self.accepted.add(id)
-                return negotiation
+        deal, agents = scenario_of(id).deal, agents_of(id)
+        negotiation = await _until_answered(lambda: self._client.open(deal, id=id, agents=agents))
+        self.accepted.add(id)
+        return negotiation
 
     def _spawn(self, work):
         task = asyncio.create_task(work)

@@ -1,14 +1,16 @@
 """What must be true of the topics once a run is at rest. It goes by the records alone."""
 
 from collections import Counter, defaultdict
+from itertools import takewhile
 
-from msgspec.json import decode
+from msgspec.json import decode, encode
 
 from comity.audit.verifier import Verifier
 from comity_contracts import events
 from comity_contracts.commands import Tick
 from comity_contracts.journal import Entry
 from comity_contracts.outcome import Result
+from tests.simulation.draft_checker import ANSWERS, check_drafts
 from tests.simulation.world import CLOCK_ERROR_MS
 
 CONTRACTS = {
@@ -21,7 +23,7 @@ CONTRACTS = {
     "entry": Entry,
     "tick": Tick,
 }
-_PARTY_COMMANDS = {"join", "set_strategy", "decline", "propose", "withdraw"}
+_PARTY_COMMANDS = {"join", "set_strategy", "decline", "propose", "withdraw", *ANSWERS}
 
 
 def read_events(bus):
@@ -47,7 +49,16 @@ def check(world):
     assert len(written["agreement"]) == len(agreements), "a negotiation has two agreements"
     assert agreements.keys() == accepted.keys(), "accepted openings and agreements differ"
     told = defaultdict(lambda: defaultdict(list))
-    for type in "entry", "invitation", "query", "closing", "handover", "handback", "agreement":
+    for type in (
+        "entry",
+        "invitation",
+        "query",
+        "draft",
+        "closing",
+        "handover",
+        "handback",
+        "agreement",
+    ):
         for record, data in written[type]:
             told[record.header("ce_id").partition("-")[0]][type].append((record, data))
     assert told.keys() == accepted.keys(), "an event belongs to no accepted opening"
@@ -65,6 +76,7 @@ def check(world):
         _check_context(plot, metadata, told[opening])
         _check_journal(agreement, told[opening])
         _check_answers_in_time(world, told[opening])
+        seen += check_drafts(world, plot, agreement, told[opening])
         seen["as in process"] += _check_result(world, plot, agreement, told[opening])
         seen[agreement["reason"] or "agreed"] += 1
         seen["requirement met"] += len(plot.script.requirements) if agreement["terms"] else 0
@@ -82,6 +94,8 @@ def _check_receipts(world, written):
     for record in sent:
         receipt = receipts[f"receipt-{record.partition}-{record.offset}"]
         assert receipt["command"] == record.header("ce_id")
+        if record.header("ce_type") != "comity.open":
+            continue
         assert receipt["metadata"] == decode(record.value)["metadata"]
         opening, body = holders.get(record.key, (None, None))
         if opening:
@@ -134,9 +148,11 @@ def _check_secrets(world, written):
     for inbox, ticket in secrets:
         readers[ticket].add(inbox)
     seen_by = defaultdict(list)
-    for type in "invitation", "query", "closing", "refusal", "receipt", "agreement":
+    for type in "invitation", "query", "draft", "closing", "refusal", "receipt", "agreement":
         for record, _ in written[type]:
             seen_by["anybody" if type == "refusal" else record.topic].append(record.value)
+    for type in "draft", "closing":
+        seen_by["anybody"] += [encode(data | {"ticket": ""}) for _, data in written[type]]
     seen_by["anybody"].append(repr(bus.notes).encode())
     for topic, values in seen_by.items():
         text = b"".join(values)
@@ -178,6 +194,7 @@ def _check_journal(agreement, told):
 def _check_answers_in_time(world, told):
     """If a deadline passed over a party, none of its answers had reached the topic by then."""
     commands = [entry["command"] for _, entry in told["entry"]]
+    commands = list(takewhile(lambda command: command["type"] != "draft", commands))
     expired = {command["round"] for command in commands if command["type"] == "deadline"}
     commands = [command for command in commands if command["type"] != "set_strategy"]
     heard = {(each.get("round", 0), each["party"]) for each in commands if "party" in each}
@@ -205,11 +222,12 @@ def _check_result(world, plot, agreement, told):
     for clause, term in agreement["terms"].items():
         assert term in plot.script.allowed[clause], f"{clause} is outside somebody's limits"
     for party in agreement["by"] if agreement["reason"] != "timeout" else ():
-        wanted = {"declined": "decliner", "withdrawn": "quitter"}[agreement["reason"]]
-        assert plot.roles[party] == wanted, "somebody else acted for a party"
+        wanted = {"declined": "decliner", "withdrawn": "quitter"}.get(agreement["reason"])
+        is_its_own = plot.roles[party] == wanted or (told["draft"] and party in plot.approvers)
+        assert is_its_own, "somebody else acted for a party"
     types = {entry["command"]["type"] for _, entry in told["entry"]}
-    is_disturbed = types & {"deadline", "decline", "withdraw"} or agreement["reason"] == "failed"
-    if is_disturbed or "reckless" in plot.roles.values():
+    is_disturbed = types & {"deadline", "decline", "withdraw", "cancel", "reject", "counter"}
+    if is_disturbed or agreement["reason"] == "failed" or "reckless" in plot.roles.values():
         return False
     expected = plot.script.expected.model_dump() | {"negotiation": plot.id}
     assert _public(agreement) == _public(expected), "the result is not the one in process"

@@ -1,5 +1,6 @@
 """Agents: the real handlers, and the ways in which one may stray from it."""
 
+from copy import deepcopy
 from dataclasses import replace
 from decimal import Decimal
 
@@ -10,6 +11,7 @@ from comity.bus.commands import Ticket, command_record
 from comity.mandates.mandate import Mandate
 from comity_contracts.events import Invitation
 from comity_contracts.strategy import concede
+from tests.simulation.plots import ANSWERS
 
 _ANY_DEAL = Mandate(None, None, None)
 
@@ -20,7 +22,7 @@ def honest_reply(playbook, seat, delegates):
 
 
 def commands(rng, bus, plot, seat):
-    """What a party sends on an invitation or a query, as (kind, record).
+    """What a party sends on an invitation, a query or a draft, as (kind, record).
 
     An `answer` must count if it is in time, a `lie` must never count, and an `aside` may.
     """
@@ -30,7 +32,11 @@ def commands(rng, bus, plot, seat):
         agent = plot.agents[seat.party]
         return command_record(bus.topics, agent, Ticket.of(seat), *reply, id=rng.randbytes(8).hex())
 
+    if seat.type == "draft":
+        return _answers_to_draft(rng, plot, seat, record)
     reply = honest_reply(plot.script.scenario.playbooks[seat.party], seat, role == "delegator")
+    if invited and seat.party in plot.approvers:
+        reply[1]["approval"] = True
     if role == "silent" and rng.random() < 0.4:
         return []
     if role == "decliner" and invited:
@@ -47,6 +53,31 @@ def commands(rng, bus, plot, seat):
     if role == "liar":
         sent.append(("lie", _lie(rng, bus, plot, seat, record(reply))))
     return sent
+
+
+def _answers_to_draft(rng, plot, draft, record):
+    """A draft that is delivered twice may get two different answers, of which one can count."""
+    type, number = rng.choice(ANSWERS), {"draft": draft.number}
+    fields = {} if type == "withdraw" else number
+    if type == "counter":
+        clauses = list(draft.terms)
+        reopen = rng.choice([None, rng.sample(clauses, rng.randint(0, len(clauses)))])
+        fields = number | {"playbook": _changed_playbook(rng, plot, draft.party), "reopen": reopen}
+    sent = [("answer" if type in ("accept", "reject") else "aside", record((type, fields)))]
+    if plot.roles[draft.party] == "liar":
+        other = rng.choice([party for party in plot.agents if party != draft.party])
+        forged = rng.choice([{"party": other}, {"draft": 1000}, {"signature": "forged"}])
+        sent.append(("lie", record(("accept", number | forged))))
+    return sent if type else sent[1:]
+
+
+def _changed_playbook(rng, plot, party):
+    """Its limits and requirements stay, so the checker's own reading of them still holds."""
+    playbook = deepcopy(plot.script.data["playbooks"][party])
+    for position in playbook["positions"].values():
+        position["firmness"] = rng.randint(1, 5)
+        position["priority"] = f"{rng.randint(1, 9)}{plot.script.markers[party]}"
+    return playbook | {"walk_away": rng.choice([0, 0, 60, 90, 100])}
 
 
 def _everything(ask):

@@ -17,6 +17,9 @@ ROLES = [
     *["switcher", "silent", "decliner", "quitter"],
 ]
 
+ANSWERS = [*["accept"] * 8, *["counter"] * 6, *["hold"] * 4, "reject", "withdraw", None]
+"""What a party that approves may do with a draft. `None` is silence."""
+
 _PARTIES = ["zoe", "Ann", "éva", "10"]
 _SCRIPTS = 3000
 """Seeds share so many scenarios, as making one costs more than the faults that it meets."""
@@ -43,6 +46,7 @@ class Plot:
     agents: dict
     roles: dict
     traceparent: str | None
+    approvers: list
 
 
 def new_plot(rng, id):
@@ -51,7 +55,8 @@ def new_plot(rng, id):
     agents = dict(zip(parties, rng.sample(AGENTS, len(parties)), strict=True))
     roles = {party: rng.choice(ROLES) for party in parties}
     traceparent = rng.choice([None, f"00-{rng.randbytes(16).hex()}-{rng.randbytes(8).hex()}-01"])
-    return Plot(id, script, agents, roles, traceparent)
+    approvers = [party for party in parties if rng.random() < 0.7] if rng.random() < 0.4 else []
+    return Plot(id, script, agents, roles, traceparent, approvers)
 
 
 @cache
@@ -77,6 +82,8 @@ def _script(number):
         "max_rounds": rng.choice([500, 4, 3, 2, 2, 1, 0]),
         "join_timeout": rng.choice([2, 300]),
         "round_timeout": rng.choice(["0.2505", 1, 60]),
+        "approval_timeout": rng.choice([3, 600]),
+        "max_drafts": rng.choice([1, 3, 3, 5]),
     }
     data = {"parties": parties, "clauses": clauses, "settings": settings, "playbooks": playbooks}
     requirements = []

@@ -16,6 +16,7 @@ def test_six_hundred_seeds_pass_and_reach_every_kind_of_end_and_refusal():
     assert [each for each in (*ends, *refusals) if not seen[each]] == []
     assert min(seen["as in process"], seen["restart"], seen["deadline"]) > 100
     assert min(seen["delegated"], seen["set_strategy"], seen["requirement met"]) > 50
+    assert min(seen[each] for each in ("agreed on new terms", "counter", "hold", "extend")) > 10
 
 
 def test_a_seed_repeats_byte_for_byte():
@@ -24,7 +25,7 @@ def test_a_seed_repeats_byte_for_byte():
 
 
 def test_without_the_ticket_check_a_seed_fails_and_says_how_to_repeat_it(monkeypatch):
-    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda negotiation, command: None)
+    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda _, command: command.party)
 
     with pytest.raises(AssertionError, match="a lie was accepted") as failure:
         run_seeds(range(600))
@@ -32,3 +33,10 @@ def test_without_the_ticket_check_a_seed_fails_and_says_how_to_repeat_it(monkeyp
     seed = int(re.search(r"tests.simulation --first (\d+) --seeds 1", str(failure.value))[1])
     with pytest.raises(AssertionError, match=f"seed {seed} fails"):
         run_seeds([seed])
+
+
+def test_without_the_floor_of_a_bound_party_a_seed_fails(monkeypatch):
+    monkeypatch.setattr("comity_engine.negotiation.drafts.own_satisfactions", lambda *_: (0, []))
+
+    with pytest.raises(AssertionError, match="a bound party lost"):
+        run_seeds(range(3000))

@@ -25,6 +25,7 @@ CLOCK_ERROR_MS = 30
 
 _IDS = ["order-17", "0:order-17", "closed", "契約 🤝"]
 """Two of them look like keys of the coordinator's store."""
+_REQUESTS = "comity.invitation", "comity.query", "comity.draft"
 _MOST_EVENTS = 20_000
 _DOWN = -1
 """As the time of an owner's next turn, it is one that no record can bring forward."""
@@ -112,13 +113,20 @@ class World:
         self.plots[name] = plot
         opening = {"negotiation": id, "deal": plot.script.deal, "agents": plot.agents}
         bus, key = self.bus, id.encode()
-        for opener in self.rng.choice(["a", "a", "a", "aa", "ab"]):
-            value = encode(opening | {"metadata": {"plot": name, "opener": opener}})
-            headers = event_headers("/opener", "open", str(next(self._order)), plot.traceparent)
+
+        def send(type, fields):
+            headers = event_headers("/opener", type, str(next(self._order)), plot.traceparent)
             partition = partition_of(key, bus.layout.partitions)
-            self._deliver(
-                self._write, Outgoing(bus.topics.openings, partition, key, value, headers)
-            )
+            record = Outgoing(bus.topics.openings, partition, key, encode(fields), headers)
+            self._deliver(self._write, record)
+
+        for opener in self.rng.choice(["a", "a", "a", "aa", "ab"]):
+            send("open", opening | {"metadata": {"plot": name, "opener": opener}})
+        extension = {"seconds": self.rng.choice([1, 1000]), "id": name}
+        for type, fields, chance in ("cancel", {}, 0.1), ("extend", extension, 0.2):
+            if self.rng.random() < chance:
+                delay_ms = self.rng.randrange(self.rng.choice([100, 400, 3000]))
+                self._after(delay_ms, send, type, {"negotiation": id, **fields})
 
     def _write(self, sent, kind=None):
         record = self.bus.append(sent)
@@ -130,7 +138,7 @@ class World:
         for record in records:
             if owner := self._readers.get((record.topic, record.partition)):
                 self._turn_soon(owner, self.rng.randint(0, 10))
-            elif (type := record.header("ce_type")) in ("comity.invitation", "comity.query"):
+            elif (type := record.header("ce_type")) in _REQUESTS:
                 self._deliver(self._answer, type.removeprefix("comity."), record)
 
     def _answer(self, type, record):
