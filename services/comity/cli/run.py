@@ -1,6 +1,7 @@
 """`comity run`"""
 
 import json
+import os
 import sys
 import time
 from collections import Counter
@@ -40,6 +41,9 @@ _PATH = click.Path(path_type=Path)
 @click.option("--report", type=_PATH, metavar="OUT.html", help="Write the explanation as a page.")
 @click.option("--party", metavar="P", help="Keep the report to what this party may see.")
 @click.option(
+    "--contract", type=_PATH, metavar="OUT.docx|OUT.html", help="Write the terms as a contract."
+)
+@click.option(
     "--kafka",
     metavar="HOST:PORT[,…]",
     help="Play through the services on this Kafka. COMITY_KAFKA does not select it.",
@@ -58,6 +62,7 @@ def command(
     overwrite: bool,
     report: Path | None,
     party: str | None,
+    contract: Path | None,
     kafka: str | None,
     namespace: str | None,
 ) -> None:
@@ -69,7 +74,9 @@ def command(
         raise click.UsageError("--party chooses whose view --report shows; give both")
     if namespace is not None and kafka is None:
         raise click.UsageError("--namespace has no effect without --kafka")
-    _require_distinct(file, log, report)
+    if contract is not None and is_batch(file):
+        raise click.UsageError("--contract is for one scenario, and FILE is a batch")
+    _require_distinct(file, log, report, contract)
     with_settings(Settings(), assignments)  # a faulty --set is refused once, not for every line
     scenarios = read_scenario_lines(file, assignments)
     first = next(scenarios)  # input that cannot be read leaves no log or report behind
@@ -83,10 +90,13 @@ def command(
     played = (
         play_here(scenarios) if kafka is None else play_remotely(scenarios, file, kafka, namespace)
     )
-    printing = carrying_on if log or report else nullcontext
+    printing = carrying_on if log or report or contract else nullcontext
+    write_contract = _contract_writer(contract, file) if contract else None
     with _recording(log, overwrite, report, party, note) as record, closing(played):
         for line, story in played:
             if isinstance(story, Story):
+                if write_contract:
+                    write_contract(story)  # first, so that the log has the opening that it names
                 record(story)
             elif not line:
                 raise story
@@ -108,8 +118,22 @@ def _require_distinct(*paths: Path | None) -> None:
     given = [path for path in paths if path is not None]
     for first, second in combinations(given, 2):
         if realpath(first) == realpath(second):
-            cause = "the input, the log and the report each need a file of their own"
+            cause = "the input, the log, the report and the contract each need a file of their own"
             raise refusal(visible(str(second)), None, f"is named twice; {cause}")
+
+
+def _contract_writer(path: Path, file: Path) -> Callable[[Story], None]:
+    from comity.report.contract_file import require_contract_path, write_contract
+
+    def write(story: Story) -> None:
+        story.fix_opening(os.urandom(16).hex())
+        if certificate := story.certificate():
+            write_contract(certificate, path)
+        else:
+            click.echo(f"{visible(str(path))}: not written, as there is no deal", err=True)
+
+    require_contract_path(path, apart_from=file)
+    return write
 
 
 @contextmanager

@@ -117,10 +117,7 @@ def moment(consent: Consent) -> str:
 
 
 def _time(consent: Consent) -> datetime:
-    try:
-        return _EPOCH + timedelta(milliseconds=consent.at)
-    except OverflowError:
-        raise BadInput.at(("consent",), "has a time that is not on the calendar") from None
+    return _EPOCH + timedelta(milliseconds=consent.at)
 
 
 def _date(certificate: Certificate) -> str:

@@ -1,0 +1,44 @@
+"""One negotiation from the journal, verified, for its certificate."""
+
+from comity.audit.verifier import Verifier
+from comity.bus.connection import Bus
+from comity.bus.reading import bounds, read_backward
+from comity.bus.records import Incoming, partition_of
+from comity.client.feeds import layout_partitions
+from comity.errors import BadInput, ComityError
+from comity_contracts.problems import quoted
+from comity_engine import Story, json_value
+
+_CLOSINGS = "a party that approved has the certificate in its closing"
+
+
+async def journaled_story(bus: Bus, id: str) -> Story:
+    """It may still be open. Raises `Damaged` if it does not verify."""
+    verifier, verified = Verifier(), None
+    for record in await _entries(bus, id):
+        verified = verifier.follow(record.value or b"", record.offset)
+    assert verified
+    return verified.story
+
+
+async def _entries(bus: Bus, id: str) -> list[Incoming]:
+    """Reads one partition, from its end back to the negotiation's opening."""
+    partitions, key = await layout_partitions(bus, bus.topics.journal), id.encode()
+    partition, found = partitions[partition_of(key, len(partitions))], []
+    async with bus.scanner() as consumer:
+        async for records in read_backward(consumer, partition):
+            for record in records:
+                if record.key == key and record.value:
+                    found.append(record)
+                    if _is_opening(record.value):
+                        return found[::-1]
+        first_offset, _ = await bounds(consumer, partition)
+    if found:
+        raise ComityError(f"the journal has erased the start of {quoted(id)}; {_CLOSINGS}")
+    maybe = f", or has erased it since; {_CLOSINGS}" if first_offset else ""
+    raise BadInput.at((), f"the journal has no negotiation {quoted(id)}{maybe}")
+
+
+def _is_opening(line: bytes) -> bool:
+    entry = json_value(line)
+    return isinstance(entry, dict) and entry.get("number") == 0
