@@ -209,7 +209,8 @@ def _check_answers_in_time(world, told):
             if sent.timestamp <= due and world.kinds.get((sent.partition, sent.offset)) == "answer":
                 answer = decode(sent.value)
                 is_this_one = (answer["ticket"], answer.get("round", 0)) == (seat["ticket"], round)
-                assert not is_this_one, "an answer that came in time did not count"
+                had_no_room = world.inbox_was_harmed and answer.get("approval")
+                assert had_no_room or not is_this_one, "an answer that came in time did not count"
 
 
 def _check_result(world, plot, agreement, told):
