@@ -122,7 +122,7 @@ class Side:
 
 
 class Clause:
-    def __init__(self, clause, scenario, version=2):
+    def __init__(self, clause, scenario, version=2, kept=None):
         self.id, self.names, self.is_number = clause["id"], values(clause), "options" not in clause
         self.ordered, self.version = clause.get("ordered", True), version
         read = _day if is_date(clause) else F if self.is_number else str
@@ -133,6 +133,8 @@ class Clause:
         }
         self.all = list(self.sides.values())
         self.feasible = sorted(set.intersection(*[set(side.limits) for side in self.all]))
+        if kept in self.names and self.names.index(kept) in self.feasible:
+            self.feasible = [self.names.index(kept)]
         self.aims = [side.aim for side in self.all]
         self.spread = max(0, max(s.first for s in self.all) - min(s.second for s in self.all))
         self.flipped_to = None
@@ -190,6 +192,8 @@ class Clause:
     def _rule(self, zone):
         top, candidates = self.top, zone or self.feasible
         firm = [side for side in self.dissenters if side.firmness >= 3]
+        if not self.spread and not zone:  # a kept term, outside the preferences
+            return "limits", self.feasible
         if not self.spread:
             return "unanimous", least(zone, lambda p: abs(p - mean(self.aims)))
         if not self.disputed:
@@ -254,15 +258,22 @@ def least(points, key):
 
 
 class Book:
-    """`outcome` has the fields that the rules fix, and `asks` every concession."""
+    """`outcome` has the fields that the rules fix, and `asks` every concession.
 
-    def __init__(self, scenario, version=2):
+    After a counter there are `kept` terms by clause, and `floors` by party.
+    """
+
+    def __init__(self, scenario, version=2, kept=(), floors=()):
+        kept, floors = dict(kept), dict(floors)
         defaults = {"similar_stakes": "0.10", "swing_margin": "0.25", "fairness_gap": 15}
         defaults |= {"max_rounds": 500, "rigidity_cost": 15}
         self.settings, self.version = defaults | scenario.get("settings", {}), version
         self.parties = sorted(scenario["parties"])
-        self.floors = [F(scenario["playbooks"][p].get("walk_away", 0)) for p in self.parties]
-        self.clauses = [Clause(clause, scenario, version) for clause in scenario["clauses"]]
+        walk_aways = {p: F(book.get("walk_away", 0)) for p, book in scenario["playbooks"].items()}
+        self.floors = [max(walk_aways[p], floors.get(p, 0)) for p in self.parties]
+        self.clauses = [
+            Clause(c, scenario, version, kept.get(c["id"])) for c in scenario["clauses"]
+        ]
         self.weight = {p: sum(c.sides[p].priority for c in self.clauses) for p in self.parties}
         owners = scenario, *scenario["playbooks"].values()
         self.requirements = [compiled(each) for one in owners for each in one.get("require", [])]
@@ -418,3 +429,85 @@ class Book:
                 if best is None or mine > measure:
                     best, measure = points, mine
         return best
+
+
+class Approval:
+    """Drafts. An answer is `accept`, `reject`, `hold`, or a playbook with the clauses to reopen.
+
+    `sent` has each draft's outcome, and `end` is set once there is one.
+    """
+
+    def __init__(self, scenario, approvers):
+        self.scenario, self.approvers = scenario, set(approvers)
+        self.sent, self.playbooks_of, self.is_repeat, self.end = [], [], [], None
+        first = Book(scenario)
+        self.rounds = first.outcome["rounds"]
+        if first.outcome["status"] == "no_deal":
+            self.end = first.outcome
+            return
+        points = [c.names.index(first.outcome["terms"][c.id]) for c in first.clauses]
+        figures = zip(first.parties, first.overall(points), strict=True)
+        self.floors = {party: x for party, x in figures if party not in self.approvers}
+        self._send(first.outcome, scenario["playbooks"], is_repeat=False)
+
+    def _send(self, outcome, playbooks, is_repeat):
+        self.sent.append(outcome | {"rounds": self.rounds})
+        self.playbooks_of.append(playbooks)
+        self.is_repeat.append(is_repeat)
+        self.answers = {}
+
+    def _meaning(self, party, playbook):
+        sides = [
+            Side(party, c, playbook["positions"][c["id"]], 2) for c in self.scenario["clauses"]
+        ]
+        positions = [
+            (s.first, s.second, s.aim, s.limits, s.room, s.scores, s.firmness, s.priority)
+            for s in sides
+        ]
+        requirements = set(map(str, playbook.get("require", [])))
+        return positions, F(playbook.get("walk_away", 0)), requirements
+
+    def is_refused(self, party, answer):
+        if party not in self.approvers or party in self.answers:
+            return True
+        if answer == "hold":
+            return len(self.sent) == 1 or self.is_repeat[-1]
+        if answer in ("accept", "reject"):
+            return False
+        before = self._meaning(party, self.playbooks_of[-1][party])
+        most = self.scenario["settings"].get("max_drafts", 3)
+        return len(self.sent) >= most or self._meaning(party, answer[0]) == before
+
+    def take(self, party, answer):
+        self.answers[party] = answer
+        if answer == "reject":
+            self._no_deal("rejected", [party])
+        elif self.answers.keys() == self.approvers:
+            self._after_all_answers()
+
+    def time_up(self):
+        self._no_deal("timeout", sorted(self.approvers - self.answers.keys()))
+
+    def _no_deal(self, reason, by):
+        self.end = {"status": "no_deal", "reason": reason, "by": by, "rounds": self.rounds}
+
+    def _after_all_answers(self):
+        counters = {p: each for p, each in self.answers.items() if isinstance(each, tuple)}
+        if "hold" in self.answers.values():
+            self._send(self.sent[-2], self.playbooks_of[-2], is_repeat=True)
+        elif not counters:
+            self.end = self.sent[-1]
+        else:
+            playbooks = self.playbooks_of[-1] | {p: each[0] for p, each in counters.items()}
+            kept = {
+                clause: term
+                for clause, term in self.sent[-1]["terms"].items()
+                if all(named is not None and clause not in named for _, named in counters.values())
+            }
+            settings = self.scenario["settings"] | {"max_rounds": 0}
+            scenario = self.scenario | {"playbooks": playbooks, "settings": settings}
+            outcome = Book(scenario, 2, kept, self.floors).outcome
+            if outcome["status"] == "agreed":
+                self._send(outcome, playbooks, is_repeat=False)
+            else:
+                self._send(self.sent[-1], self.playbooks_of[-1], is_repeat=True)
