@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from collections import Counter
 from copy import deepcopy
 from functools import cache
 from hashlib import sha256
@@ -22,10 +23,11 @@ from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant, digest_of
 from comity.report import Report, operator_view
 from comity.report.terminal import explanation
-from comity_contracts.commands import Propose, Withdrawal
+from comity_contracts.commands import Cancel, Propose, Withdrawal
 from comity_contracts.events import Layout
 from comity_contracts.journal import Fail, Resolve
-from comity_engine import Reader, StateMachine, Story, closing_figures
+from comity_engine import Outline, Reader, StateMachine, Story, closing_figures
+from tests.engine.drafts import answer, begun, random_answer, resolved, small_scenario, time_up
 from tests.rig.scenarios import POLICIES, scenarios, values
 
 SETTINGS = GatewaySettings(gateway_rate=10**9)
@@ -161,7 +163,11 @@ async def from_the_gateway(story, agent):
 
 
 def everything_shown(story, me, folder):
-    shown = asyncio.run(from_the_gateway(story, story.agents[me]))
+    return asyncio.run(from_the_gateway(story, story.agents[me])) | reported(story, me, folder)
+
+
+def reported(story, me, folder):
+    shown = {}
     with Report(folder / "report.html", party=me) as report:
         report.add(story)
         report.add(story)  # two make a summary, with each in full below it
@@ -196,6 +202,83 @@ def test_no_sealed_value_or_blind_answer_of_another_changes_what_a_party_is_show
 
     folder = tmp_path_factory.getbasetemp()
     assert everything_shown(one, me, folder) == everything_shown(two, me, folder)
+
+
+ENDINGS = None, None, None, "unfinished", "deadline", Cancel(), Fail(cause="error")
+
+
+def with_drafts(scenario, approvers, me, plan, rng):
+    """`plan` draws my answers and the ending, and `rng` the others' answers and their order.
+
+    Gives the story, and the drafts as I was sent them.
+    """
+    story, sent = begun(scenario, approvers), []
+    machine, names = story.machine, story.machine.deal.parties.names
+    ending, last = plan.choice(ENDINGS), plan.randint(1, 3)
+    while machine.phase == "approving":
+        number, waiting = len(machine.drafts), [names[party] for party in machine.waiting_for()]
+        if me in waiting:
+            sent.append(Reader(me).draft(machine, story.preamble))
+        if is_cut_short := ending and number == last:
+            waiting = rng.sample(waiting, rng.randrange(len(waiting)))
+        for party in rng.sample(waiting, len(waiting)):
+            if not story.outcome:
+                given = random_answer(
+                    plan if party == me else rng, scenario, scenario["playbooks"][party]
+                )
+                try:
+                    answer(story, party, given)
+                except comity.BadInput:
+                    answer(story, party, "accept")
+        if is_cut_short and not story.outcome:
+            if ending == "deadline":
+                time_up(story)
+            elif ending != "unfinished":
+                story.take(ending)
+            break
+    return resolved(story), sent
+
+
+def known_of_drafts(story, me):
+    """The terms that I was sent, my own commands, and what the certificate says."""
+    entries = [json.loads(line) for line in story.journal("salt")]
+    decisions = [each["decision"] for each in entries if each["decision"]]
+    drafts = [each for each in decisions if each["type"] == "draft" and me in each["asked"]]
+    return (
+        [(each["terms"], each["repeats"]) for each in drafts],
+        [each["command"] for each in entries if each["command"].get("party") == me],
+        story.certificate(),
+    )
+
+
+def own_entries(story, me):
+    """Apart from each other, as a decision follows whichever answer came last."""
+    entries = [Reader(me).entry(Outline.read(line)) for line in story.journal("salt")]
+    commands = [each.command for each in entries if each.command.type != "unseen"]
+    return commands, [each.decision for each in entries if each.decision]
+
+
+def test_no_counter_or_other_answer_of_another_changes_what_a_party_is_shown_of_drafts(tmp_path):
+    compared = Counter()
+    for seed in range(30):
+        rng, first_alike = random.Random(seed), {}
+        scenario, approvers = small_scenario(rng)
+        other, me = approvers[0], rng.choice([p for p in scenario["parties"] if p != approvers[0]])
+        for _ in range(8):
+            each = rng.choice([scenario, with_other_secrets(scenario, other, rng)])
+            story, sent = with_drafts(each, approvers, me, random.Random(seed), rng)
+            known = repr((public_record(story, me), known_of_drafts(story, me)))
+            first, first_sent = first_alike.setdefault(known, (story, sent))
+            if first is story or not story.machine.drafts:
+                continue
+            assert sent == first_sent
+            assert reported(story, me, tmp_path) == reported(first, me, tmp_path), seed
+            # Each change of phase is public, and nothing else of a draft that I was not sent.
+            one, two = own_entries(story, me), own_entries(first, me)
+            if [each.phase for each in one[1]] == [each.phase for each in two[1]]:
+                assert one == two
+            compared[me in approvers, len(story.machine.drafts) > 1] += 1
+    assert len(compared) == 4
 
 
 def played(clause, mine, **others):

@@ -40,6 +40,11 @@ from comity_engine.rules.versions import require_known_rules as require_known_ru
 from comity_engine.rules.versions import rules_of as rules_of
 from comity_engine.search.work import NeedsTime as NeedsTime
 from comity_engine.views.alternatives import Alternatives as Alternatives
+from comity_engine.views.approval import DraftSight as DraftSight
+from comity_engine.views.approval import PartyConsent as PartyConsent
+from comity_engine.views.approval import consents_of as consents_of
+from comity_engine.views.approval import follows_counters as follows_counters
+from comity_engine.views.approval import resolved_for_drafts as resolved_for_drafts
 from comity_engine.views.conclusion import Conclusion as Conclusion
 from comity_engine.views.conclusion import closing_figures as closing_figures
 from comity_engine.views.conflict import Conflict as Conflict
@@ -47,7 +52,6 @@ from comity_engine.views.conflict import conflict_among as conflict_among
 from comity_engine.views.own_satisfaction import OwnCheck as OwnCheck
 from comity_engine.views.own_satisfaction import own_satisfaction as own_satisfaction
 from comity_engine.views.reader import ClauseSight as ClauseSight
-from comity_engine.views.reader import DraftSight as DraftSight
 from comity_engine.views.reader import Reader as Reader
 from comity_engine.views.reader import RequirementSight as RequirementSight
 from comity_engine.views.reader import Sight as Sight

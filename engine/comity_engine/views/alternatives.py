@@ -35,7 +35,7 @@ class FloorMiss:
     combination: Combination
     """The one whose largest shortfall is smallest."""
     shortfalls: dict[int, Fraction]
-    """By party: `walk_away` minus its unrounded satisfaction, where that is above 0."""
+    """By party: its floor minus its unrounded satisfaction, where that is above 0."""
     proven: bool
 
 
@@ -78,13 +78,33 @@ class Alternatives:
         return [(party, each.text) for party, each in owned if not each.condition.holds(points)]
 
     def shortfalls_by_stake(self) -> dict[int, Fraction]:
-        """By party, how far the `stake` outcome leaves it below its `walk_away`, if at all."""
-        return _shortfalls(self._resolution.by_stake) if self._resolution else {}
+        """By party, how far the `stake` outcome leaves it below its floor, if at all."""
+        return self._shortfalls(self._resolution.by_stake) if self._resolution else {}
+
+    def was_kept(self, clause: int) -> bool:
+        """Whether it has one feasible point only because no counter reopened it."""
+        if self._resolution is None or not self._machine.drafts:
+            return False
+        contest = self._resolution.contests[clause]
+        return len(contest.feasible) < len(shared([own.acceptable for own in contest.positions]))
+
+    def raised_floors(self) -> dict[int, Fraction]:
+        """After a counter: by party that was bound by joining, what the first draft gave it."""
+        if self._resolution is None:
+            return {}
+        stake, written = self._resolution.by_stake, self._machine.playbooks
+        return {
+            party: _out_of_100(book.floor, stake, party)
+            for party, book in enumerate(stake.playbooks)
+            if book.floor > written[party].floor
+        }
 
     def limit_misses(self) -> list[LimitMiss]:
         """One for each blocked clause."""
         machine, misses = self._machine, []
-        for index, clause in enumerate(machine.deal.clauses if machine.playbooks else ()):
+        # Limits that a counter set apart block nothing, as such a counter is discarded.
+        may_block = machine.playbooks and not machine.drafts
+        for index, clause in enumerate(machine.deal.clauses if may_block else ()):
             limits = [playbook.positions[index].acceptable for playbook in machine.playbooks]
             if not shared(limits):
                 misses.append(LimitMiss(index, _sides(limits, clause.ordered)))
@@ -102,16 +122,20 @@ class Alternatives:
         if best.points is None:
             return None
         nearest = Combination(stake.contests, stake.playbooks, best.points)
-        return FloorMiss(nearest, _shortfalls(nearest), best.proven)
+        return FloorMiss(nearest, self._shortfalls(nearest), best.proven)
+
+    def _shortfalls(self, terms: Combination) -> dict[int, Fraction]:
+        raised = self.raised_floors()
+        return {
+            party: raised.get(party, Fraction(book.walk_away or 0))
+            - _out_of_100(total, terms, party)
+            for party, (book, total) in enumerate(zip(terms.playbooks, terms.totals, strict=True))
+            if total < book.floor
+        }
 
 
-def _shortfalls(terms: Combination) -> dict[int, Fraction]:
-    return {
-        party: Fraction(book.walk_away or 0)
-        - Fraction(100 * total, terms.rules.full * book.total_weight)
-        for party, (book, total) in enumerate(zip(terms.playbooks, terms.totals, strict=True))
-        if total < book.floor
-    }
+def _out_of_100(total: int, terms: Combination, party: int) -> Fraction:
+    return Fraction(100 * total, terms.rules.full * terms.playbooks[party].total_weight)
 
 
 def _sides(limits: list[Points], ordered: bool) -> list[tuple[int, list[int]]]:

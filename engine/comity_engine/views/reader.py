@@ -1,9 +1,9 @@
 """The one rule for who sees what. Whatever shows a negotiation draws on a `Reader`'s results.
 
 Public are the deal, who plays whom, each round's beginning, the offers on a clause that had rounds
-once their round is over, and the result. A party also sees what is its own: its playbook, commands,
-asks and figures, and the drafts that it was sent. What follows from several playbooks, such as a
-clause's rule, a wish or a share, is the operator's.
+once their round is over, extensions, the result and its certificate. A party also sees what is its
+own: its playbook, commands, asks and figures, and the drafts that it was sent. What follows from
+several playbooks, such as a clause's rule, a wish, a share or a kept term, is the operator's.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ from typing import Any, Literal, TypeVar
 from msgspec.structs import replace
 
 from comity_contracts.deal import Clause, Settings
-from comity_contracts.history import DraftAnswerKind
 from comity_contracts.outcome import Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import AskReason
@@ -27,6 +26,15 @@ from comity_engine.negotiation.resolution import Resolution
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
+from comity_engine.views.approval import (
+    DraftSight,
+    Extension,
+    PartyConsent,
+    consents_of,
+    drafts_seen,
+    extensions_seen,
+    follows_counters,
+)
 from comity_engine.views.conflict import owned_requirements
 from comity_engine.views.own_satisfaction import own_figures, own_stake
 
@@ -58,7 +66,7 @@ class ClauseSight:
     blocked: bool
     had_rounds: bool
     preferences: dict[int, tuple[int, int]]
-    """Each is the party's first offer."""
+    """Each is the party's first offer, from the playbook that it joined with."""
     term: int | None = None
     moves: list[Move] = field(default_factory=list)
     stakes: dict[int, float] = field(default_factory=dict)
@@ -79,19 +87,6 @@ class RequirementSight:
 
 
 @dataclass(slots=True, repr=False)
-class DraftSight:
-    """Each mapping is by party, and lacks the parties whose entry is sealed from the reader."""
-
-    number: int
-    repeats: int | None
-    points: list[int]
-    asked: list[int]
-    satisfaction: dict[int, float]
-    """By the party's latest playbook, so that drafts can be compared."""
-    answers: dict[int, DraftAnswerKind]
-
-
-@dataclass(slots=True, repr=False)
 class Sight:
     """What one reader may see of a story."""
 
@@ -106,15 +101,23 @@ class Sight:
     names: list[str]
     listed: list[int]
     all_joined: bool
+    had_all_rounds: bool
     rounds: int
     result: Result | None
     playbooks: dict[int, PointPlaybook]
-    """The latest, after any counters."""
+    """The latest: those that the last draft was resolved from, if there is one."""
+    joined_with: dict[int, PointPlaybook]
     satisfaction: dict[int, float]
     clauses: list[ClauseSight]
     requirements: list[RequirementSight]
     drafts: list[DraftSight]
     """Those that the reader was sent."""
+    agreed_draft: int | None
+    """Its number, which the certificate makes public."""
+    after_counters: bool
+    """Whether the agreed terms follow a counter, or may do so for all that the reader knows."""
+    extensions: list[Extension]
+    consents: dict[str, PartyConsent]
     story: Story | None
     """All of it, for the operator alone."""
 
@@ -129,7 +132,9 @@ class Reader:
         names = machine.deal.parties.names
         own = self._own({name: party for party, name in enumerate(names)}).values()
         joined = {party: machine.joined[party] for party in own if party in machine.joined}
-        playbooks = {party: machine.playbooks[party] for party in own} if machine.drafts else joined
+        # A counter counts only once a draft has come of it.
+        latest = machine.drafts[-1].playbooks if machine.drafts else None
+        playbooks = {party: latest[party] for party in own} if latest else joined
         resolution = story.resolution if outcome and outcome.terms else None
         # Answers are blind until their round is over, even if somebody withdraws.
         blind = None if machine.had_all_rounds else machine.round.number
@@ -154,6 +159,8 @@ class Reader:
                         seen.stakes[party] = resolution.contests[index].stakes[party] / 10_000
             clauses.append(seen)
         overall = resolution.combination.overall if resolution else []
+        drafts = drafts_seen(story, playbooks, by_operator=self.party is None)
+        agreed_draft = len(machine.drafts) if resolution else 0
         return Sight(
             reader=self.party,
             id=story.id,
@@ -165,13 +172,19 @@ class Reader:
             names=list(names),
             listed=machine.deal.listed_parties,
             all_joined=bool(machine.playbooks),
+            had_all_rounds=machine.had_all_rounds,
             rounds=machine.round.number,
             result=Result(**outcome.public()) if outcome else None,
             playbooks=playbooks,
+            joined_with=joined,
             satisfaction={party: overall[party] / 100 for party in own if overall},
             clauses=clauses,
             requirements=_requirements(machine.deal, playbooks, resolution),
-            drafts=self._drafts(machine, playbooks),
+            drafts=drafts,
+            agreed_draft=agreed_draft or None,
+            after_counters=agreed_draft > 1 and (not drafts or follows_counters(machine)),
+            extensions=extensions_seen(story, with_drafts=bool(drafts)),
+            consents=consents_of(story),
             story=story if self.party is None else None,
         )
 
@@ -218,21 +231,6 @@ class Reader:
             "may_counter": draft.number < deal.settings.max_drafts,
             "document": preamble.document(draft.number, draft.outcome.terms),
         }
-
-    def _drafts(
-        self, machine: StateMachine, playbooks: Mapping[int, PointPlaybook]
-    ) -> list[DraftSight]:
-        deal, rules, seen = machine.deal, machine.rules, []
-        for draft in machine.drafts:
-            if asked := [party for party in draft.asked if party in playbooks]:
-                satisfaction = {
-                    party: own_figures(deal, rules, book, party, draft.points)["satisfaction"]
-                    for party, book in playbooks.items()
-                }
-                answers = {p: draft.answers[p].type for p in asked if p in draft.answers}
-                which = draft.number, draft.repeats, draft.points
-                seen.append(DraftSight(*which, asked, satisfaction, answers))
-        return seen
 
     def _own_outcome(self, outcome: Mapping[str, Any]) -> dict[str, Any]:
         public = {name: outcome[name] for name in Result.model_fields if name in outcome}

@@ -2,10 +2,11 @@
 
 A party keeps its recorded answers, silences and withdrawal for as long as each of its queries is
 the one that it really got. From the first that is not, the built-in strategy plays for it. So too
-with drafts: once one has other terms than the recorded one, it is taken as accepted.
+with drafts: from the first that has other terms than the recorded one, each is taken as accepted.
 """
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from comity_contracts.commands import AcceptDraft, Cancel, Extend, SetStrategy, Withdrawal
@@ -34,6 +35,8 @@ class WhatIf:
     """The clauses that would have had another term, if there is a deal both ways."""
     built_in_from: dict[str, int]
     """By party, the round from which the built-in strategy stood in for recorded answers."""
+    accepted_from: dict[str, int]
+    """By party, the first draft that it is taken to accept, for want of a recorded answer."""
 
 
 def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook]) -> WhatIf:
@@ -62,14 +65,14 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
         commands = next(waits, [])
         strayed |= _asked_otherwise(story.machine, beside, commands)
         _play_round(story, commands, strayed, built_in_from)
-    _play_drafts(story, recorded, others.keys())
+    accepted_from = _play_drafts(story, recorded, others.keys())
     story.step(PointResolve())
     was, outcome = recorded.outcome, story.outcome
     assert was is not None
     assert outcome is not None
     terms = [id for id, term in outcome.terms.items() if was.terms.get(id, term) != term]
     changed = bool(terms) or (was.status, was.reason) != (outcome.status, outcome.reason)
-    return WhatIf(story, outcome, changed, terms, built_in_from)
+    return WhatIf(story, outcome, changed, terms, built_in_from, accepted_from)
 
 
 def _require_known_to_the_rules(
@@ -143,42 +146,60 @@ def _play_round(
         story.step(Deadline(round=round.number), machine.deadline)
 
 
-def _play_drafts(story: Story, recorded: Story, changed: Collection[int]) -> None:
-    """A party whose playbook is `changed` accepts, as its answers went with the old one."""
-    machine, then, ending = story.machine, recorded.machine, recorded.steps[-2].command
-    as_recorded = then.drafts if then.had_all_rounds else None
+def _play_drafts(story: Story, recorded: Story, changed: Collection[int]) -> dict[str, int]:
+    machine, accepted_from = story.machine, dict[str, int]()
+    then = recorded.machine.drafts
     while machine.wants_draft or machine.phase == "approving":
         sent = len(machine.drafts)
-        is_last = as_recorded is not None and sent == len(as_recorded)
+        is_as_recorded = _terms(machine.drafts) == _terms(then[:sent])
+        ending = _interruption(recorded) if is_as_recorded and sent == len(then) else None
         if machine.wants_draft:
-            is_cut_short = is_last and isinstance(ending, Cancel | Fail)
-            story.step(ending if is_cut_short else machine.next_terms())
+            story.step(ending if isinstance(ending, Cancel | Fail) else machine.next_terms())
             continue
-        draft, same = machine.drafts[-1], (as_recorded or [])[sent - 1 : sent]
-        if [each.points for each in same] != [draft.points]:
-            as_recorded, is_last = None, False
-        may_be_silent = is_last and _ends_a_wait(ending, story, changed)
-        for party in draft.asked:
-            is_repeated = as_recorded and party not in changed and _repeats(story, same[0], party)
-            if not is_repeated or not (party in draft.answers or may_be_silent):
-                story.step(AcceptDraft(party=machine.deal.parties.names[party], draft=sent))
-            if machine.end:
-                break
-        if machine.phase == "approving" and machine.drafts[-1] is draft:
-            story.step(ending)
+        same = then[sent - 1] if is_as_recorded else None
+        for party in _play_draft(story, same, changed, ending):
+            accepted_from.setdefault(party, sent)
+    return accepted_from
 
 
-def _ends_a_wait(command: PointCommand, story: Story, changed: Collection[int]) -> bool:
-    if isinstance(command, Withdrawal):
-        return story.machine.deal.parties.index(command.party, ()) not in changed
-    return isinstance(command, Deadline | Cancel | Fail)
+def _terms(drafts: list[PointDraft]) -> list[list[int]]:
+    return [draft.points for draft in drafts]
 
 
-def _repeats(story: Story, recorded: PointDraft, party: int) -> bool:
-    """Gives the party's recorded answer, or its silence. False if the settings now refuse it."""
-    try:
-        if answer := recorded.answers.get(party):
-            story.step(answer)
-    except BadInput:
-        return False
-    return True
+def _interruption(story: Story) -> PointCommand | None:
+    """What ended it after the rounds, unless that was an answer to a draft, or the resolver."""
+    last = story.steps[-2].command
+    has_reason = story.machine.end is not None and story.machine.end.reason is not None
+    is_one = has_reason and isinstance(last, Deadline | Withdrawal | Cancel | Fail)
+    return last if is_one and story.machine.had_all_rounds else None
+
+
+def _play_draft(
+    story: Story, recorded: PointDraft | None, changed: Collection[int], ending: PointCommand | None
+) -> list[str]:
+    """Ends the wait for the latest draft. Gives the parties that had to be taken to accept it."""
+    machine, draft, names = (
+        story.machine,
+        story.machine.drafts[-1],
+        story.machine.deal.parties.names,
+    )
+    # The answers of a party whose playbook is changed went with the old one.
+    answers = recorded.answers if recorded else {}
+    on_record = set(recorded.asked if recorded else ()).intersection(draft.asked) - set(changed)
+    if isinstance(ending, Withdrawal) and names.index(ending.party) not in on_record:
+        ending = None
+    silent = on_record - answers.keys() if ending else set()
+
+    def waits() -> bool:
+        return machine.phase == "approving" and machine.drafts[-1] is draft
+
+    for party, answer in answers.items():
+        if party in on_record:
+            with suppress(BadInput):  # such as a counter that `max_drafts` no longer allows
+                story.step(answer)
+    accepting = [names[p] for p in machine.waiting_for() if p not in silent] if waits() else []
+    for name in accepting:
+        story.step(AcceptDraft(party=name, draft=draft.number))
+    if ending and waits():
+        story.step(ending)
+    return accepting

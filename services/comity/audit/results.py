@@ -7,7 +7,7 @@ from typing import get_args
 from comity.audit.findings import Finding, Verdict
 from comity.audit.state import State
 from comity_contracts.outcome import Outcome
-from comity_engine import Story, WhatIf
+from comity_engine import Story, WhatIf, resolved_for_drafts
 
 UNPROVEN_CHECK = (
     "The search was not repeated. Replay checked only that any terms keep every limit, "
@@ -35,8 +35,11 @@ class Replayed(Finding):
 
     @property
     def caveat(self) -> str | None:
-        """What was checked in place of deciding again, if the result is not proven."""
-        return UNPROVEN_CHECK if self.outcome and not self.outcome.proven else None
+        """What was checked in place of deciding again, if the result or a draft is not proven."""
+        if not (self.story and self.outcome):
+            return None
+        results = self.outcome, *resolved_for_drafts(self.story)
+        return None if all(each.proven for each in results) else UNPROVEN_CHECK
 
     @property
     def shown_story(self) -> Story | None:
@@ -71,6 +74,8 @@ class Difference:
     deals_lost: int = 0
     with_built_in: int = 0
     """How many negotiations needed the built-in strategy in place of recorded answers."""
+    with_acceptance: int = 0
+    """In how many a party was taken to accept a draft, for want of a recorded answer."""
     rounds: Shift = field(default_factory=Shift)
     lowest_satisfaction: Shift = field(default_factory=Shift)
     satisfaction: dict[str, Shift] = field(default_factory=dict)
@@ -81,6 +86,7 @@ class Difference:
         self.decided += 1
         self.changed += what_if.changed
         self.with_built_in += bool(what_if.built_in_from)
+        self.with_acceptance += bool(what_if.accepted_from)
         self.rounds.add(recorded.rounds, other.rounds)
         if recorded.status != other.status:
             self.deals_gained += other.status == "agreed"
@@ -107,7 +113,9 @@ class Replay:
     rules: Counter[int] = field(default_factory=Counter)
     """Of the same, by the version of the rules that decided them."""
     unproven: int = 0
-    """How many of those have a result that is not proven, and so a `caveat`."""
+    """How many of those have a result or a draft that is not proven, and so a `caveat`."""
+    consents: Counter[str] = field(default_factory=Counter)
+    """Of the parties to their agreements: how many `signed`, `accepted` or only `joined`."""
     problems: list[Finding] = field(default_factory=list)
     """The first few of each verdict but `verified`: the gravest first, and then by line."""
     first: Replayed | None = None
@@ -133,10 +141,18 @@ class Replay:
         if replayed.story and outcome and verdict == "verified":
             self.rules[replayed.story.machine.rules.version] += 1
             self.endings[outcome.reason or "agreed"] += 1
-            self.unproven += not outcome.proven
+            self.unproven += replayed.caveat is not None
+            self.consents.update(_kinds_of_consent(replayed.story) if outcome.terms else ())
         if outcome and replayed.what_if:
             self.difference.add(outcome, replayed.what_if)
         self.difference.misfits += replayed.misfit is not None
+
+
+def _kinds_of_consent(story: Story) -> list[str]:
+    """A certificate spells out the whole deal, which is too slow for every story of a long log."""
+    if story.machine.drafts and (certificate := story.certificate()):
+        return [each.how for each in certificate.consent.values()]
+    return ["joined"] * len(story.deal.parties)
 
 
 def _gravest_first(finding: Finding) -> tuple[int, int]:

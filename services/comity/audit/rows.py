@@ -9,6 +9,7 @@ from typing import Any
 from comity.audit.results import Replayed
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import visible
+from comity_engine import consents_of
 
 CSV_HEADER = "negotiation", "verdict", "measure", "name", "recorded", "what_if"
 
@@ -24,6 +25,8 @@ def json_line(replayed: Replayed) -> str:
     if story and story.outcome:
         data |= story.outcome.model_dump(mode="json")
         data["journal_hash"] = story.chain.head
+        if consents := consents_of(story):
+            data["consent"] = {party: asdict(each) for party, each in consents.items()}
     if replayed.caveat:
         data["caveat"] = replayed.caveat
     if replayed.problem:
@@ -33,6 +36,7 @@ def json_line(replayed: Replayed) -> str:
             "changed": what_if.changed,
             "changed_terms": what_if.changed_terms,
             "built_in_from": what_if.built_in_from,
+            "accepted_from": what_if.accepted_from,
         }
     if replayed.misfit:
         data["misfit"] = replayed.misfit
@@ -45,6 +49,8 @@ def csv_rows(replayed: Replayed) -> Iterator[list[str]]:
     """A row for each figure, so that deals with different clauses share their columns."""
     recorded = _figures(replayed.outcome)
     what_if: dict[tuple[str, str], object] = {}
+    for party, consent in consents_of(replayed.story).items() if replayed.story else ():
+        recorded["consent", party] = consent.how
     if replayed.problem:
         recorded["problem", ""] = str(replayed.problem)
     if replayed.caveat:
@@ -55,6 +61,8 @@ def csv_rows(replayed: Replayed) -> Iterator[list[str]]:
         what_if = _figures(replayed.what_if.outcome)
         for party, round in replayed.what_if.built_in_from.items():
             what_if["built_in_from", party] = round
+        for party, draft in replayed.what_if.accepted_from.items():
+            what_if["accepted_from", party] = draft
     for key in recorded | what_if:
         row = replayed.negotiation, replayed.verdict, *key, recorded.get(key), what_if.get(key)
         yield [_cell(value) for value in row]

@@ -28,9 +28,11 @@ class State:
     ended: bool
     """Whether the rounds were over by then."""
     waiting_for: list[str]
-    """Who has yet to join or answer, if the log stops before the round does."""
+    """Who has yet to join or answer, if the log stops before the round or the draft is over."""
     offers: list[Offer]
     """By clause and party. Empty until all have joined."""
+    draft: int | None = None
+    """The one that waits for answers where the log stops, if the last round is asked for."""
 
 
 def state_after(story: Story, round: int) -> State:
@@ -47,4 +49,6 @@ def state_after(story: Story, round: int) -> State:
             offers.append(Offer(*names, low, high, concessions, final, asked.get(party)))
     waiting = machine.waiting_for() if is_latest else []
     waiting_for = [sight.names[party] for party in sight.listed if party in waiting]
-    return State(round, is_latest and machine.end is not None, waiting_for, offers)
+    ended = is_latest and (machine.had_all_rounds or machine.end is not None)
+    draft = len(machine.drafts) if is_latest and machine.phase == "approving" else None
+    return State(round, ended, waiting_for, offers, draft)

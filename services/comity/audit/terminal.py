@@ -7,12 +7,12 @@ from click import style
 from comity.audit.findings import Finding
 from comity.audit.results import UNPROVEN_CHECK, Difference, Replay, Replayed
 from comity.audit.state import Offer, State
+from comity.report.consent import KINDS, ONLY_SIGNATURES
 from comity.report.sentences import ask_reason, counted, listed, older_rules
 from comity.report.terminal import explanation, paragraph, section, table
 from comity.report.wording import Wording
-from comity_contracts.outcome import Outcome
 from comity_contracts.problems import quoted
-from comity_engine import Reader, WhatIf
+from comity_engine import Reader, Story, WhatIf
 
 _MOST_PROBLEMS = 20
 _MOST_ROWS = 20
@@ -27,15 +27,22 @@ def account(result: Replay) -> Iterator[str]:
         rows = ((_ending(ending), f"{count:,}") for ending, count in result.endings.most_common())
         yield style("Outcomes" if result.ok else "Outcomes of the verified negotiations", bold=True)
         yield from table(rows)
+        yield from section("Consent of the parties to those agreements", _consents(result))
         if result.difference.decided:
             yield from section("What if", _differences(result.difference))
-    elif only.what_if and only.outcome:
+    elif only.what_if and only.story:
         yield style("What if", bold=True)
-        yield from _comparison(only.outcome, only.what_if)
+        yield from _comparison(only.story, only.what_if)
     elif only.story:
         yield from explanation(Reader().sight(only.story))
     yield ""
     yield from _rules(result)
+
+
+def _consents(result: Replay) -> Iterator[str]:
+    if result.consents:
+        yield from table((kind, f"{result.consents[how]:,}") for how, kind in KINDS.items())
+        yield from paragraph(ONLY_SIGNATURES)
 
 
 def _rules(result: Replay) -> Iterator[str]:
@@ -61,6 +68,9 @@ def verdict(result: Replay, log: str, agreements: str | None) -> Iterator[str]:
         yield from paragraph(
             f"Not proven: {counted(result.unproven, 'result')}. {UNPROVEN_CHECK}", 0
         )
+    if result.ok and result.consents:
+        signed, all = result.consents["signed"], result.consents.total()
+        yield f"Replay checks the record, not consent. Signatures: {signed:,} of {all:,} parties."
     if not counts:
         yield style("Not verified:", fg="red", bold=True) + " the log holds no negotiation."
     elif counts.keys() == {"verified"}:
@@ -90,13 +100,16 @@ def _problem(finding: Finding, file: str) -> Iterator[str]:
         yield f"  {subject}should say: {problem.should_say}"
 
 
-def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
-    other = what_if.outcome
+def _comparison(story: Story, what_if: WhatIf) -> Iterator[str]:
+    recorded, other = story.outcome, what_if.outcome
+    assert recorded
     rows = [
         ("", "recorded", "what if", ""),
         _row("outcome", _ending(recorded.reason), _ending(other.reason)),
         _row("rounds", str(recorded.rounds), str(other.rounds)),
     ]
+    if any(drafts := (len(story.machine.drafts), len(what_if.story.machine.drafts))):
+        rows.append(_row("drafts", *map(str, drafts)))
     wordings = Wording.by_id(what_if.story.deal, what_if.story.machine.deal)
     for id in recorded.terms or other.terms:
         terms = (
@@ -111,7 +124,8 @@ def _comparison(recorded: Outcome, what_if: WhatIf) -> Iterator[str]:
     if not what_if.changed:
         yield "  The outcome would have been the same."
     parties = listed([f"{party} from round {n}" for party, n in what_if.built_in_from.items()])
-    yield from _whose_answers(parties and f"for {parties}")
+    accepting = listed([f"{party} from draft {n}" for party, n in what_if.accepted_from.items()])
+    yield from _whose_answers(parties and f"for {parties}", accepting and f"for {accepting}")
 
 
 def _differences(difference: Difference) -> Iterator[str]:
@@ -124,8 +138,11 @@ def _differences(difference: Difference) -> Iterator[str]:
     if difference.misfits:
         misfits = f"the deal or the rules of {difference.misfits:,} more"
         yield f"  The change does not fit {misfits}; --json says why."
-    count = difference.with_built_in
-    yield from _whose_answers(f"after that in {counted(count, 'negotiation')}" if count else "")
+    built_in, accepting = difference.with_built_in, difference.with_acceptance
+    yield from _whose_answers(
+        f"after that in {counted(built_in, 'negotiation')}" if built_in else "",
+        f"in {counted(accepting, 'negotiation')}" if accepting else "",
+    )
     means = {"rounds": rounds, "lowest satisfaction": lowest}
     commonest = sorted(difference.satisfaction.items(), key=lambda item: -item[1].count)
     means |= {f"satisfaction of {party}": shift for party, shift in commonest[:_MOST_ROWS]}
@@ -137,13 +154,18 @@ def _differences(difference: Difference) -> Iterator[str]:
         yield from table([("clause", "changed in"), *((id, f"{n:,}") for id, n in clauses)])
 
 
-def _whose_answers(built_in_answered: str) -> list[str]:
-    if not built_in_answered:
-        return paragraph("Every answer is the recorded one.")
-    return paragraph(
-        "Recorded answers were used while the queries were the same; the built-in strategy "
-        f"answered {built_in_answered}."
-    )
+def _whose_answers(built_in_answered: str, taken_as_accepted: str) -> Iterator[str]:
+    if not (built_in_answered or taken_as_accepted):
+        yield from paragraph("Every answer is the recorded one.")
+    if built_in_answered:
+        yield from paragraph(
+            "Recorded answers were used while the queries were the same; the built-in strategy "
+            f"answered {built_in_answered}."
+        )
+    if taken_as_accepted:
+        yield from paragraph(
+            f"Drafts with no recorded answer that fits were taken as accepted, {taken_as_accepted}."
+        )
 
 
 def _ending(reason: str | None) -> str:
@@ -170,7 +192,8 @@ def offers_after_round(replayed: Replayed) -> Iterator[str]:
     yield style(f"{quoted(replayed.negotiation)}{supposed} {_moment(state)}", bold=True)
     yield from paragraph(older_rules(story.machine.rules.version) or "")
     if state.waiting_for:
-        yield from paragraph(f"The log stops here, waiting for {listed(state.waiting_for)}.")
+        owed = f" to answer draft {state.draft}" if state.draft else ""
+        yield from paragraph(f"The log stops here, waiting for {listed(state.waiting_for)}{owed}.")
     if state.offers:
         header = "clause", "party", "offer", "concessions", "asked in this round, as"
         wordings = Wording.by_id(story.deal, story.machine.deal)
@@ -182,7 +205,7 @@ def offers_after_round(replayed: Replayed) -> Iterator[str]:
 def _moment(state: State) -> str:
     if state.round == 0:
         return "with no rounds at all" if state.ended else "before the first round"
-    if state.waiting_for:
+    if state.waiting_for and not state.ended:
         return f"in round {state.round}"
     return f"after round {state.round}{', the last' if state.ended else ''}"
 

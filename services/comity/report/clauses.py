@@ -17,7 +17,7 @@ from comity.report.views import (
 )
 from comity.report.wording import Wording, agreed_texts
 from comity_contracts.numbers import number_text
-from comity_engine import ClauseSight, PointPosition, Sight
+from comity_engine import Alternatives, ClauseSight, PointPosition, Sight
 
 MAX_SPECTRUM = 12
 MAX_WIDENINGS = 8
@@ -68,6 +68,13 @@ def clause_view(sight: Sight, seen: ClauseSight, parties: list[int]) -> ClauseVi
             _position(sight, seen, wording, party) for party in parties if party in sight.playbooks
         ],
         why=why_this_term(sight, seen),
+        countered=[
+            sight.names[party]
+            for party in parties
+            if party in sight.playbooks
+            and sight.playbooks[party].positions[seen.index]
+            != sight.joined_with[party].positions[seen.index]
+        ],
         runs_on=(low > 0, high < wording.line.last),
     )
 
@@ -104,7 +111,7 @@ def _stretch(seen: ClauseSight, offers: list[OfferView]) -> Span:
 
 
 def _offer(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> OfferView:
-    preference, book = seen.preferences[party], sight.playbooks.get(party)
+    preference, book = seen.preferences[party], sight.joined_with.get(party)
     steps = [
         Widening(m.round, *m.offer) for m in seen.moves if (m.party, m.answer) == (party, "widened")
     ]
@@ -141,8 +148,9 @@ def _spans(points: Sequence[int]) -> list[Span]:
 
 def _position(sight: Sight, seen: ClauseSight, wording: Wording, party: int) -> PositionView:
     position = sight.playbooks[party].positions[seen.index]
-    resolution = sight.story and sight.story.resolution
-    wish = resolution.contests[seen.index].wishes[party] if resolution else position.aim
+    wish, story = position.aim, sight.story
+    if story and story.resolution and not Alternatives(story).was_kept(seen.index):
+        wish = story.resolution.contests[seen.index].wishes[party]
     scores = _scores(wording, position, seen.term)
     return PositionView(
         party=sight.names[party],

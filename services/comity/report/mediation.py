@@ -3,8 +3,16 @@
 from collections.abc import Sequence
 
 from comity.report.fairness import charge_reasons, fairness_summary, flip_reasons, standings
-from comity.report.policies import conflict_in, doubt, near_miss, search_reasons, searched
-from comity.report.rulings import clause_rule
+from comity.report.policies import (
+    after_counters,
+    alternatives_after_counters,
+    conflict_in,
+    doubt,
+    near_miss,
+    search_reasons,
+    searched,
+)
+from comity.report.rulings import clause_rule, shown_rule
 from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView
 from comity_engine import Alternatives, Story
 
@@ -23,13 +31,15 @@ def mediation(story: Story) -> Mediation:
     names, flipped = story.machine.deal.parties.names, flip_reasons(story)
     view.fairness, view.search = fairness_summary(story), search_reasons(story)
     view.standings, view.charges = standings(story), charge_reasons(story)
+    view.after_counters = after_counters(story)
     view.flips = [
         FlipView(flip.clause + 1, names[flip.disadvantaged], flipped[flip.clause])
         for flip in resolution.flips
     ]
     for index, clause in enumerate(outcome.clauses):
         why = filter(None, (*clause_rule(story, index), flipped.get(index), searched(story, index)))
-        view.rulings.append(RulingView(clause.rule, clause.leader, clause.flipped_to, list(why)))
+        rule = shown_rule(story, index, clause.rule)
+        view.rulings.append(RulingView(rule, clause.leader, clause.flipped_to, list(why)))
     return view
 
 
@@ -59,7 +69,8 @@ def _frontier(story: Story) -> FrontierView | None:
         ]
     floors = [book.walk_away for book in story.machine.playbooks]
     x, y = (float(floor) if (floor := floors[party]) else None for party in (first, second))
-    return FrontierView(names, sorted(map(pair, line.points)), line.complete, marks, (x, y))
+    points, note = sorted(map(pair, line.points)), alternatives_after_counters(story)
+    return FrontierView(names, points, line.complete, marks, (x, y), note)
 
 
 def decisive_parties(story: Story, clause: int) -> list[int]:

@@ -22,15 +22,20 @@ def how_terms_were_set(sight: Sight) -> list[str]:
         return []
     is_current = rules_of(sight.rules).shares
     kept = "limits, requirements and walk-away" if is_current else "limits and walk-away"
+    drafts = [_after_counters(sight)] if sight.after_counters else []
     if sight.settings.policy == "maxmin":
         return [
-            f"Of all terms that keep to every party's {kept}, this deal's policy, maxmin, looks "
-            "for those that are best for whoever is worst off. Offers and firmness play no part "
-            f"in that{', and nor does the charge for rigidity' * is_current}."
+            *drafts,
+            f"Of all {'such ' * bool(drafts)}terms that keep to every party's {kept}, this deal's "
+            "policy, maxmin, looks for those that are best for whoever is worst off. Offers and "
+            "firmness play no part in that"
+            f"{', and nor does the charge for rigidity' * is_current}.",
         ]
+    is_by_offers = not (sight.after_counters and sight.drafts)
     steps = [
-        "Each clause is first settled on its own: where the offers meet, or else within "
-        "everybody's limits, nearer to a party whose stake is clearly higher.",
+        "Each clause is first settled on its own: "
+        f"{'where the offers meet, or else ' * is_by_offers}within everybody's limits, nearer to "
+        "a party whose stake is clearly higher.",
         "A first choice beyond another party's limit counts as a choice of that limit."
         * is_current,
         "If one party is then far behind, closely contested clauses are moved its way.",
@@ -40,7 +45,24 @@ def how_terms_were_set(sight: Sight) -> list[str]:
         "Which of these steps set a term depends on the others' sealed positions, so it is not "
         "shown.",
     ]
-    return [" ".join(filter(None, steps)), *([_charge(sight)] if is_current else [])]
+    return [*drafts, " ".join(filter(None, steps)), *([_charge(sight)] if is_current else [])]
+
+
+def _after_counters(sight: Sight) -> str:
+    """A party that was sent no draft knows their number, and not whether one was sent again."""
+    how = (
+        "from everybody's latest playbook and with no rounds, so that the offers played no part. "
+        "A clause that no counter reopened keeps its term, if everybody's limits still allow it."
+    )
+    if sight.drafts:
+        return (
+            f"These terms were worked out after a counter, {how} Any party that was bound by "
+            "joining is at least as satisfied as with the first draft."
+        )
+    return (
+        f"There was more than one draft, so these terms may have been worked out again, {how} You "
+        "were bound by joining, so you are at least as satisfied as with the first draft."
+    )
 
 
 def _charge(sight: Sight) -> str:
@@ -81,10 +103,11 @@ def why_this_term(sight: Sight, seen: ClauseSight) -> list[str]:
     sentences = [_against_your_position(wording, position, seen.term)]
     if sight.settings.policy != "maxmin":
         # With rounds allowed, an ordered clause has none only if the first offers overlap.
-        if seen.line.ordered and sight.settings.max_rounds and not seen.had_rounds:
+        overlapped = seen.line.ordered and sight.settings.max_rounds and not seen.had_rounds
+        if overlapped and not sight.after_counters:
             sentences.append("Everybody's preferences overlapped, so nobody had to concede.")
         else:
-            sentences += _offers(wording, seen, seen.term)
+            sentences += () if sight.after_counters else _offers(wording, seen, seen.term)
             stake = (
                 f"Your stake was {seen.stakes[party]:g}, from your firmness of {position.firmness}"
             )

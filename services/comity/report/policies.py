@@ -5,13 +5,13 @@ from fractions import Fraction
 from math import ceil
 
 from comity.report.requirements import conflict_sentences, named_requirement
-from comity.report.sentences import counted, listed, no_deal_in_brief, short_name, unproven
+from comity.report.sentences import counted, listed, no_deal_in_brief, rounded, short_name, unproven
 from comity.report.wording import Wording
 from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
 from comity_contracts.outcome import Outcome
 from comity_contracts.problems import printable, visible
-from comity_engine import Alternatives, Story
+from comity_engine import Alternatives, Story, follows_counters
 
 _MOST_REASONS = 10
 
@@ -97,11 +97,48 @@ def _limit_sentence(story: Story, index: int, sides: list[tuple[int, list[int]]]
 
 def _short_of(story: Story, party: int, shortfall: Fraction) -> str:
     """Rounded away from the floor, so that a miss never reads as a hit."""
-    walk_away = story.machine.playbooks[party].walk_away
-    assert walk_away is not None
-    has, short = 100 * (Fraction(walk_away) - shortfall) // 1, ceil(100 * shortfall)
-    floor = number_text(walk_away)
-    return f"{has / 100:.2f}, which is {short / 100:.2f} short of its walk-away of {floor}"
+    if least := Alternatives(story).raised_floors().get(party):
+        floor = f"the {rounded(least)} that it had in the first draft"
+    else:
+        walk_away = story.machine.playbooks[party].walk_away
+        assert walk_away is not None
+        least, floor = Fraction(walk_away), f"its walk-away of {number_text(walk_away)}"
+    has, short = 100 * (least - shortfall) // 1, ceil(100 * shortfall)
+    return f"{has / 100:.2f}, which is {short / 100:.2f} short of {floor}"
+
+
+def after_counters(story: Story) -> list[str]:
+    """What was different in resolving agreed terms that follow a counter. Otherwise empty."""
+    if story.resolution is None or not follows_counters(story.machine):
+        return []
+    alternatives = Alternatives(story)
+    sentences = [
+        "The agreed terms follow a counter. They were resolved from the latest playbooks with no "
+        "rounds, so the offers played no part."
+    ]
+    clauses = range(len(story.deal.clauses))
+    if kept := [_label(story, clause) for clause in clauses if alternatives.was_kept(clause)]:
+        sentences.append(
+            f"No counter reopened {listed(kept)}, so shares and any search count only what is "
+            f"possible with {'those terms' if kept[1:] else 'that term'} kept."
+        )
+    if floors := alternatives.raised_floors():
+        each = [f"{_parties(story, [party])} {rounded(floor)}" for party, floor in floors.items()]
+        sentences.append(
+            "A party that was bound by joining has its satisfaction with the first draft as its "
+            f"floor: {listed(each)}."
+        )
+    return sentences
+
+
+def alternatives_after_counters(story: Story) -> str | None:
+    """For whatever shows the terms that might have been."""
+    if story.resolution is None or not follows_counters(story.machine):
+        return None
+    return (
+        "These start from the counters: the latest playbooks, any kept terms, and under each "
+        "policy the floors from the first draft. Another policy might have sent other drafts."
+    )
 
 
 def search_reasons(story: Story) -> list[str]:
@@ -131,7 +168,8 @@ def search_reasons(story: Story) -> list[str]:
     else:
         why = "So the pareto search decided."
     measure = "share" if story.machine.rules.shares else "satisfaction"
-    kept = "limit, requirement and walk-away" if result.requirements else "limit and walk-away"
+    floor = "floor" if alternatives.raised_floors() else "walk-away"
+    kept = f"limit, requirement and {floor}" if result.requirements else f"limit and {floor}"
     if search == "maxmin":
         goal = f"make the lowest {measure} as high as can be"
     else:

@@ -3,6 +3,8 @@
 from datetime import date, timedelta
 
 from comity.report.clauses import clause_view, terms_of
+from comity.report.consent import consent_sentences
+from comity.report.drafts import draft_views, extension_sentences
 from comity.report.mediation import decisive_parties, mediation
 from comity.report.own_reasons import how_terms_were_set
 from comity.report.requirements import requirement_views
@@ -50,6 +52,7 @@ def view_of(sight: Sight) -> NegotiationView:
         by=list(result.by) if result else [],
         why_no_deal=why_no_deal(sight),
         rounds=sight.rounds,
+        stops=_stops(sight),
         terms=terms_of(sight),
         satisfaction=satisfaction_of(sight),
         clauses=clauses,
@@ -65,7 +68,18 @@ def view_of(sight: Sight) -> NegotiationView:
             for party in sight.listed
             if party in sight.playbooks and (floor := sight.playbooks[party].walk_away)
         },
+        drafts=draft_views(sight),
+        extensions=extension_sentences(sight),
+        consent=consent_sentences(sight),
     )
+
+
+def _stops(sight: Sight) -> str:
+    if sight.drafts:
+        return f"after draft {len(sight.drafts)} was sent"
+    if sight.had_all_rounds:
+        return "after the rounds"
+    return f"in round {sight.rounds}" if sight.rounds else "before the first round"
 
 
 def why_no_deal(sight: Sight) -> str | None:

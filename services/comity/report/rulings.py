@@ -2,16 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from comity.report.sentences import figure, listed
+from comity.report.sentences import figure, listed, rule_in_brief
+from comity.report.views import ShownRule
 from comity.report.wording import Wording
-from comity_engine import Story
+from comity_contracts.outcome import Rule
+from comity_engine import Alternatives, Story
 
 _MOST_NAMES = 4
+
+
+def shown_rule(story: Story, clause: int, rule: Rule) -> ShownRule:
+    return "kept" if Alternatives(story).was_kept(clause) else rule
 
 
 def clause_rule(story: Story, clause: int) -> list[str]:
     """Sentences: any aims that were moved, the rule, and any tie."""
     assert story.resolution is not None
+    if Alternatives(story).was_kept(clause):
+        return [rule_in_brief("kept")]
     ruling, wording = story.resolution.rulings[clause], Wording.of(story, clause)
     moved = () if ruling.rule == "overlap" else _moved_aims(story, clause, wording)
     sentences = [*moved, _rule(story, clause, wording)]

@@ -8,10 +8,10 @@ from decimal import Decimal
 from fractions import Fraction
 from zlib import crc32
 
-from comity.report.views import StandingView
+from comity.report.views import ShownRule, StandingView
 from comity_contracts.deal import Policy
 from comity_contracts.numbers import number_text
-from comity_contracts.outcome import Result, Rule
+from comity_contracts.outcome import Result
 from comity_contracts.problems import visible
 from comity_contracts.query import AskReason
 
@@ -28,13 +28,14 @@ _POLICIES: dict[Policy, str] = {
     "maxmin": "Best for the worst-off",
 }
 
-_RULES: dict[Rule, str] = {
+_RULES: dict[ShownRule, str] = {
     "unanimous": "It lies in everybody's preference.",
     "limits": "The limits left nothing to dispute.",
     "overlap": "It is the one feasible point that lies in every offer.",
     "balanced": "No party cared clearly more than the others, so the most even term was chosen.",
     "winner": "One party cared clearly more, and those who disagreed were flexible.",
     "compromise": "One party cared clearly more, but gave some way to those who stood firm.",
+    "kept": "No counter reopened it, so it kept its term from the draft before.",
     "search": "The search moved it, for the sake of the deal as a whole.",
 }
 
@@ -76,7 +77,7 @@ def policy_in_brief(policy: Policy) -> str:
     return _POLICIES[policy]
 
 
-def rule_in_brief(rule: Rule) -> str:
+def rule_in_brief(rule: ShownRule) -> str:
     """What a rule means, with nobody's figures."""
     return _RULES[rule]
 

@@ -7,11 +7,11 @@ from unicodedata import combining, east_asian_width
 
 from click import style
 
-from comity.report import fairness, own_reasons, policies, sentences
+from comity.report import consent, drafts, fairness, own_reasons, policies, sentences
 from comity.report.clauses import terms_of
 from comity.report.readers import satisfaction_of
 from comity.report.requirements import requirement_views
-from comity.report.rulings import clause_rule
+from comity.report.rulings import clause_rule, shown_rule
 from comity.report.sentences import counted, listed
 from comity.report.wording import Wording
 from comity_contracts.outcome import Result
@@ -44,15 +44,23 @@ def explanation(sight: Sight) -> Iterator[str]:
             yield from section("What conflicts", conflict(policies.conflict_in(story)))
             yield from section("How near it came", _at_most(policies.near_miss(story)))
         yield from section("Who conceded when", _concessions(sight))
+        yield from _approval(sight)
         return
     rounds = counted(result.rounds, "round")
+    if sight.agreed_draft:
+        rounds += f" and {counted(sight.agreed_draft, 'draft')}"
     yield style("Agreed", fg="green", bold=True) + f" by {parties} after {rounds}."
     yield from notes
     yield from section("Terms", table(_terms(sight)))
     yield from section("Wording", _wording(sight))
+    yield from section("Consent", _consent(sight))
     yield from section("Requirements", _requirements(sight))
     yield from section("Who conceded when", _concessions(sight))
+    yield from _approval(sight)
     if story:
+        yield from section(
+            "After the counters", paragraph(" ".join(policies.after_counters(story)))
+        )
         yield from section("Why each clause fell as it did", _rulings(story))
         yield from section("Fairness pass", _flips(story))
         yield from section("Search", paragraph(" ".join(policies.search_reasons(story))))
@@ -70,6 +78,9 @@ def comparison(story: Story) -> list[str]:
     """The three policies, from the same final offers."""
     if outcomes := Alternatives(story).by_policy():
         lines = list(table(policies.side_by_side(story, outcomes)))
+        lines += paragraph(policies.alternatives_after_counters(story) or "")
+    elif story.machine.drafts:
+        lines = ["  There is nothing to compare: it ended with no draft agreed."]
     else:
         lines = ["  No policy would give a deal: the negotiation ended before any was applied."]
     if not all(outcome.proven for outcome in outcomes.values()):
@@ -164,6 +175,23 @@ def _wording(sight: Sight) -> Iterator[str]:
     yield from _more(len(worded))
 
 
+def _consent(sight: Sight) -> Iterator[str]:
+    if each := consent.consent_sentences(sight):
+        yield from _at_most(each)
+        yield from paragraph(consent.ONLY_SIGNATURES)
+
+
+def _approval(sight: Sight) -> Iterator[str]:
+    for draft in drafts.draft_views(sight):
+        rows = [(t.label, t.term, f"was {t.was}" if t.was else "") for t in draft.terms]
+        lines = [*paragraph(draft.origin), *(f"  {line}" for line in table(rows))]
+        if draft.terms_left_out:
+            lines.append(f"    and {counted(draft.terms_left_out, 'more term')}")
+        lines += [*paragraph(draft.satisfaction), *_at_most(draft.answers)]
+        yield from section(f"Draft {draft.number}", lines)
+    yield from section("Extensions", _at_most(drafts.extension_sentences(sight)))
+
+
 def _requirements(sight: Sight) -> Iterator[str]:
     lines = []
     for each in requirement_views(sight):
@@ -221,7 +249,8 @@ def _rulings(story: Story) -> Iterator[str]:
     assert story.outcome is not None
     assert story.resolution is not None
     if len(story.outcome.clauses) > _MOST_ROWS:
-        by_rule = Counter(clause.rule for clause in story.outcome.clauses).most_common()
+        rules = (shown_rule(story, n, each.rule) for n, each in enumerate(story.outcome.clauses))
+        by_rule = Counter(rules).most_common()
         yield from table(
             (rule, counted(count, "clause"), sentences.rule_in_brief(rule))
             for rule, count in by_rule
@@ -231,7 +260,8 @@ def _rulings(story: Story) -> Iterator[str]:
     flipped = {flip.clause for flip in story.resolution.flips}
     for index, ruling in enumerate(story.resolution.rulings):
         searched = policies.searched(story, index)
-        steps = [ruling.rule, *["flipped"] * (index in flipped), *["search"] * bool(searched)]
+        rule = shown_rule(story, index, ruling.rule)
+        steps = [rule, *["flipped"] * (index in flipped), *["search"] * bool(searched)]
         yield _one_line(f"  {Wording.of(story, index).label} ({', then '.join(steps)})")
         yield from paragraph(" ".join(clause_rule(story, index)), indent=4)
         yield from paragraph(searched or "", indent=4)

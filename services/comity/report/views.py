@@ -12,6 +12,9 @@ from comity_contracts.query import AskReason
 Span = tuple[int, int]
 """The points from one to the other, both included."""
 
+ShownRule = Rule | Literal["kept"]
+"""An outcome names `limits` or `unanimous` for a term that was kept from the draft before."""
+
 
 @dataclass(slots=True)
 class Value:
@@ -123,6 +126,8 @@ class ClauseView:
     positions: list[PositionView]
     why: list[str] = field(default_factory=list)
     """For a party: why the term fell as it did, from its own playbook and what is public."""
+    countered: list[str] = field(default_factory=list)
+    """The parties whose position a counter changed. `offers` has the one that they joined with."""
     runs_on: tuple[bool, bool] = (False, False)
     """Whether the clause has points below `low`, and above `high`."""
 
@@ -149,8 +154,29 @@ class Satisfaction:
 
 
 @dataclass(slots=True)
+class DraftTerm:
+    label: str
+    term: str
+    was: str | None
+    """In the draft before."""
+
+
+@dataclass(slots=True)
+class DraftView:
+    number: int
+    origin: str
+    """How it came about, in sentences."""
+    terms: list[DraftTerm]
+    """Those of the first draft, or those that changed."""
+    terms_left_out: int
+    answers: list[str]
+    """Sentences. A party has only its own."""
+    satisfaction: str
+
+
+@dataclass(slots=True)
 class RulingView:
-    rule: Rule
+    rule: ShownRule
     leader: str | None
     flipped_to: str | None
     why: list[str]
@@ -193,6 +219,8 @@ class FrontierView:
     complete: bool
     marks: list[Mark]
     floors: tuple[float | None, float | None]
+    """The walk-aways."""
+    note: str | None = None
 
 
 @dataclass(slots=True)
@@ -212,6 +240,8 @@ class Mediation:
     """Why a party is charged for rigidity: a sentence for each that is."""
     search: list[str] = field(default_factory=list)
     """Why a search decided, if one did, in sentences."""
+    after_counters: list[str] = field(default_factory=list)
+    """What was different in resolving the terms, if they follow a counter, in sentences."""
     conflict: list[str] = field(default_factory=list)
     """Which requirements and limits conflict: an opening sentence, and then one for each."""
 
@@ -232,6 +262,8 @@ class NegotiationView:
     by: list[str]
     why_no_deal: str | None
     rounds: int
+    stops: str
+    """Completes "The record stops …", if it is unfinished."""
     terms: list[Term]
     satisfaction: list[Satisfaction]
     clauses: list[ClauseView]
@@ -249,3 +281,8 @@ class NegotiationView:
     """For a party: paragraphs on the steps, and on its firmness and the charge for it."""
     walk_aways: dict[str, str]
     """By party: those that are set, and not sealed from the reader."""
+    drafts: list[DraftView]
+    """Those that the reader was sent."""
+    extensions: list[str]
+    consent: list[str]
+    """How each party came to be bound, in a sentence each."""
