@@ -67,6 +67,15 @@ def test_logs_under_version_2_of_the_rules_still_verify():
     assert (others.verdicts, others.unproven) == ({"verified": 4}, 2)
 
 
+def test_logs_with_drafts_still_verify_and_their_signatures_still_hold():
+    result = replay(V2 / "drafts.jsonl")
+
+    assert result.problems == []
+    no_deals = dict.fromkeys(["rejected", "timeout", "cancelled", "declined"], 1)
+    assert result.endings == {"agreed": 3, **no_deals}
+    assert result.consents == {"signed": 2, "accepted": 3, "joined": 1}
+
+
 def test_agreements_of_version_1_still_confirm_their_log():
     result = replay(V1 / "interleaved.jsonl", agreements=V1 / "interleaved.agreements")
     assert result.verdicts == {"verified": 3}
@@ -130,5 +139,5 @@ def test_every_log_verifies_in_a_release_with_new_fields_third_rules_and_another
     files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl*"), new_log]
     logs = [lzma.decompress(x.read_bytes()) if x.suffix == ".xz" else x.read_bytes() for x in files]
     rows = later("replay", "-", "--json", input=b"".join(logs)).splitlines()
-    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2 + 400 + 4
+    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2 + 400 + 4 + 7
     assert [json.loads(row)["verdict"] for row in rows] == ["verified"] * count
