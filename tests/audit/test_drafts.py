@@ -126,7 +126,7 @@ def test_replay_says_how_each_party_consented_and_under_which_key(tmp_path):
     output = printed(tmp_path, lines)
     assert f"crew signed draft 1. The signature holds under the key {key}." in output
     assert "yard was bound by joining" in output
-    assert "not consent. Signatures: 1 of 2 parties. Verified 1 negotiation" in output
+    assert "not consent: 1 of 2 parties signed. Verified 1 negotiation" in output
     assert f'"crew":{{"how":"signed","credential":null,"key":"{key}"}}' in printed(
         tmp_path, lines, "--json"
     )
@@ -212,6 +212,13 @@ def test_a_party_with_another_playbook_accepts_and_the_others_keep_their_silence
 
     what_if = replayed(lines, playbooks={party: playbook}).first.what_if
     assert (what_if.outcome.reason, what_if.accepted_from) == (reason, {party: 1})
+
+
+def test_a_cancellation_comes_again_whatever_the_draft():
+    lines = lines_of(ended_by(Cancel(), {"crew": "accept", "yard": None}))
+
+    what_if = replayed(lines, settings={"policy": "maxmin"}).first.what_if
+    assert (what_if.outcome.reason, what_if.accepted_from) == ("cancelled", {})
 
 
 def test_a_party_that_was_sent_no_draft_is_not_taken_to_have_been_silent():

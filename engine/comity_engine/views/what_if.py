@@ -148,11 +148,13 @@ def _play_round(
 
 def _play_drafts(story: Story, recorded: Story, changed: Collection[int]) -> dict[str, int]:
     machine, accepted_from = story.machine, dict[str, int]()
-    then = recorded.machine.drafts
+    then, last = recorded.machine.drafts, _interruption(recorded)
     while machine.wants_draft or machine.phase == "approving":
         sent = len(machine.drafts)
         is_as_recorded = _terms(machine.drafts) == _terms(then[:sent])
-        ending = _interruption(recorded) if is_as_recorded and sent == len(then) else None
+        # A cancellation is no answer to a draft, so it comes again whatever the terms.
+        ends_here = sent == len(then) and (is_as_recorded or isinstance(last, Cancel))
+        ending = last if ends_here else None
         if machine.wants_draft:
             story.step(ending if isinstance(ending, Cancel | Fail) else machine.next_terms())
             continue
@@ -188,7 +190,8 @@ def _play_draft(
     on_record = set(recorded.asked if recorded else ()).intersection(draft.asked) - set(changed)
     if isinstance(ending, Withdrawal) and names.index(ending.party) not in on_record:
         ending = None
-    silent = on_record - answers.keys() if ending else set()
+    may_be_silent = set(draft.asked) if isinstance(ending, Cancel) else on_record
+    silent = may_be_silent - answers.keys() if ending else set()
 
     def waits() -> bool:
         return machine.phase == "approving" and machine.drafts[-1] is draft

@@ -69,8 +69,8 @@ def verdict(result: Replay, log: str, agreements: str | None) -> Iterator[str]:
             f"Not proven: {counted(result.unproven, 'result')}. {UNPROVEN_CHECK}", 0
         )
     if result.ok and result.consents:
-        signed, all = result.consents["signed"], result.consents.total()
-        yield f"Replay checks the record, not consent. Signatures: {signed:,} of {all:,} parties."
+        signed, parties = result.consents["signed"], result.consents.total()
+        yield f"A verified record is not consent: {signed:,} of {parties:,} parties signed."
     if not counts:
         yield style("Not verified:", fg="red", bold=True) + " the log holds no negotiation."
     elif counts.keys() == {"verified"}:
