@@ -272,6 +272,7 @@ def test_no_counter_or_other_answer_of_another_changes_what_a_party_is_shown_of_
             if first is story or not story.machine.drafts:
                 continue
             assert sent == first_sent
+            assert Reader(me).sight(story).drafts == Reader(me).sight(first).drafts
             assert reported(story, me, tmp_path) == reported(first, me, tmp_path), seed
             # Each change of phase is public, and nothing else of a draft that I was not sent.
             one, two = own_entries(story, me), own_entries(first, me)

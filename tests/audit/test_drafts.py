@@ -12,7 +12,7 @@ from comity_engine import thumbprint
 from comity_engine.search import solver
 from tests.audit.logs import SCENARIO, edited, rechained, replayed, saved
 from tests.engine.drafts import answer, begun, random_story, resolved, scripted, time_up
-from tests.report.stories import needing_the_solver
+from tests.report.stories import haggle, needing_the_solver
 from tests.rig.scenarios import with_settings
 
 CREW = SCENARIO["playbooks"]["crew"]["positions"]
@@ -212,6 +212,13 @@ def test_a_party_with_another_playbook_accepts_and_the_others_keep_their_silence
 
     what_if = replayed(lines, playbooks={party: playbook}).first.what_if
     assert (what_if.outcome.reason, what_if.accepted_from) == (reason, {party: 1})
+
+
+def test_silence_on_the_same_draft_comes_again_after_fewer_rounds():
+    lines = lines_of(time_up(begun(haggle(), ["buyer"])))
+
+    outcome = replayed(lines, settings={"max_rounds": 0}).first.what_if.outcome
+    assert (outcome.reason, outcome.rounds) == ("timeout", 0)
 
 
 def test_a_cancellation_comes_again_whatever_the_draft():

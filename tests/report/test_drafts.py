@@ -58,6 +58,7 @@ def test_only_the_operator_is_told_why_a_draft_was_sent_again():
     assert party_view(story, "buyer").drafts[3].origin == (
         "It is draft 2 again, with the playbooks as they were then."
     )
+    assert Reader("buyer").sight(story).drafts[1].discarded_for is None
     assert "after a counter" not in text(story, "buyer")
     assert "After the counters" not in text(story)
 

@@ -180,13 +180,9 @@ def _play_draft(
     story: Story, recorded: PointDraft | None, changed: Collection[int], ending: PointCommand | None
 ) -> list[str]:
     """Ends the wait for the latest draft. Gives the parties that had to be taken to accept it."""
-    machine, draft, names = (
-        story.machine,
-        story.machine.drafts[-1],
-        story.machine.deal.parties.names,
-    )
+    machine, answers = story.machine, recorded.answers if recorded else {}
+    draft, names = machine.drafts[-1], machine.deal.parties.names
     # The answers of a party whose playbook is changed went with the old one.
-    answers = recorded.answers if recorded else {}
     on_record = set(recorded.asked if recorded else ()).intersection(draft.asked) - set(changed)
     if isinstance(ending, Withdrawal) and names.index(ending.party) not in on_record:
         ending = None
@@ -203,6 +199,8 @@ def _play_draft(
     accepting = [names[p] for p in machine.waiting_for() if p not in silent] if waits() else []
     for name in accepting:
         story.step(AcceptDraft(party=name, draft=draft.number))
+    if isinstance(ending, Deadline):  # it names the last round, which may be another now
+        ending = Deadline(round=machine.round.number)
     if ending and waits():
         story.step(ending)
     return accepting
