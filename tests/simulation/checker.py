@@ -28,14 +28,15 @@ _PARTY_COMMANDS = {"join", "set_strategy", "decline", "propose", "withdraw", *AN
 
 def read_events(bus):
     """By type, what the services wrote, as (record, data). Each must hold to its contract."""
-    by_type, ids = defaultdict(list), set()
+    by_type, ids = defaultdict(list), {}
     sources = {f"/{bus.topics.namespace}/{name}" for name in ("coordinator", "resolver")}
     for record in bus.history:
         if (source := record.header("ce_source")) in sources:
             type, id = record.header("ce_type").removeprefix("comity."), record.header("ce_id")
-            assert (source, id) not in ids, f"two events have the id {id}"
-            ids.add((source, id))
             data = decode(record.value)
+            is_asked_again = data.get("draft") and ids.get((source, id)) == record.value
+            assert is_asked_again or (source, id) not in ids, f"two events have the id {id}"
+            ids[source, id] = record.value
             CONTRACTS[type].model_validate(data, extra="forbid")
             by_type[type].append((record, data))
     return by_type
