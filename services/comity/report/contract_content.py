@@ -17,11 +17,11 @@ REHEARSAL = (
     "This is a rehearsal. One program played every side, and no party has consented to these terms."
 )
 _SIGNATURES = (
-    "Each signature above holds for this document under the key named. It is that party's only if "
-    "the key is: compare the thumbprint with one that the party itself gave you."
+    "Each signature above holds for this document under the key named. To know that the key "
+    "is the party's, compare its thumbprint with one that the party itself gave you."
 )
 _CLAIMS = (
-    "All times, and any consent without a signature, are as the mediator recorded them. The "
+    "All times, and any consent without a signature, are only the mediator's claim. The "
     "certificate does not prove them."
 )
 _SOURCE = (
@@ -36,9 +36,15 @@ _unfit = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u202d\u202e\ufffe\uffff]")
 """What XML forbids, and the overrides that would show 100 as 001."""
 
 
+class Cell(NamedTuple):
+    text: str
+    code: str = ""
+    """A line below the text, in a type that tells I from l."""
+
+
 class Table(NamedTuple):
-    headings: tuple[str, ...]
-    rows: list[tuple[str, ...]]
+    headings: list[str]
+    rows: list[list[Cell]]
     widths: tuple[int, ...]
     """In percent."""
 
@@ -95,7 +101,7 @@ def contract_of(certificate: Certificate) -> Contract:
         consent=consent if is_real else None,
         consent_notes=_consent_notes(certificate) if is_real else [REHEARSAL],
         record=_record(document),
-        record_note=_SOURCE if is_real else "The SHA-256 at the foot is this run's document's.",
+        record_note=_SOURCE if is_real else "The SHA-256 at the foot identifies this run.",
         footer=digest if is_real else f"Rehearsal · {digest}",
     )
 
@@ -127,25 +133,25 @@ def _date(certificate: Certificate) -> str:
 
 def _parties(deal: Deal, document: Document) -> Table:
     if not document.agents:
-        return _table(("Party",), [(party,) for party in deal.parties], (100,))
-    rows = [(party, document.agents.get(party, "")) for party in deal.parties]
-    return _table(("Party", "Played by"), [*rows], (24, 76))
+        return Table(["Party"], [_row(party) for party in deal.parties], (100,))
+    rows = [_row(party, document.agents.get(party, "")) for party in deal.parties]
+    return Table(["Party", "Played by"], rows, (24, 76))
 
 
 def _consent(certificate: Certificate, deal: Deal, payload: bytes) -> Table:
-    rows: list[tuple[str, ...]] = []
+    rows = []
     for party in deal.parties:
         with inside("consent", party):
             if not (consent := certificate.consent.get(party)):
                 raise BadInput.at((), "is missing")
             if consent.how == "signed":
                 key = signer(consent.signature or "", payload, party)
-                how = f"Signed, with the key whose thumbprint is\n{thumbprint(key)}"
+                how = Cell("Signed, with the key whose thumbprint is", thumbprint(key))
             else:
-                how = unsigned_consent(consent)
-                how = f"{how[0].upper()}{how[1:]}. No signature."
-        rows.append((party, how, moment(consent).replace(" ", "\n", 1)))
-    return _table(("Party", "How it consented", "When"), rows, (24, 60, 16))
+                claim = unsigned_consent(consent)
+                how = Cell(f"{claim[0].upper()}{claim[1:]}. No signature.")
+        rows.append([Cell(_fit(party)), how, Cell(moment(consent).replace(" ", "\n", 1))])
+    return Table(["Party", "How it consented", "When"], rows, (24, 58, 18))
 
 
 def _consent_notes(certificate: Certificate) -> list[str]:
@@ -158,13 +164,11 @@ def _record(document: Document) -> Table:
     if document.draft:
         rows.append(("Draft", str(document.draft)))
     rows += [("Opener's note", f"{name}: {note}") for name, note in document.metadata.items()]
-    return _table((), [*rows], (24, 76))
+    return Table([], [_row(*row) for row in rows], (24, 76))
 
 
-def _table(
-    headings: tuple[str, ...], rows: list[tuple[str, ...]], widths: tuple[int, ...]
-) -> Table:
-    return Table(headings, [tuple(map(_fit, row)) for row in rows], widths)
+def _row(*texts: str) -> list[Cell]:
+    return [Cell(_fit(text)) for text in texts]
 
 
 def _paragraphs(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from docx.shared import Emu, Mm, Pt, RGBColor
 from docx.styles.style import ParagraphStyle
 from docx.text.paragraph import Paragraph
 
-from comity.report.contract_content import Contract, Table
+from comity.report.contract_content import Cell, Contract, Table
 
 _PAGE_WIDTH, _PAGE_HEIGHT, _MARGIN, _INDENT = Mm(210), Mm(297), Mm(25), Mm(12)
 _TEXT_WIDTH = Emu(_PAGE_WIDTH - 2 * _MARGIN)
@@ -31,6 +31,7 @@ _STYLES = {
     "Clause Text": (11, False, 0, 4),
     "Table Heading": (10, True, 3, 3),
     "Table Text": (10, False, 3, 3),
+    "Thumbprint": (8.5, False, 0, 3),
     "Note": (9.5, False, 6, 0),
     "Footer": (8, False, 0, 0),
 }
@@ -88,14 +89,17 @@ class _Writer:
         table.autofit = False
         for column, percent in zip(table.columns, content.widths, strict=True):
             column.width = Emu(_TEXT_WIDTH * percent // 100)
-        for texts in filter(None, [content.headings, *content.rows]):
-            row, is_heading = table.add_row(), texts is content.headings
+        headings = list(map(Cell, content.headings))
+        for cells in filter(None, [headings, *content.rows]):
+            row, is_heading = table.add_row(), cells is headings
             row._tr.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
             if is_heading:
                 row._tr.trPr.append(OxmlElement("w:tblHeader"))
-            for cell, text in zip(row.cells, texts, strict=True):
+            for cell, (text, code) in zip(row.cells, cells, strict=True):
                 style = "Table Heading" if is_heading else "Table Text"
                 self._fill(cell.paragraphs[0], style, text)
+                if code:
+                    self._fill(cell.add_paragraph(), "Thumbprint", code)
 
     def finish(self, title: str, footer: str) -> bytes:
         document, file = self._document, BytesIO()
@@ -134,6 +138,7 @@ def _styles(document: Document) -> dict[str, ParagraphStyle]:
         styles[name].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     for name in "Heading 2", "Clause Text":
         styles[name].paragraph_format.left_indent = _INDENT
+    styles["Thumbprint"].font.name = "Courier New"
     styles["Heading 1"].font.all_caps = True
     styles["Heading 2"].paragraph_format.first_line_indent = -_INDENT
     styles["Table Heading"].paragraph_format.keep_with_next = True
