@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from comity.audit.state import State as State
     from comity.client.client import Client as Client
     from comity.client.client import Negotiation as Negotiation
+    from comity.consent.verification import Verification as Verification
+    from comity.consent.verification import verify as verify
     from comity.embedded.api import negotiate as negotiate
     from comity.embedded.api import negotiate_async as negotiate_async
     from comity.embedded.satisfaction import satisfaction as satisfaction
@@ -83,6 +85,7 @@ _NAMES = {
     "comity.audit.results": ["Difference", "Replay", "Replayed", "Shift"],
     "comity.audit.state": ["Offer", "State"],
     "comity.client.client": ["Client", "Negotiation"],
+    "comity.consent.verification": ["Verification", "verify"],
     "comity.embedded.api": ["negotiate", "negotiate_async"],
     "comity.embedded.satisfaction": ["satisfaction"],
     "comity.errors": ["BadInput", "BusError", "ComityError", "Refused", "StrategyError"],

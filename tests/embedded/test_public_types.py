@@ -86,6 +86,7 @@ def samples(tmp_path_factory):
     events = [model(**mediator.events(model.__name__.lower())[0]) for model in events]
     whole = [
         *(drafts, approved.outcome.history, approved.certificate(), comity.Counter(changed)),
+        comity.verify(approved.certificate()),
         *(comity.load(ORDER), deal, queries, replay, replay.first.outcome.history, events),
         *(comity.replay(log), comity.PartyLeft(1, "buyer"), comity.Negotiation(events[-1])),
         *(comity.Problem(("a",), "is wrong"), comity.BadInput.at(("a",), "is wrong")),
