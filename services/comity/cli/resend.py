@@ -14,7 +14,7 @@ from comity_contracts.problems import nearest_name, quoted
 @webhooks_option
 @bus_options
 def command(endpoint: str, **options: Any) -> None:
-    """Post the agreements that were given up to the webhook ENDPOINT again."""
+    """Post the messages that were given up to the webhook ENDPOINT again."""
     import asyncio
 
     from comity.bus.connection import Bus

@@ -1,1 +1,1 @@
-"""Agreements, delivered to the operator's endpoints as Standard Webhooks."""
+"""Agreements and waits, delivered to the operator's endpoints as Standard Webhooks."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from yarl import URL
@@ -14,7 +14,7 @@ from yarl import URL
 from comity.files.read import read_document
 from comity.runtime.network import is_loopback
 from comity_contracts.model import Model, validate
-from comity_contracts.names import is_agent_name
+from comity_contracts.names import AgentName, is_agent_name
 from comity_contracts.numbers import Exact
 from comity_contracts.problems import BadInput, Problems
 
@@ -30,6 +30,9 @@ class EndpointSettings(Model):
     secret_env: str | None = None
     secret_file: str | None = None
     allow_http: bool = False
+    events: list[Literal["agreement", "invitation", "draft"]] = Field(["agreement"], min_length=1)
+    agent: AgentName | None = None
+    """If set, it gets only that agent's waits, and the agreements of its negotiations."""
     history: bool = False
     """Whether it also gets the agreements from before it was added."""
     concurrency: Annotated[int, Exact(1, 64, whole=True)] = 8

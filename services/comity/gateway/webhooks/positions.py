@@ -1,7 +1,7 @@
-"""A copy of each endpoint's group offsets, in a topic.
+"""A copy of each feed's group offsets, in a topic.
 
-`agreements` is kept for good, so an endpoint whose group had lost its offsets would get its whole
-history again.
+`agreements` and `journal` are kept for good, so an endpoint whose group had lost its offsets would
+get its whole history again.
 """
 
 import asyncio
@@ -25,14 +25,14 @@ _PATIENCE_S = 2
 
 
 class Positions:
-    def __init__(self, bus: Bus, endpoint: str, start: Start, producer: AIOKafkaProducer) -> None:
+    def __init__(self, bus: Bus, feed: str, start: Start, producer: AIOKafkaProducer) -> None:
         self._bus, self._start, self._producer = bus, start, producer
-        self._topic, self._key_prefix = bus.topics.webhook_positions, f"{endpoint}/".encode()
+        self._topic, self._key_prefix = bus.topics.webhook_positions, f"{feed}/".encode()
         self._latest: Offsets = {}
         self._copied: Offsets = {}
 
     async def read(self) -> Offsets:
-        """The endpoint's start, where there is no copy."""
+        """The feed's start, where there is no copy."""
         values = {}
         async with self._bus.scanner() as consumer:
             async for records in read_all(consumer, TopicPartition(self._topic, 0)):

@@ -1,4 +1,4 @@
-"""Trying an agreement again until the endpoint accepts it, or until it is time to give up."""
+"""Trying a message again until the endpoint accepts it, or until it is time to give up."""
 
 import asyncio
 import random

@@ -24,7 +24,7 @@ log = get_logger("comity.webhooks")
 
 DELIVERIES = Counter(
     "comity_webhook_deliveries",
-    "Attempts accepted or failed, agreements given up, and endpoints gone",
+    "Attempts accepted or failed, messages given up, and endpoints gone",
     ["endpoint", "result"],
     registry=None,
 )
