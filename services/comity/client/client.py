@@ -26,7 +26,7 @@ from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import validate
-from comity_contracts.names import require_negotiation_id
+from comity_contracts.names import require_agent_name, require_negotiation_id
 from comity_contracts.problems import quoted
 
 T = TypeVar("T")
@@ -124,6 +124,8 @@ class Client:
         self._require_entered()
         if traceparent is not None and not valid_traceparent(traceparent):
             raise BadInput.at(("traceparent",), "is not a W3C trace context header")
+        if opener is not None:
+            require_agent_name(opener, "opener")
         command = secrets.token_hex(12)
 
         def prepare() -> tuple[str, dict[str, str], Outgoing]:
@@ -143,11 +145,16 @@ class Client:
 
     async def cancel(self, id: str, *, timeout: float = 30) -> None:
         """Ends a negotiation with no deal. Raises `Refused` if its end is settled already."""
-        await self._change(OpenersCancel(negotiation=id), "cancellation", timeout)
+        cancel = OpenersCancel(negotiation=require_negotiation_id(id))
+        await self._change(cancel, "cancellation", timeout)
 
     async def extend(self, id: str, seconds: int, *, timeout: float = 30) -> int:
-        """Adds to the deadline that the parties are now held to, and gives the new one."""
-        extend = OpenersExtend(negotiation=id, seconds=seconds, id=secrets.token_hex(12))
+        """Adds to the deadline that the parties are now held to, and gives the new one.
+
+        That is in milliseconds since 1970. A wait may last 90 days in all.
+        """
+        fields = {"negotiation": require_negotiation_id(id), "seconds": seconds}
+        extend = validate(OpenersExtend, {**fields, "id": secrets.token_hex(12)})
         return (await self._change(extend, "extension", timeout)).deadline or 0
 
     async def result(self, id: str, timeout: float | None = None) -> Agreement:

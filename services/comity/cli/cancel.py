@@ -1,0 +1,29 @@
+"""`comity cancel`"""
+
+from typing import Any
+
+import click
+
+from comity.cli.options import bus_options
+
+
+@click.command("cancel")
+@click.argument("id")
+@bus_options
+def command(id: str, **options: Any) -> None:
+    """End the open negotiation ID with no deal."""
+    import asyncio
+
+    from comity.bus.settings import BusSettings
+    from comity.client.client import Client
+    from comity_contracts.names import require_negotiation_id
+
+    settings = BusSettings.given(**options).start_logging(libraries=False)
+    require_negotiation_id(id, "ID")
+
+    async def run() -> None:
+        async with Client(**dict(settings)) as client:
+            await client.cancel(id)
+
+    asyncio.run(run())
+    click.echo(f"Cancelled {id}.")
