@@ -102,6 +102,22 @@ def test_a_party_that_writes_with_the_cloudevents_sdk_gets_the_same_deal(records
     assert (agreement.data["terms"], agreement.data["rounds"]) == (expected.terms, expected.rounds)
 
 
+def test_a_party_that_writes_with_the_cloudevents_sdk_can_counter_hold_and_sign(records):
+    drafts = [each.data for each in of(records, "draft", "accepted")]
+    closings = [each.data for each in of(records, "closing", "accepted")]
+
+    sent = [(each["number"], each.get("refusals", 0), each["repeats"]) for each in drafts]
+    assert sent == [(1, 0, None), (1, 1, None), (2, 0, None), (3, 0, 1)]
+    assert [each["certificate"]["document"] for each in closings] == [drafts[-1]["document"]] * 2
+    consent = closings[0]["certificate"]["consent"]
+    assert (consent["buyer"]["how"], consent["vendor"]["how"]) == ("joined", "signed")
+
+
+@pytest.mark.parametrize("id", ["declined", "withdrawn", "timeout", "cancelled", "rejected"])
+def test_each_way_to_end_with_no_deal_has_its_reason(records, id):
+    assert [each.data["reason"] for each in of(records, "agreement", id)] == [id]
+
+
 def test_our_records_come_back_whole_through_the_sdk_in_both_modes(records):
     for record in filter(lambda each: each.is_ours, records):
         assert record.data == json.loads(record.value)

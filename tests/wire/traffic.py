@@ -7,7 +7,9 @@ from cloudevents.core.bindings import kafka as binding
 from cloudevents.core.v1.event import CloudEvent
 
 import comity
+from comity.consent.keys import new_key
 from comity_contracts.asyncapi import CHANNELS
+from comity_engine import sign
 from tests.rig.outsider import read_topic, read_values, write
 from tests.rig.processes import wait_until
 
@@ -29,13 +31,19 @@ PLAYBOOKS = {
 }
 AGENTS = {"buyer": "purchasing", "vendor": "supplier"}
 MODES = {"binary": binding.to_binary_event, "structured": binding.to_structured_event}
-ENDINGS = "binary", "structured", "declined", "withdrawn", "timeout"
+WITH_APPROVAL = "accepted", "rejected"
+ENDINGS = "binary", "structured", "declined", "withdrawn", "timeout", "cancelled", *WITH_APPROVAL
 """The ids of the negotiations. The first two are played to the end, in the mode of that name."""
+COUNTER = {"positions": PLAYBOOKS["vendor"]["positions"] | {"price": {"prefer": 100, "min": 90}}}
 GARBAGE = b"not JSON"
 
 
 def trace_of(id):
     return f"00-{id.encode().hex():a<32}-00f067aa0ba902b7-01"
+
+
+def traced(id):
+    return {"traceparent": trace_of(id)}
 
 
 def metadata_of(id):
@@ -98,7 +106,15 @@ class Outsider:
 
     def open(self, id, deal=DEAL):
         content = {"deal": deal, "agents": AGENTS, "metadata": metadata_of(id)}
-        self.send("openings", "open", id, content, traceparent=trace_of(id))
+        self.send("openings", "open", id, content, **traced(id))
+
+    def remind(self):
+        data = {"type": "remind", "version": 1, "agent": AGENTS["vendor"]}
+        attributes = {"type": "comity.remind", "source": "/sdk"}
+        attributes["datacontenttype"] = "application/json"
+        message = binding.to_binary_event(CloudEvent(attributes, data))
+        topic = self.services.topic("proposals")
+        write(self.services.kafka, topic, message.value, partition=0, headers=message.headers)
 
     def answer(self, seat, type, **content):
         """It passes no trace on, so the services must remember the opening's."""
@@ -117,7 +133,15 @@ class Outsider:
     def _handle(self, type, seat):
         id = seat["negotiation"]
         if type == "invitation" and id == "declined":
-            self.answer(seat, "decline")
+            self.answer(seat, "decline", reason="another deal")
+        elif type == "invitation" and id == "cancelled":
+            self.send("openings", "extend", id, {"seconds": 60, "id": "once"}, **traced(id))
+            self.send("openings", "cancel", id, {}, **traced(id))
+        elif type == "invitation" and id in WITH_APPROVAL:
+            own = {"playbook": PLAYBOOKS["vendor"], "strategy": "built_in"}
+            self.answer(seat, "join", **own, approval=True)
+        elif type == "draft":
+            self._answer_draft(seat)
         elif type == "invitation" and id == "timeout":
             self.answer(seat, "keep_time", phase="joining")
             self.answer(seat, "time_up", round=0)
@@ -133,6 +157,20 @@ class Outsider:
             offers = {ask["clause"]: ask["built_in"] for ask in seat["asks"]}
             self.answer(seat, "propose", round=seat["round"], offers=offers)
 
+    def _answer_draft(self, seat):
+        """The first counter changes nothing, and so is refused."""
+        number = seat["number"]
+        if seat["negotiation"] == "rejected":
+            self.answer(seat, "reject", draft=number)
+        elif number == 1:
+            playbook = COUNTER if seat.get("refusals") else PLAYBOOKS["vendor"]
+            self.answer(seat, "counter", draft=number, playbook=playbook, reopen=["price"])
+        elif seat["may_hold"]:
+            self.answer(seat, "hold", draft=number)
+        else:
+            signature = sign(seat["document"], "vendor", new_key())
+            self.answer(seat, "accept", draft=number, signature=signature)
+
 
 def _drive(services):
     outsider = Outsider(services)
@@ -141,6 +179,7 @@ def _drive(services):
         outsider.open(id, DEAL | {"settings": {"join_timeout": 1}} if id == "timeout" else DEAL)
     outsider.open("binary", DEAL | {"title": "Another deal under a taken id"})
     wait_until(outsider.play, "every closing", 120)
+    outsider.remind()
     wait_until(lambda: read_values(services.kafka, services.topic("dead-letters")), "a dead letter")
 
 
