@@ -16,7 +16,7 @@ from tests.faults.admin import Admin
 from tests.rig.callers import Caller, path, start_gateway
 from tests.rig.deals import reference_scenario
 from tests.rig.java_agent import java_vendor
-from tests.rig.outsider import read_topic, read_values
+from tests.rig.outsider import read_topic, read_values, write
 from tests.rig.parties import DEAL
 from tests.rig.processes import deployed, wait_until
 from tests.rig.receivers import Receiver, endpoints_file
@@ -97,6 +97,56 @@ class Parties:
             for query in (event.data["query"] for event in events if event.type == "query"):
                 offers = {ask["clause"]: ask["built_in"] for ask in query["asks"]}
                 self.vendor.propose(id, query["round"], **offers).raise_for_status()
+
+
+class Approver:
+    """Opens, and plays its party subject to approval, on the bare protocol."""
+
+    def __init__(self, deployment, party, scenario):
+        self._deployment, self._party = deployment, party
+        self._playbook = scenario["playbooks"][party]
+        self._deal = {field: value for field, value in scenario.items() if field != "playbooks"}
+        self._deal["settings"] = {"approval_timeout": 3600, "max_drafts": 2}
+
+    def play_every_ending(self, **agents):
+        """Gives the terms by id."""
+        endings = "accept", "counter", "reject", "cancel"
+        ids = accepted, countered, rejected, cancelled = [f"{self._party} {x}" for x in endings]
+        for id in ids:
+            self._send("openings", "open", id, deal=self._deal, agents=agents)
+        for id in ids:
+            own = {"playbook": self._playbook, "strategy": "built_in", "approval": True}
+            self._answer(self._received(id, "invitation"), "join", **own)
+        first = {id: self._received(id, "draft") for id in ids}
+        changed = self._playbook | {"walk_away": 1}
+        self._answer(first[countered], "counter", draft=1, playbook=changed)
+        self._answer(first[accepted], "accept", draft=1)
+        self._answer(first[rejected], "reject", draft=1)
+        self._send("openings", "cancel", cancelled)
+        second = self._received(countered, "draft", number=2)
+        assert not second["may_counter"]
+        self._answer(second, "accept", draft=2)
+        agreed = {accepted: first[accepted]["terms"], countered: second["terms"]}
+        return agreed | {rejected: {}, cancelled: {}}
+
+    def _received(self, id, type, number=1):
+        def found():
+            events = inbox(self._deployment, self._party, id)
+            return [x for x in events if x["type"] == type and x.get("number", 1) == number]
+
+        return wait_until(found, f"the {type} of {id}")[0]
+
+    def _answer(self, seat, type, **fields):
+        own = {"agent": self._party, "party": self._party, "ticket": seat["ticket"]}
+        self._send("proposals", type, seat["negotiation"], **own, **fields)
+
+    def _send(self, topic, type, id, **fields):
+        command = {"type": type, "negotiation": id, **fields}
+        write(self._deployment.kafka, self._deployment.topic(topic), command, id)
+
+
+def inbox(deployment, agent, id=None):
+    return read_values(deployment.kafka, deployment.topic(f"inbox.{agent}"), id)
 
 
 def agreements(deployment):
@@ -206,10 +256,10 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
     released, current = terms_of_the_release(old, scenario), comity.negotiate(scenario).terms
     assert released != current
 
-    def start_buyer(deployment):
+    def start_buyer(deployment, *options):
         caps = ["--deals=any"] if deployment is new else []
         own = "--party=buyer", "--playbook", playbook
-        return deployment.start("agent", deal, *own, *caps).wait_ready()
+        return deployment.start("agent", deal, *own, *caps, *options).wait_ready()
 
     def negotiate(id, expected, opener=old):
         done = opener.run("open", deal, "--id", id, "--wait")
@@ -247,9 +297,31 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
         wait_until(lambda: java_closings().keys() == terms.keys(), "the Java agent's closings")
         wait_until(lambda: buyer.events("closed"), "the released agent's closing")
 
-    require_each_to_end_once_and_verify(new, terms)
+        assert buyer.stop() == 0
+        against_java = Approver(new, "buyer", scenario).play_every_ending()
+        wait_until(lambda: java_closings().keys() >= against_java.keys(), "its closings")
+        told = [java_closings()[id] for id in against_java]
+        assert [each["terms"] for each in told] == [*against_java.values()]
+        assert [each["reason"] for each in told] == [None, None, "withdrawn", "withdrawn"]
+
+    buyer = start_buyer(old, "--name=released")  # as the inbox of `buyer` now holds drafts
+    against_python = Approver(new, "vendor", scenario).play_every_ending(buyer="released")
+
+    def closed():
+        events = {each["negotiation"]: each for each in buyer.events("closed")}
+        return events.keys() >= against_python.keys() and [events[id] for id in against_python]
+
+    told = wait_until(closed, "the released agent's closings")
+    assert [each["outcome"] for each in told] == ["agreed", "agreed", "withdrawn", "withdrawn"]
+    assert "unreadable" not in buyer.log
+    for agent, ids in ("vendor", against_java), ("released", against_python):
+        types = {each["type"] for each in inbox(new, agent) if each["negotiation"] in ids}
+        assert types == {"invitation", "query", "closing"}
+
+    with_approval = against_java | against_python
+    require_each_to_end_once_and_verify(new, terms | with_approval)
     assert [Caller(gateway, operator).result(id)["terms"] for id in terms] == [*terms.values()]
     entries = read_values(new.kafka, new.topic("journal"))
     delegated = {each["negotiation"] for each in entries if "strategy" in each["command"]}
-    assert delegated == {"after the coordinators", "after the openers"}
+    assert delegated == {"after the coordinators", "after the openers", *with_approval}
     assert read_values(new.kafka, new.topic("dead-letters")) == []
