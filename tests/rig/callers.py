@@ -101,6 +101,19 @@ class Caller(httpx.Client):
     def propose(self, id, round, **offers):
         return self.post(path(id, "/proposals"), json={"round": round, "offers": offers})
 
+    def answer(self, id, type, draft, **fields):
+        return self.post(path(id, f"/{type}"), json={"draft": draft, **fields})
+
+    def draft(self, id, number):
+        """Waits for it."""
+        with self.following(id) as events:
+            drafts = (each.data["draft"] for each in events if each.type == "draft")
+            return next(each for each in drafts if each["number"] == number)
+
+    @property
+    def token_id(self):
+        return tokens.digest_of(self.token)[:12]
+
     @contextmanager
     def following(self, id=None, last_id=None):
         url = "/v1/events" if id is None else path(id, "/events")

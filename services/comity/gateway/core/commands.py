@@ -7,28 +7,34 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from msgspec.json import encode
+from msgspec.json import decode, encode
 
 from comity.bus.commands import Ticket, command_record
 from comity.bus.connection import PASSING_FAULTS
+from comity.bus.records import Outgoing, event_headers, partition_of
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
-from comity.errors import BusError, Refused
+from comity.errors import BadInput, BusError, Refused
 from comity.files.ambiguity import require_clear_offers, require_clear_playbook
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.seats import JoinedSeat
-from comity.gateway.core.shapes import Joining, Proposal
+from comity.gateway.core.shapes import Acceptance, Countering, DraftAnswer, Joining, Proposal
 from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import aside_if_large
+from comity_contracts.commands import Remind
+from comity_contracts.deal import Deal
 from comity_contracts.events import Refusal
+from comity_contracts.history import DraftAnswerKind
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside, quoted
-from comity_engine import point_playbook
+from comity_engine import PointDeal, point_playbook
 
 log = get_logger("comity.gateway")
+
+_REMIND_AFTER_S = 1.5
 
 
 @dataclass(slots=True)
@@ -40,12 +46,18 @@ class Commands:
     max_bytes: int
 
     async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
+        if joining.playbook is None:
+            raise BadInput.at(("playbook",), "is missing")
         data, strategy = joining.playbook.as_data(), joining.strategy
         async with self.stories.room_for(row):
-            await self._check(row, joining.playbook, len(encode(data)))
+            deal, _ = await self._check(row, joining.playbook, len(encode(data)))
+        approval = joining.approval or deal.settings.signatures
         digest = playbook_digest(data)
         if row.playbook not in (None, digest):
             raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")
+        if row.approval not in (None, approval):
+            how = f"`approval: {'true' if row.approval else 'false'}`"
+            raise Refused("conflict", f"{quoted(row.party)} has joined with {how}, which stays")
         self._require_joined_here(row)
         ticket = await self._ticket(row, lambda now: not _is_bargaining(now))
         seat = JoinedSeat(row.id, row.opening, row.reader, digest, ticket=ticket)
@@ -54,12 +66,17 @@ class Commands:
             await self.replica.catch_up_on(row.id)
         if ticket and strategy == "manual":
             await self._hold(row, ticket, "rounds")
+        if ticket and approval:
+            await self._hold(row, ticket, "approving")
+
+        def has_joined(now: SeatRow) -> bool:
+            return (now.playbook, now.approval) == (digest, approval)
 
         def has_strategy(now: SeatRow) -> bool:
             return (now.strategy or "manual") == strategy or not _is_bargaining(now)
 
-        join = {"playbook": data, "strategy": strategy}
-        await self._send(row, "join", join, trace, lambda now: now.playbook == digest)
+        join = {"playbook": data, "strategy": strategy, "approval": approval}
+        await self._send(row, "join", join, trace, has_joined)
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
     async def hold_invitations(self, opening: str) -> None:
@@ -76,11 +93,12 @@ class Commands:
         record = command_record(self.topics, row.reader, ticket, "keep_time", {"phase": phase})
         await self.producer.send(record)
 
-    async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> None:
+    async def _check(self, row: SeatRow, playbook: Playbook, size: int) -> tuple[Deal, PointDeal]:
         deal, points = await self.stories.deal(row)
         with inside("playbook"):
             require_clear_playbook(deal, playbook)
             await aside_if_large(size, lambda: point_playbook(points, playbook))
+        return deal, points
 
     async def propose(self, row: SeatRow, proposal: Proposal, trace: str | None) -> None:
         async with self.stories.room_for(row):
@@ -98,6 +116,45 @@ class Commands:
         require_clear_offers(deal, proposal.offers)
         offers = [(points.clauses[n], ends) for n, ends in points.offers(proposal.offers).items()]
         return {clause.id: [clause.value(end) for end in ends] for clause, ends in offers}
+
+    async def answer_draft(
+        self,
+        row: SeatRow,
+        type: DraftAnswerKind,
+        answer: DraftAnswer,
+        credential: str,
+        trace: str | None,
+    ) -> None:
+        if not row.approval:
+            raise Refused("conflict", f"{quoted(row.party)} has not joined subject to approval")
+        self._require_joined_here(row)
+        async with self.stories.room_for(row):
+            content = await self._answer_as_recorded(row, answer)
+
+        def is_done(now: SeatRow) -> bool:
+            if not (entry := self.replica.index.answer(now, answer.draft)):
+                return False
+            given = entry.command
+            if given.type == type and all(getattr(given, k) == v for k, v in content.items()):
+                return True
+            cause = f"has given draft {answer.draft} another answer, which stands"
+            raise Refused("conflict", f"{quoted(row.party)} {cause}")
+
+        signed_in = {"credential": credential} if type == "accept" else {}
+        await self._send(row, type, content | signed_in, trace, is_done)
+
+    async def _answer_as_recorded(self, row: SeatRow, answer: DraftAnswer) -> dict[str, Any]:
+        content: dict[str, Any] = {"draft": answer.draft}
+        if isinstance(answer, Acceptance):
+            content["signature"] = answer.signature and _detached(answer.signature)
+        elif isinstance(answer, Countering):
+            data = answer.playbook.as_data()
+            _, points = await self._check(row, answer.playbook, len(text := encode(data)))
+            ids = enumerate(answer.reopen or ())
+            reopened = sorted({points.clause_ids.index(id, ("reopen", at)) for at, id in ids})
+            content["playbook"] = decode(text)
+            content["reopen"] = answer.reopen and [points.clauses[each].id for each in reopened]
+        return content
 
     async def keep_seats(self) -> None:
         """Drops those that have ended, and delegates the built-in ones of version 1."""
@@ -125,13 +182,18 @@ class Commands:
         return False
 
     async def leave(
-        self, row: SeatRow, type: Literal["decline", "withdraw"], trace: str | None
+        self,
+        row: SeatRow,
+        type: Literal["decline", "withdraw"],
+        reason: str | None,
+        trace: str | None,
     ) -> None:
         self._require_joined_here(row)
-        await self._send(row, type, {}, trace, lambda now: now.left_by == type)
+        content = {"reason": reason} if reason else {}
+        await self._send(row, type, content, trace, lambda now: now.left_by == type)
 
     def _require_joined_here(self, row: SeatRow) -> None:
-        if row.playbook and _is_bargaining(row) and not self.replica.seats.of(row):
+        if row.playbook and _waits_for_parties(row) and not self.replica.seats.of(row):
             cause = "joined over Kafka, and a gateway answers only for those who joined through one"
             raise Refused("conflict", f"{quoted(row.party)} {cause}")
 
@@ -141,8 +203,19 @@ class Commands:
         while not is_settled(now := replica.index.row(row.reader, row.serial)):
             if ticket := replica.ticket(now):
                 return ticket
-            await replica.notifier.next_change(row.opening).wait()
+            try:
+                async with asyncio.timeout(_REMIND_AFTER_S):
+                    await replica.notifier.next_change(row.opening).wait()
+            except TimeoutError:  # the invitation has expired from the inbox
+                await self.producer.send(self._reminder(row))
         return None
+
+    def _reminder(self, row: SeatRow) -> Outgoing:
+        source = f"/{self.topics.namespace}/agent/{row.reader}"
+        headers = event_headers(source, "remind", secrets.token_hex(12))
+        partition = partition_of(row.id.encode(), self.replica.partitions)
+        value = Remind(agent=row.reader).model_dump_json().encode()
+        return Outgoing(self.topics.proposals, partition, None, value, headers)
 
     async def _send(
         self,
@@ -161,7 +234,7 @@ class Commands:
             return self.replica.index.row(agent, row.serial)
 
         def is_settled() -> bool:
-            return is_done(latest := now()) or not _is_bargaining(latest)
+            return is_done(latest := now()) or not _waits_for_parties(latest)
 
         if ticket := await self._ticket(row, lambda _: is_settled()):
             record = command_record(self.topics, agent, ticket, type, content, trace, command)
@@ -182,11 +255,22 @@ class Commands:
             return
         if refusals:
             raise Refused(refusals[0].code, refusals[0].cause)
-        raise Refused("late", f"the negotiation {quoted(row.id)} has ended")
+        state = "has ended" if now().phase == "closed" else "waits for nothing from this party"
+        raise Refused("late", f"the negotiation {quoted(row.id)} {state}")
 
 
 def _is_bargaining(row: SeatRow) -> bool:
     return row.phase in ("joining", "rounds")
+
+
+def _waits_for_parties(row: SeatRow) -> bool:
+    return _is_bargaining(row) or row.phase == "approving"
+
+
+def _detached(signature: str) -> str:
+    """It then holds only if the payload was the document, which the coordinator puts back."""
+    parts = signature.split(".", 3)
+    return f"{parts[0]}..{parts[2]}" if len(parts) == 3 else signature
 
 
 def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:

@@ -40,6 +40,13 @@ class SeatRow(NamedTuple):
     playbook: str | None
     left_by: str | None
     strategy: str | None
+    approval: bool | None
+    answered: int
+    draft: int
+    """The latest that the reader may know of, or 0."""
+    opener: str | None
+    is_cancelled: bool
+    wait_began_at: int
 
 
 class EventRow(NamedTuple):
@@ -53,6 +60,7 @@ class EventRow(NamedTuple):
     entry: int
     at: int
     round: int
+    draft: int
     deadline: int | None
 
 
@@ -63,10 +71,15 @@ class Erased(NamedTuple):
     place: int = -1
 
 
-_ROWS = """
-    SELECT n.serial, n.id, n.opening, n.title, n.agents, n.metadata, n.phase, n.reason, n.round,
-    n.decided, n.deadline, n.size, s.reader, s.opened_at, s.party, s.status, s.owes, s.joined,
-    s.playbook, s.left_by, s.strategy
+# A party that is bound by joining is told of no draft. It sees `resolving` all that while, with a
+# deadline only if it is the opener, who may extend that.
+_UNTOLD = "n.phase = 'approving' AND s.approval = 0"
+_ROWS = f"""
+    SELECT n.serial, n.id, n.opening, n.title, n.agents, n.metadata,
+    iif({_UNTOLD}, 'resolving', n.phase), n.reason, n.round, n.decided,
+    iif({_UNTOLD} AND n.opener IS NOT s.reader, NULL, n.deadline), n.size, s.reader, s.opened_at,
+    s.party, s.status, s.owes, s.joined, s.playbook, s.left_by, s.strategy, s.approval, s.answered,
+    iif(s.approval = 0, 0, n.draft), n.opener, n.is_cancelled, n.wait_began_at
 """
 _BATCH = 100
 _CACHE = "PRAGMA cache_size = -32768"
@@ -161,11 +174,13 @@ class Index:
             WHERE n.opening = ? AND owes IS NOT NULL"""
         return [SeatRow(*row) for row in self.db.execute(query, (opening,))]
 
-    def timeout_ms(self, row: SeatRow) -> int:
-        """The time that the reader was given for what it owes."""
-        query = """SELECT deadline - at FROM events WHERE serial = ? AND reader = ?
-            AND deadline IS NOT NULL ORDER BY number DESC LIMIT 1"""
-        return int(self.db.execute(query, (row.serial, row.reader)).fetchone()[0])
+    def have_all_joined(self, serial: int) -> bool:
+        query = "SELECT 1 FROM seats WHERE serial = ? AND party NOTNULL AND joined ISNULL"
+        return not self.db.execute(query, (serial,)).fetchone()
+
+    def has_extension(self, serial: int, id: str) -> bool:
+        query = "SELECT 1 FROM extensions WHERE serial = ? AND id = ?"
+        return bool(self.db.execute(query, (serial, id)).fetchone())
 
     def lines(self, serial: int, first: int = 0, last: int = 2**62) -> list[bytes]:
         query = "SELECT line FROM entries WHERE serial = ? AND number BETWEEN ? AND ?"
@@ -183,12 +198,20 @@ class Index:
 
     def offers(self, row: SeatRow, round: int) -> Any:
         """Those of the reader's answer in a round, if it gave one."""
-        found = self.db.execute(
-            """SELECT entry FROM events WHERE serial = ? AND reader = ? AND round = ?
-            AND type = 'proposed' ORDER BY number DESC LIMIT 1""",
-            (row.serial, row.reader, round),
-        ).fetchone()
-        return found and self.seen(row, found[0]).command.offers
+        entry = self._own_entry(row, "type = 'proposed' AND round = ?", round)
+        return entry and entry.command.offers
+
+    def answer(self, row: SeatRow, draft: int) -> Outline | None:
+        """The entry with the reader's answer to a draft, if it gave one."""
+        if draft > row.draft:
+            return None
+        return self._own_entry(row, "type = 'answered' AND draft = ?", draft)
+
+    def _own_entry(self, row: SeatRow, condition: str, value: int) -> Outline | None:
+        query = f"""SELECT entry FROM events WHERE serial = ? AND reader = ? AND {condition}
+            ORDER BY number DESC LIMIT 1"""
+        found = self.db.execute(query, (row.serial, row.reader, value)).fetchone()
+        return self.seen(row, found[0]) if found else None
 
     def events_of(self, row: SeatRow, after: int) -> list[EventRow]:
         where = "serial = ? AND reader = ? AND number > ? ORDER BY number"
@@ -242,7 +265,7 @@ class Index:
                     where = "(reader, key, value, opened_at, opening) = (?, ?, ?, ?, ?)"
                     values = reader, *note, row.opened_at, row.opening
                     run(f"DELETE FROM notes WHERE {where}", values)
-            for table in "events", "seats", "entries", "negotiations":
+            for table in "events", "seats", "extensions", "entries", "negotiations":
                 run(f"DELETE FROM {table} WHERE serial = ?", (serial,))
         self.commit_to_file()
         return openings

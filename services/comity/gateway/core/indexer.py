@@ -35,8 +35,12 @@ class _Unfinished:
     readers: dict[str, Reader]
     """By agent."""
     timeouts: Timeouts
+    needs_signatures: bool
+    deadline: int | None
     round: int = 0
-    deadline: int | None = None
+    draft: int = 0
+    approvers: set[str] = field(default_factory=set)
+    """The agents that joined subject to approval."""
     size: int = 0
     offset: int = 0
     """That of its latest entry."""
@@ -95,7 +99,7 @@ class Indexer:
         self._counts, self._events = {}, []
         with self._index.db as db:
             yield
-            db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 11)})", self._events)
+            db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 12)})", self._events)
 
     def _take(self, line: bytes, partition: int, offset: int) -> str:
         entry = Outline.read(line)
@@ -117,13 +121,20 @@ class Indexer:
         self._run("INSERT INTO entries VALUES (?, ?, ?, ?)", values)
         if entry.decision:
             self._decided(held, entry)
-        elif entry.command.type == "join":
-            self._run("UPDATE negotiations SET size = ? WHERE serial = ?", (held.size, held.serial))
+        match entry.command.type:
+            case "join" | "counter":
+                self._update(held, "size = ?", held.size)
+            case "cancel":
+                self._update(held, "is_cancelled = 1")
+            case "extend":
+                self._extended(held, entry)
         self._tell(held, OPERATOR, "entry", entry)
         for agent, reader in held.readers.items():
             self._update_seat(held, agent, reader.entry(entry))
         if entry.decision and entry.decision.round:
             held.round = entry.decision.round
+        if entry.decision and entry.decision.number:
+            held.draft = entry.decision.number
         return held.opening
 
     def _begin(self, entry: Outline, partition: int, offset: int, size: int) -> _Unfinished | None:
@@ -135,11 +146,11 @@ class Indexer:
         title = deal.title and deal.title[:_TITLE_CHARACTERS]
         serial = self._run(
             """INSERT INTO negotiations
-            (id, opening, title, agents, metadata, deadline, size, part, first)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (id, opening, title, agents, metadata, deadline, size, part, first, opener,
+            wait_began_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (
                 *(entry.negotiation, opening, title, encode(agents), encode(metadata), deadline),
-                *(size, partition, offset),
+                *(size, partition, offset, entry.command.opener, entry.at),
             ),
         ).lastrowid
         assert serial is not None
@@ -153,7 +164,9 @@ class Indexer:
                 values = reader, *note, entry.at, opening, serial
                 self._run("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?)", values)
         readers = {agent: Reader(party) for party, agent in agents.items()}
-        held = _Unfinished(serial, opening, partition, readers, timeouts, 0, deadline)
+        held = _Unfinished(
+            serial, opening, partition, readers, timeouts, timeouts.signatures, deadline
+        )
         self._unfinished[entry.negotiation] = held
         return held
 
@@ -162,22 +175,29 @@ class Indexer:
         assert entry.decision is not None
         decision, outcome, held.deadline = entry.decision, entry.decision.outcome, None
         self._run("UPDATE seats SET owes = NULL WHERE serial = ? AND owes NOTNULL", (held.serial,))
-        if decision.type == "round":
-            held.deadline = deadline_for("rounds", entry.at, held.timeouts)
+        if decision.type in ("round", "draft"):
+            held.deadline = deadline_for(decision.phase, entry.at, held.timeouts)
         elif outcome:
             self._run(
                 "UPDATE seats SET status = ? WHERE serial = ?", (outcome["status"], held.serial)
             )
             del self._unfinished[entry.negotiation]
-        self._run(
-            """UPDATE negotiations SET phase = ?, reason = ?, round = ?, decided = ?, deadline = ?,
-            size = ?, last = ?, decided_at = ? WHERE serial = ?""",
-            (
-                *(decision.phase, outcome.get("reason"), decision.round or held.round),
-                *(entry.number, held.deadline, held.size, held.offset, time.monotonic()),
-                held.serial,
-            ),
+        self._update(
+            held,
+            """phase = ?, reason = ?, round = ?, draft = ?, decided = ?, wait_began_at = ?,
+            deadline = ?, size = ?, last = ?, decided_at = ?""",
+            *(decision.phase, outcome.get("reason"), decision.round or held.round),
+            *(decision.number or held.draft, entry.number, entry.at),
+            *(held.deadline, held.size, held.offset, time.monotonic()),
         )
+
+    def _extended(self, held: _Unfinished, entry: Outline) -> None:
+        held.deadline = held.deadline and held.deadline + 1000 * entry.command.seconds
+        self._update(held, "deadline = ?", held.deadline)
+        self._run("INSERT OR IGNORE INTO extensions VALUES (?, ?)", (held.serial, entry.command.id))
+
+    def _update(self, held: _Unfinished, assignments: str, *values: object) -> None:
+        self._run(f"UPDATE negotiations SET {assignments} WHERE serial = ?", (*values, held.serial))
 
     def _update_seat(self, held: _Unfinished, agent: str, seen: Outline) -> None:
         command, decision = seen.command, seen.decision
@@ -190,8 +210,10 @@ class Indexer:
             case "open":
                 self._tell(held, agent, "opened", seen, held.deadline)
             case "join":
-                joined = seen.number, playbook_digest(command.playbook), command.strategy
-                update("owes = NULL, joined = ?, playbook = ?, strategy = ?", *joined)
+                if approval := held.needs_signatures or bool(command.approval):
+                    held.approvers.add(agent)
+                joined = seen.number, playbook_digest(command.playbook), command.strategy, approval
+                update("owes = NULL, joined = ?, playbook = ?, strategy = ?, approval = ?", *joined)
                 self._tell(held, agent, "joined", seen)
             case "set_strategy":
                 update("strategy = ?", command.strategy)
@@ -200,10 +222,18 @@ class Indexer:
                 self._tell(held, agent, "proposed", seen)
             case "decline" | "withdraw":
                 update("left_by = ?", command.type)
+            case "accept" | "reject" | "hold" | "counter":
+                update("owes = NULL, answered = ?", seen.number)
+                self._tell(held, agent, "answered", seen)
+            case "extend" if agent in held.approvers:
+                self._tell(held, agent, "extended", seen, held.deadline)
         if decision and decision.type == "round":
             self._tell(held, agent, "query" if decision.asks else "round", seen, held.deadline)
             if decision.asks:
                 update("owes = CASE strategy WHEN 'built_in' THEN NULL ELSE 'proposal' END")
+        elif decision and decision.asked:
+            update("owes = 'approval'")
+            self._tell(held, agent, "draft", seen, held.deadline)
         elif decision and decision.outcome:
             self._tell(held, agent, "closed", seen)
 
@@ -212,8 +242,10 @@ class Indexer:
     ) -> None:
         feed = reader, held.partition
         count = self._counts[feed] = 1 + (self._counts.get(feed) or self._index.event_count(*feed))
-        place = place_of(held.offset, is_last=type in ("query", "round", "closed"))
+        place = place_of(held.offset, is_last=type in ("query", "round", "draft", "closed"))
         where = held.serial, reader, held.told[reader], held.partition, count, place
-        round = entry.decision.round if entry.decision and deadline else held.round
-        self._events.append((*where, type, entry.number, entry.at, round, deadline))
+        round, draft = held.round, held.draft
+        if entry.decision and deadline:
+            round, draft = entry.decision.round or round, entry.decision.number
+        self._events.append((*where, type, entry.number, entry.at, round, draft, deadline))
         held.told[reader] += 1

@@ -4,10 +4,17 @@ from typing import Any
 
 from msgspec.json import decode
 
-from comity.gateway.core.index import EventRow, SeatRow
+from comity.errors import Refused
+from comity.gateway.core.index import OPERATOR, EventRow, SeatRow
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.shapes import Detail, Ending, PartyEvent, Summary
-from comity.gateway.core.stories import Stories
+from comity.gateway.core.stories import Drafts, Stories
+from comity_contracts.certificate import Certificate
+from comity_contracts.problems import quoted
+
+
+def may_manage(row: SeatRow) -> bool:
+    return row.reader in (OPERATOR, row.opener)
 
 
 def summary(row: SeatRow) -> Summary:
@@ -34,20 +41,42 @@ class Responses:
         async with self._stories.room_for(row):
             return await self._event(row, event)
 
+    async def certificate(self, row: SeatRow) -> Certificate:
+        """Hold `Stories.room_for` around it."""
+        if row.status != "agreed":
+            state = "is still open" if row.status == "open" else "ended with no deal"
+            raise Refused("not_agreed", f"the negotiation {quoted(row.id)} {state}")
+        decision = self._index.seen(row, row.decided).decision
+        assert decision is not None
+        return await self._stories.certificate(row, decision.outcome["terms"])
+
     async def _detail(self, row: SeatRow) -> Detail:
-        fields = _summary(row)
-        if row.joined is not None:
-            fields["playbook"] = self._index.seen(row, row.joined).command.playbook
+        fields = _summary(row) | {"approval": row.approval, "may_manage": may_manage(row)}
+        drafts = await self._drafts(row)
+        fields["playbook"] = playbook = self._playbook(row, drafts)
+        fields["drafts"] = drafts.sent
+        if drafts.open:
+            fields["draft"] = drafts.open | {"deadline": row.deadline}
         if row.phase == "closed":
-            fields["result"] = await self._ending(row)
+            fields["result"] = await self._ending(row, playbook)
         elif row.party is None:
             fields["waiting_for"] = self._index.waiting_for(row.serial)
         elif seat := self._seats.of(row):
             fields["strategy"] = row.strategy or seat.strategy or "manual"
         if row.owes == "proposal":
-            fields["query"] = await self._stories.query(row, row.decided)
+            query = await self._stories.query(row, row.decided)
+            fields["query"] = query | {"deadline": row.deadline}
         fields["deal"], _ = await self._stories.deal(row)
         return Detail.model_validate(fields)
+
+    async def _drafts(self, row: SeatRow) -> Drafts:
+        return await self._stories.drafts(row) if row.draft else Drafts(None, [], None)
+
+    def _playbook(self, row: SeatRow, drafts: Drafts) -> Any:
+        """The reader's own that counts now, as data."""
+        if drafts.counter:
+            return drafts.counter.as_data()
+        return row.joined and self._index.seen(row, row.joined).command.playbook
 
     async def _event(self, row: SeatRow, event: EventRow) -> bytes:
         fields = {name: getattr(event, name) for name in ("type", "at", "round", "deadline")}
@@ -60,15 +89,21 @@ class Responses:
                 fields["query"] = await self._stories.query(row, event.entry)
             case "proposed":
                 fields["offers"] = self._index.seen(row, event.entry).command.offers
+            case "draft":
+                fields["draft"] = await self._stories.draft(row, event.entry)
+            case "answered":
+                answer = self._index.seen(row, event.entry).command.type
+                fields.update(answer=answer, answered_draft=event.draft)
             case "closed":
-                fields["result"] = await self._ending(row)
+                playbook = self._playbook(row, await self._drafts(row))
+                fields["result"] = await self._ending(row, playbook)
         return PartyEvent.model_validate(fields).model_dump_json(exclude_none=True).encode()
 
-    async def _ending(self, row: SeatRow) -> Ending:
+    async def _ending(self, row: SeatRow, playbook: Any) -> Ending:
         seen = self._index.seen(row, row.decided)
         assert seen.decision is not None
         outcome = seen.decision.outcome
         stakes = {clause["id"]: clause["stakes"] for clause in outcome.get("clauses", ())}
-        if outcome["terms"] and row.party is not None and row.joined is not None:
-            stakes = await self._stories.own_stakes(row, row.party, row.joined)
+        if outcome["terms"] and row.party is not None:
+            stakes = await self._stories.own_stakes(row, row.party, playbook)
         return Ending.model_validate(outcome | {"journal_hash": seen.hash, "stakes": stakes})

@@ -11,10 +11,14 @@ CREATE TABLE negotiations (
     title TEXT,
     agents BLOB NOT NULL,
     metadata BLOB NOT NULL,
+    opener TEXT,
     phase TEXT NOT NULL DEFAULT 'joining',
     reason TEXT,
     round INTEGER NOT NULL DEFAULT 0,
+    draft INTEGER NOT NULL DEFAULT 0,  -- the latest that was sent
+    is_cancelled INTEGER NOT NULL DEFAULT 0,
     decided INTEGER NOT NULL DEFAULT 0,  -- the latest entry that holds a decision
+    wait_began_at INTEGER NOT NULL,
     deadline INTEGER,
     size INTEGER NOT NULL,  -- about the bytes of its entries
     part INTEGER NOT NULL,
@@ -25,6 +29,8 @@ CREATE TABLE negotiations (
 CREATE INDEX negotiations_by_id ON negotiations (id);
 CREATE INDEX negotiations_by_opening ON negotiations (opening);
 CREATE INDEX closed_negotiations ON negotiations (part, first) WHERE phase = 'closed';
+
+CREATE TABLE extensions (serial INTEGER, id TEXT, PRIMARY KEY (serial, id)) WITHOUT ROWID;
 
 CREATE TABLE copies (opening TEXT, part INTEGER, offset INTEGER, line BLOB NOT NULL);
 CREATE UNIQUE INDEX copies_by_opening ON copies (opening, part, offset);
@@ -44,6 +50,8 @@ CREATE TABLE seats (
     playbook TEXT,  -- its digest
     left_by TEXT,  -- 'decline' or 'withdraw'
     strategy TEXT,  -- once the journal names one
+    approval INTEGER,  -- whether it joined subject to approval
+    answered INTEGER NOT NULL DEFAULT 0,  -- the entry of its latest answer to a draft
     PRIMARY KEY (serial, reader)
 ) WITHOUT ROWID;
 CREATE INDEX seats_by_age ON seats (reader, opened_at, opening);
@@ -72,6 +80,7 @@ CREATE TABLE events (
     entry INTEGER NOT NULL,
     at INTEGER NOT NULL,
     round INTEGER NOT NULL,
+    draft INTEGER NOT NULL,
     deadline INTEGER,
     PRIMARY KEY (serial, reader, number)
 ) WITHOUT ROWID;

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import Literal, TypeVar
+from typing import Literal
 
 from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
@@ -11,18 +11,29 @@ from comity.bus.records import valid_traceparent
 from comity.errors import BusError, Refused
 from comity.gateway.core.index import OPERATOR, ListedStatus, SeatRow
 from comity.gateway.core.listings import Listings
-from comity.gateway.core.responses import summary
+from comity.gateway.core.responses import may_manage, summary
 from comity.gateway.core.service import Gateway
-from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal
+from comity.gateway.core.shapes import (
+    Caller,
+    Detail,
+    DraftAnswer,
+    Extending,
+    Joining,
+    Opening,
+    Page,
+    Proposal,
+)
 from comity.gateway.core.tokens import Grant
 from comity.report.views import NegotiationView
 from comity.runtime.logs import get_logger
+from comity_contracts.certificate import Certificate
+from comity_contracts.history import DraftAnswerKind
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
 
 log = get_logger("comity.gateway")
 
-T = TypeVar("T")
+_Send = Callable[[SeatRow], Awaitable[None]]
 
 
 class CallerSession:
@@ -69,6 +80,14 @@ class CallerSession:
     async def view(self, id: str) -> NegotiationView:
         return await self._gateway.stories.view(await self._find(id))
 
+    async def certificate(self, id: str) -> Certificate:
+        row = await self._find(id)
+        if row.status == "open":  # another instance may have shown the close
+            async with self._in_time():
+                row = await self._latest(id)
+        async with self._gateway.stories.room_for(row):
+            return await self._gateway.responses.certificate(row)
+
     def stream_slot(self) -> AbstractContextManager[None]:
         return self._gateway.streams.slot(self._grant)
 
@@ -104,6 +123,7 @@ class CallerSession:
                 agents=agents,
                 metadata=opening.metadata,
                 traceparent=self._trace,
+                opener=self._grant.agent,
                 timeout=2 * self._gateway.settings.gateway_write_timeout,
             )
             which = accepted.receipt.opening
@@ -117,21 +137,45 @@ class CallerSession:
         return await self._written(row, "open"), accepted.receipt.state == "new"
 
     async def join(self, id: str, joining: Joining) -> Detail:
-        return await self._write(id, "join", self._gateway.commands.join, joining)
+        commands = self._gateway.commands
+        return await self._play(id, "join", lambda row: commands.join(row, joining, self._trace))
 
     async def propose(self, id: str, proposal: Proposal) -> Detail:
-        return await self._write(id, "propose", self._gateway.commands.propose, proposal)
+        send = self._gateway.commands.propose
+        return await self._play(id, "propose", lambda row: send(row, proposal, self._trace))
 
-    async def leave(self, id: str, type: Literal["decline", "withdraw"]) -> Detail:
-        return await self._write(id, type, self._gateway.commands.leave, type)
-
-    async def _write(
-        self, id: str, type: str, send: Callable[[SeatRow, T, str | None], Awaitable[None]], body: T
+    async def leave(
+        self, id: str, type: Literal["decline", "withdraw"], reason: str | None = None
     ) -> Detail:
+        """Only a decline has a `reason`."""
+        send = self._gateway.commands.leave
+        return await self._play(id, type, lambda row: send(row, type, reason, self._trace))
+
+    async def answer_draft(self, id: str, type: DraftAnswerKind, body: DraftAnswer) -> Detail:
+        send, credential = self._gateway.commands.answer_draft, f"token:{self._grant.id}"
+        return await self._play(
+            id, type, lambda row: send(row, type, body, credential, self._trace)
+        )
+
+    async def cancel(self, id: str) -> Detail:
+        return await self._manage(id, "cancel", self._gateway.opener_commands.cancel)
+
+    async def extend(self, id: str, extending: Extending) -> Detail:
+        send = self._gateway.opener_commands.extend
+        return await self._manage(id, "extend", lambda row: send(row, extending))
+
+    async def _play(self, id: str, type: str, send: _Send) -> Detail:
         if self.caller.operator:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
         async with self._in_time():
-            await send(row := await self._latest(id), body, self._trace)
+            await send(row := await self._latest(id))
+        return await self._written(row, type)
+
+    async def _manage(self, id: str, type: str, send: _Send) -> Detail:
+        async with self._in_time():
+            if not may_manage(row := await self._latest(id)):
+                raise Refused("forbidden", f"only its opener and the operator may {type} it")
+            await send(row)
         return await self._written(row, type)
 
     async def _written(self, row: SeatRow, command: str) -> Detail:

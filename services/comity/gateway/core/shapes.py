@@ -5,8 +5,17 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from comity.gateway.core.index import ListedStatus
-from comity_contracts.commands import ProposedOffers, StrategyKind
+from comity_contracts.approval import Draft, OwnTerms
+from comity_contracts.commands import (
+    DeclineReason,
+    DraftNumber,
+    Extension,
+    ProposedOffers,
+    Reopened,
+    StrategyKind,
+)
 from comity_contracts.deal import Deal
+from comity_contracts.history import DraftAnswerKind
 from comity_contracts.limits import MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import Model
 from comity_contracts.names import AgentName, Metadata
@@ -15,7 +24,12 @@ from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Milliseconds, Query
 
-EventType = Literal["opened", "joined", "round", "query", "proposed", "closed"]
+EventType = Literal[
+    "opened", "joined", "round", "query", "proposed", "draft", "answered", "extended", "closed"
+]
+_OwnSatisfaction = Annotated[
+    float | None, Field(description="Overall, 0 to 100. A mandate's holder gets none.", repr=False)
+]
 
 
 class Opening(Model):
@@ -27,8 +41,17 @@ class Opening(Model):
 
 
 class Joining(Model):
-    playbook: Playbook
+    playbook: Playbook | None = Field(None, description="Only a mandate's holder leaves it out.")
     strategy: StrategyKind = "built_in"
+    approval: bool = Field(
+        False,
+        description="Whether the party is bound only by accepting a draft. "
+        "In a deal with `signatures: true`, it always is.",
+    )
+
+
+class Declining(Model):
+    reason: DeclineReason | None = None
 
 
 class Proposal(Model):
@@ -36,10 +59,35 @@ class Proposal(Model):
     offers: ProposedOffers
 
 
+class DraftAnswer(Model):
+    draft: DraftNumber
+
+
+class Acceptance(DraftAnswer):
+    signature: str | None = Field(
+        None, description="A compact JWS over the draft's document, with or without its payload."
+    )
+
+
+class Countering(DraftAnswer):
+    playbook: Playbook
+    reopen: Reopened = None
+
+
+class Extending(Model):
+    seconds: Extension
+    id: str | None = Field(
+        None,
+        max_length=64,
+        description="Any text. It tells apart two extensions of one wait by the same `seconds`.",
+    )
+
+
 class Caller(BaseModel):
     agent: str | None = None
     operator: bool
     opener: bool = Field(description="Whether it may open negotiations.")
+    mandate: Literal[True] | None = Field(None, description="Set if it is tied to a mandate.")
 
 
 class Summary(BaseModel):
@@ -54,7 +102,9 @@ class Summary(BaseModel):
     agents: dict[str, str]
     metadata: dict[str, str]
     party: str | None = Field(None, description="The party that the caller plays.")
-    owes: Literal["join", "proposal"] | None = Field(None, description="What it is waited for.")
+    owes: Literal["join", "proposal", "approval"] | None = Field(
+        None, description="What it is waited for."
+    )
 
 
 class Page(BaseModel):
@@ -70,11 +120,35 @@ class Ending(Result):
     stakes: dict[str, dict[str, float]] = Field(description="By clause, then party.")
 
 
+class ShownTerms(OwnTerms):
+    """A draft's terms, measured by the playbook that the party has now."""
+
+    satisfaction: _OwnSatisfaction = None  # type: ignore[assignment]
+
+
+class ShownDraft(ShownTerms, Draft):
+    """Terms that wait for the approval of the caller's party."""
+
+    previous: ShownTerms | None = Field(None, description="The draft before.")
+
+
+class PastDraft(BaseModel):
+    number: int
+    terms: dict[str, str]
+    satisfaction: _OwnSatisfaction = None
+    repeats: int | None = Field(None, description="The earlier draft that this one sends again.")
+    answer: DraftAnswerKind | None = Field(None, description="The caller's own.")
+
+
 class Detail(Summary):
     deal: Deal
-    playbook: Playbook | None = Field(None, description="The caller's own, once it has joined.")
+    playbook: Playbook | None = Field(None, description="The caller's own that counts now.")
     strategy: StrategyKind | None = Field(None, description="Set if it joined through a gateway.")
     query: Query | None = Field(None, description="What the caller has yet to answer.")
+    approval: bool | None = Field(None, description="Whether it joined subject to approval.")
+    draft: ShownDraft | None = Field(None, description="The open one, if the caller was sent it.")
+    drafts: list[PastDraft] = Field([], description="All that it was sent, the open one included.")
+    may_manage: bool = Field(False, description="Whether the caller may cancel and extend.")
     result: Ending | None = None
     waiting_for: list[str] | None = Field(None, description="For the operator: who owes a move.")
 
@@ -93,4 +167,7 @@ class PartyEvent(BaseModel):
     agents: dict[str, str] | None = None
     query: Query | None = None
     offers: dict[str, tuple[str, str]] | None = None
+    draft: ShownDraft | None = None
+    answer: DraftAnswerKind | None = None
+    answered_draft: int | None = Field(None, description="The number of the draft.")
     result: Ending | None = None

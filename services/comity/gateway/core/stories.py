@@ -1,23 +1,36 @@
-"""What takes the rules to work out from a negotiation's entries: its deal, queries and views."""
+"""What takes the rules to work out from a negotiation's entries: queries, drafts and views."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from cachetools import LRUCache
 from msgspec.json import encode
 
 from comity.gateway.core.allowance import MIB, Allowance
 from comity.gateway.core.index import Index, SeatRow
+from comity.gateway.core.shapes import PastDraft
 from comity.report.readers import view_of
 from comity.report.views import NegotiationView
 from comity.runtime.tasks import aside_if_large
+from comity_contracts.certificate import Certificate
 from comity_contracts.deal import Deal
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
-from comity_engine import PointDeal, RawEntry, Reader, Story, own_stakes, read_deal
+from comity_engine import (
+    Journal,
+    PointDeal,
+    RawEntry,
+    Reader,
+    Story,
+    certificate_of,
+    own_stakes,
+    read_deal,
+)
+
+T = TypeVar("T")
 
 # In bytes of JSON, which take some twenty times as much once they are read.
 _DEALS_KEPT = 4 * MIB
@@ -34,6 +47,13 @@ class _Followed(NamedTuple):
     serial: int
     party: str | None
     size: int
+
+
+class Drafts(NamedTuple):
+    open: dict[str, Any] | None
+    sent: list[PastDraft]
+    counter: Playbook | None
+    """The reader's playbook, if a counter has replaced the one that it joined with."""
 
 
 class Stories:
@@ -56,15 +76,54 @@ class Stories:
         )
 
     async def deal(self, row: SeatRow) -> tuple[Deal, PointDeal]:
-        story = await self._read_aside([self._index.line(row.serial, 0)], None)
+        line, deals = self._index.line(row.serial, 0), self._deal_reader()
+        story = await aside_if_large(len(line), lambda: _read([line], deals))
         return story.deal, story.machine.deal
 
     async def query(self, row: SeatRow, entry: int) -> dict[str, Any]:
-        """What the reader was asked in the round that an entry began.
+        """What the reader was asked in the round that an entry began."""
+
+        def look(story: Story) -> dict[str, Any]:
+            notes = {"agents": story.agents, "metadata": story.metadata}
+            return Reader(row.party).query(story) | notes | {"deadline": story.machine.deadline}
+
+        return await self._at(row, entry, look)
+
+    async def draft(self, row: SeatRow, entry: int) -> dict[str, Any]:
+        """The one that an entry sent to the reader."""
+        return await self._at(row, entry, lambda story: _open_draft(story, row.party))
+
+    async def drafts(self, row: SeatRow) -> Drafts:
+        """For a reader that knows of one."""
+
+        def look(story: Story) -> Drafts:
+            is_open = row.party is not None and row.phase == "approving"
+            counter = story.machine.countered.get(_party(story, row.party))
+            draft = _open_draft(story, row.party) if is_open else None
+            return Drafts(draft, _past_drafts(story, row.party), counter)
+
+        last = row.decided - 1 if row.phase == "closed" else max(row.decided, row.answered)
+        return await self._at(row, last, look)
+
+    async def certificate(self, row: SeatRow, terms: Mapping[str, str]) -> Certificate:
+        return await self._at(
+            row, row.decided - 1, lambda story: certificate_of(story.preamble, story.machine, terms)
+        )
+
+    async def own_stakes(
+        self, row: SeatRow, party: str, playbook: Any
+    ) -> dict[str, dict[str, float]]:
+        _, deal = await self.deal(row)
+        return await aside_if_large(
+            len(encode(playbook)), lambda: own_stakes(deal, party, validate(Playbook, playbook))
+        )
+
+    async def _at(self, row: SeatRow, entry: int, look: Callable[[Story], T]) -> T:
+        """Looks at the story just after an entry, which is not the close: that takes a search.
 
         Readers at different places each come to have a story of their own, which only goes forward.
         """
-        followed = self._followed
+        followed, deals = self._followed, self._deal_reader()
         behind = [
             story
             for story in followed
@@ -72,37 +131,33 @@ class Stories:
             and story.chain.length <= entry + 1
             and followed[story][:2] == (row.serial, row.party)
         ]
-        if story := max(behind, key=lambda story: story.chain.length, default=None):
+        if earlier := max(behind, key=lambda story: story.chain.length, default=None):
             # It is taken out, so that a caller who hangs up leaves none that is half advanced.
-            size = followed.pop(story).size
-            lines = self._index.lines(row.serial, story.chain.length, entry)
+            size = followed.pop(earlier).size
+            lines = self._index.lines(row.serial, earlier.chain.length, entry)
         else:
             size, lines = 0, self._lines(row, entry)
-        story = await self._read_aside(lines, story)
-        followed[story] = _Followed(row.serial, row.party, size + sum(map(len, lines)))
-        notes = {"agents": story.agents, "metadata": story.metadata}
-        return Reader(row.party).query(story) | notes | {"deadline": story.machine.deadline}
+        size += sum(map(len, lines))
 
-    async def own_stakes(
-        self, row: SeatRow, party: str, joined: int
-    ) -> dict[str, dict[str, float]]:
-        _, deal = await self.deal(row)
-        playbook = self._index.seen(row, joined).command.playbook
-        return await aside_if_large(
-            len(encode(playbook)), lambda: own_stakes(deal, party, validate(Playbook, playbook))
-        )
+        def advance_and_look() -> tuple[Story, T]:
+            entries = map(RawEntry.read, lines)
+            story = earlier or Story.opened_by(next(entries), deals)
+            journal = Journal(story.machine, story.chain, trusts_resolver=True)
+            for each in entries:
+                journal.apply(each)
+            return story, look(story)
+
+        story, seen = await aside_if_large(size, advance_and_look)
+        followed[story] = _Followed(row.serial, row.party, size)
+        return seen
 
     async def view(self, row: SeatRow) -> NegotiationView:
         async with self._viewers.held(row.reader, 1):
             lines, reader, deals = self._lines(row), Reader(row.party), self._deal_reader()
-            return await asyncio.to_thread(lambda: view_of(reader.sight(_read(lines, None, deals))))
+            return await asyncio.to_thread(lambda: view_of(reader.sight(_read(lines, deals))))
 
     def _lines(self, row: SeatRow, last: int = 2**62) -> list[bytes]:
         return [self._index.line(row.serial, 0), *self._index.lines(row.serial, 1, last)]
-
-    async def _read_aside(self, lines: list[bytes], story: Story | None) -> Story:
-        deals = self._deal_reader()
-        return await aside_if_large(sum(map(len, lines)), lambda: _read(lines, story, deals))
 
     def _deal_reader(self) -> _DealReader:
         deals = self._deals
@@ -118,9 +173,32 @@ class Stories:
         return read
 
 
-def _read(lines: list[bytes], story: Story | None, deals: _DealReader) -> Story:
+def _read(lines: list[bytes], deals: _DealReader) -> Story:
     entries = map(RawEntry.read, lines)
-    story = story or Story.opened_by(next(entries), deals)
+    story = Story.opened_by(next(entries), deals)
     for entry in entries:
         story.apply(entry)
     return story
+
+
+def _party(story: Story, party: str | None) -> int:
+    """The operator has an index that no party has."""
+    return -1 if party is None else story.machine.deal.parties.index(party, ())
+
+
+def _open_draft(story: Story, party: str | None) -> dict[str, Any]:
+    return Reader(party).draft(story.machine, story.preamble) | {"deadline": story.machine.deadline}
+
+
+def _past_drafts(story: Story, party: str | None) -> list[PastDraft]:
+    own = _party(story, party)
+    return [
+        PastDraft(
+            number=seen.number,
+            terms=story.machine.drafts[seen.number - 1].outcome.terms,
+            satisfaction=seen.satisfaction.get(own),
+            repeats=seen.repeats,
+            answer=seen.answers.get(own),
+        )
+        for seen in Reader(party).sight(story).drafts
+    ]

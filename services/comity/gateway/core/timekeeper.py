@@ -26,6 +26,7 @@ _LOOK_EVERY_S = 0.2
 
 class _Wait(NamedTuple):
     round: int
+    draft: int
     due: int
     """Less the time that this instance was out of service."""
 
@@ -61,10 +62,10 @@ class Timekeeper:
             self._follow(opening, with_token, now - self._absence.until(now) + grace_ms)
         in_service = now - self._absence.total_ms
         for opening in [each for each, wait in self._waits.items() if wait.due < in_service]:
-            round = self._waits.pop(opening).round
+            round, draft, _ = self._waits.pop(opening)
             for row in replica.index.owing(opening):
-                if row.round == round and (ticket := replica.ticket(row)):
-                    self._post(row, ticket, "time_up", round=round)
+                if (row.round, row.draft) == (round, draft) and (ticket := replica.ticket(row)):
+                    self._post(row, ticket, "time_up", round=round, draft=draft)
 
     def _follow(self, opening: str, with_token: set[str], start: int) -> None:
         replica = self._replica
@@ -80,10 +81,12 @@ class Timekeeper:
                 self._producer.post(invited.record(self._topics), log_failure)
             elif seat and not seat.ticket and not earlier:  # it was joined in state of version 1
                 self._post(row, ticket, "keep_time", phase="rounds")
-            if earlier and earlier.round == row.round:
+            if earlier and earlier[:2] == (row.round, row.draft):
                 self._waits[opening] = earlier
             else:
-                self._waits[opening] = _Wait(row.round, start + replica.index.timeout_ms(row))
+                self._waits[opening] = _Wait(
+                    row.round, row.draft, start + (row.deadline or 0) - row.wait_began_at
+                )
 
     def _post(self, row: SeatRow, ticket: Ticket, type: str, **content: Any) -> None:
         record = command_record(self._topics, row.reader, ticket, type, content)

@@ -7,11 +7,22 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from comity.gateway.core.shapes import Joining, Opening, PartyEvent, Proposal
+from comity.gateway.core.shapes import (
+    Acceptance,
+    Countering,
+    Declining,
+    DraftAnswer,
+    Extending,
+    Joining,
+    Opening,
+    PartyEvent,
+    Proposal,
+)
 from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
 from comity_contracts.journal import Entry
 
 _SCHEMAS = "#/components/schemas/"
+_BODIES = Opening, Joining, Proposal, Declining, DraftAnswer, Acceptance, Countering, Extending
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemDocument"}}}
 
 Responses = dict[int | str, dict[str, Any]]
@@ -52,16 +63,17 @@ class _AsBodiesAreRead(_WithoutDefaults):
         return super().str_schema(schema) | {"type": ["string", "number"]}
 
 
-def takes(model: type[BaseModel]) -> dict[str, Any]:
+def takes(model: type[BaseModel], *, optional: bool = False) -> dict[str, Any]:
     schema = {"$ref": f"{_SCHEMAS}{model.__name__}Input"}
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    content = {"application/json": {"schema": schema}}
+    return {"requestBody": {"required": not optional, "content": content}}
 
 
 def complete_openapi(app: FastAPI) -> dict[str, Any]:
     document = app.openapi()
     schemas = document["components"]["schemas"]
     _, inputs = models_json_schema(
-        [(model, "validation") for model in (Opening, Joining, Proposal)],
+        [(model, "validation") for model in _BODIES],
         ref_template=f"{_SCHEMAS}{{model}}Input",
         schema_generator=_AsBodiesAreRead,
     )

@@ -23,6 +23,7 @@ _STATUS = {
     "conflict": 409,
     "late": 409,
     "no_inbox": 409,
+    "not_agreed": 409,
     "gone": 410,
     "too_large": 413,
     "invalid": 422,

@@ -8,11 +8,24 @@ from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from sse_starlette import EventSourceResponse
 
 from comity.gateway.core.index import ListedStatus
-from comity.gateway.core.shapes import Caller, Detail, Joining, Opening, Page, Proposal
+from comity.gateway.core.shapes import (
+    Acceptance,
+    Caller,
+    Countering,
+    Declining,
+    Detail,
+    DraftAnswer,
+    Extending,
+    Joining,
+    Opening,
+    Page,
+    Proposal,
+)
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
 from comity.gateway.http.openapi import EVENTS, PROBLEMS, takes
 from comity.report.views import NegotiationView
+from comity_contracts.certificate import Certificate
 from comity_contracts.names import AgentName
 
 router = APIRouter(prefix="/v1", responses=PROBLEMS, generate_unique_id_function=lambda r: r.name)
@@ -76,7 +89,7 @@ async def open_negotiation(
 
 @router.get(_ONE, **_TERSE)
 async def read_negotiation(session: SignedInCaller, id: Id) -> Detail:
-    """The deal, where it stands, the query that the caller has yet to answer, and the result."""
+    """The deal, where it stands, the caller's open query or draft, and the result."""
     return await session.detail(id)
 
 
@@ -98,16 +111,59 @@ async def propose(session: SignedInCaller, id: Id, request: Request) -> Detail:
     return await session.propose(id, await read_body(request, Proposal))
 
 
-@router.post(f"{_ONE}/decline", **_TERSE)
-async def decline(session: SignedInCaller, id: Id) -> Detail:
+@router.post(f"{_ONE}/decline", openapi_extra=takes(Declining, optional=True), **_TERSE)
+async def decline(session: SignedInCaller, id: Id, request: Request) -> Detail:
     """Turns the invitation down, which ends the negotiation with no deal."""
-    return await session.leave(id, "decline")
+    declining = await read_body(request, Declining, optional=True)
+    return await session.leave(id, "decline", declining.reason)
 
 
 @router.post(f"{_ONE}/withdraw", **_TERSE)
 async def withdraw(session: SignedInCaller, id: Id) -> Detail:
-    """Leaves before the rounds are over, which ends the negotiation with no deal."""
+    """Leaves before the rounds are over, or in place of answering a draft, with no deal."""
     return await session.leave(id, "withdraw")
+
+
+@router.post(f"{_ONE}/accept", openapi_extra=takes(Acceptance), **_TERSE)
+async def accept_draft(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """The draft is the agreement once every party that was sent it has accepted."""
+    return await session.answer_draft(id, "accept", await read_body(request, Acceptance))
+
+
+@router.post(f"{_ONE}/reject", openapi_extra=takes(DraftAnswer), **_TERSE)
+async def reject_draft(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """Ends the negotiation with no deal."""
+    return await session.answer_draft(id, "reject", await read_body(request, DraftAnswer))
+
+
+@router.post(f"{_ONE}/hold", openapi_extra=takes(DraftAnswer), **_TERSE)
+async def hold_draft(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """Asks for the draft before this one to be sent again."""
+    return await session.answer_draft(id, "hold", await read_body(request, DraftAnswer))
+
+
+@router.post(f"{_ONE}/counter", openapi_extra=takes(Countering), **_TERSE)
+async def counter_draft(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """Asks for a new draft, from a changed playbook."""
+    return await session.answer_draft(id, "counter", await read_body(request, Countering))
+
+
+@router.post(f"{_ONE}/cancel", **_TERSE)
+async def cancel(session: SignedInCaller, id: Id) -> Detail:
+    """For the opener and the operator. Ends the negotiation with no deal, unless it is settled."""
+    return await session.cancel(id)
+
+
+@router.post(f"{_ONE}/extend", openapi_extra=takes(Extending), **_TERSE)
+async def extend(session: SignedInCaller, id: Id, request: Request) -> Detail:
+    """For the opener and the operator. Puts off the deadline. The same body again adds nothing."""
+    return await session.extend(id, await read_body(request, Extending))
+
+
+@router.get(f"{_ONE}/certificate")
+async def read_certificate(session: SignedInCaller, id: Id) -> Certificate:
+    """What was agreed, and how each party consented. Its `document` is exactly what was signed."""
+    return await session.certificate(id)
 
 
 @router.get(
