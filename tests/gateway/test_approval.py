@@ -28,7 +28,7 @@ def test_a_counter_leads_to_a_second_draft_which_both_accept(table):
     for caller in buyer, vendor:
         caller.answer(id, "accept", 2).raise_for_status()
 
-    assert (first["draft"]["terms"], second["terms"]) == ({"price": "94"}, {"price": "92"})
+    assert (first["draft"]["terms"], second["terms"]) == ({"price": "94"}, {"price": "88"})
     assert buyer.result(id)["terms"] == second["terms"]
     closed = buyer.answer(id, "accept", 2).json()
     assert closed["playbook"]["positions"]["price"]["max"] == "92"

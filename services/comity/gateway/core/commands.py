@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -30,7 +31,7 @@ from comity_contracts.events import Refusal
 from comity_contracts.history import DraftAnswerKind
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import inside, quoted
-from comity_engine import PointDeal, point_playbook
+from comity_engine import PointDeal, canonical, point_playbook
 
 log = get_logger("comity.gateway")
 
@@ -146,7 +147,7 @@ class Commands:
     async def _answer_as_recorded(self, row: SeatRow, answer: DraftAnswer) -> dict[str, Any]:
         content: dict[str, Any] = {"draft": answer.draft}
         if isinstance(answer, Acceptance):
-            content["signature"] = answer.signature and _detached(answer.signature)
+            content["signature"] = await self._detached(row, answer)
         elif isinstance(answer, Countering):
             data = answer.playbook.as_data()
             _, points = await self._check(row, answer.playbook, len(text := encode(data)))
@@ -155,6 +156,19 @@ class Commands:
             content["playbook"] = decode(text)
             content["reopen"] = answer.reopen and [points.clauses[each].id for each in reopened]
         return content
+
+    async def _detached(self, row: SeatRow, acceptance: Acceptance) -> str | None:
+        """Its signature, with the payload left out. The coordinator checks the rest."""
+        match (acceptance.signature or "").split(".", 3):
+            case [header, payload, value] if payload:
+                if sent := self.replica.index.draft(row, acceptance.draft):
+                    document = (await self.stories.draft(row, sent.number))["document"]
+                    signed = await aside_if_large(row.size, lambda: canonical(document))
+                    if payload != urlsafe_b64encode(signed).decode().rstrip("="):
+                        cause = "has a payload that is not the RFC 8785 form of `draft.document`"
+                        raise BadInput.at(("signature",), cause)
+                return f"{header}..{value}"
+        return acceptance.signature
 
     async def keep_seats(self) -> None:
         """Drops those that have ended, and delegates the built-in ones of version 1."""
@@ -265,12 +279,6 @@ def _is_bargaining(row: SeatRow) -> bool:
 
 def _waits_for_parties(row: SeatRow) -> bool:
     return _is_bargaining(row) or row.phase == "approving"
-
-
-def _detached(signature: str) -> str:
-    """It then holds only if the payload was the document, which the coordinator puts back."""
-    parts = signature.split(".", 3)
-    return f"{parts[0]}..{parts[2]}" if len(parts) == 3 else signature
 
 
 def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:

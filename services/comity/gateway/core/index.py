@@ -82,6 +82,7 @@ _ROWS = f"""
     iif(s.approval = 0, 0, n.draft), n.opener, n.is_cancelled, n.wait_began_at
 """
 _BATCH = 100
+_LARGEST = 2**62
 _CACHE = "PRAGMA cache_size = -32768"
 
 
@@ -182,7 +183,7 @@ class Index:
         query = "SELECT 1 FROM extensions WHERE serial = ? AND id = ?"
         return bool(self.db.execute(query, (serial, id)).fetchone())
 
-    def lines(self, serial: int, first: int = 0, last: int = 2**62) -> list[bytes]:
+    def lines(self, serial: int, first: int = 0, last: int = _LARGEST) -> list[bytes]:
         query = "SELECT line FROM entries WHERE serial = ? AND number BETWEEN ? AND ?"
         rows = self.db.execute(f"{query} ORDER BY number", (serial, first, last))
         return [line for (line,) in rows]
@@ -196,6 +197,12 @@ class Index:
         """What the row's reader may see of an entry."""
         return Reader(row.party).entry(Outline.read(self.line(row.serial, number)))
 
+    def outcome(self, row: SeatRow) -> dict[str, Any]:
+        """What the reader may see of a closed negotiation's, with the journal's last hash."""
+        seen = self.seen(row, row.decided)
+        assert seen.decision is not None
+        return seen.decision.outcome | {"journal_hash": seen.hash}
+
     def offers(self, row: SeatRow, round: int) -> Any:
         """Those of the reader's answer in a round, if it gave one."""
         entry = self._own_entry(row, "type = 'proposed' AND round = ?", round)
@@ -203,9 +210,11 @@ class Index:
 
     def answer(self, row: SeatRow, draft: int) -> Outline | None:
         """The entry with the reader's answer to a draft, if it gave one."""
-        if draft > row.draft:
-            return None
-        return self._own_entry(row, "type = 'answered' AND draft = ?", draft)
+        return self._own_entry(row, "type = 'answered' AND draft = ?", min(draft, _LARGEST))
+
+    def draft(self, row: SeatRow, number: int) -> Outline | None:
+        """The entry that sent it to the reader, if any did."""
+        return self._own_entry(row, "type = 'draft' AND draft = ?", min(number, _LARGEST))
 
     def _own_entry(self, row: SeatRow, condition: str, value: int) -> Outline | None:
         query = f"""SELECT entry FROM events WHERE serial = ? AND reader = ? AND {condition}

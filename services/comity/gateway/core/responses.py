@@ -1,6 +1,8 @@
 """The shapes that callers get, filled from what their `Reader` may see."""
 
-from typing import Any
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from msgspec.json import decode
 
@@ -11,6 +13,8 @@ from comity.gateway.core.shapes import Detail, Ending, PartyEvent, Summary
 from comity.gateway.core.stories import Drafts, Stories
 from comity_contracts.certificate import Certificate
 from comity_contracts.problems import quoted
+
+T = TypeVar("T")
 
 
 def may_manage(row: SeatRow) -> bool:
@@ -42,13 +46,15 @@ class Responses:
             return await self._event(row, event)
 
     async def certificate(self, row: SeatRow) -> Certificate:
-        """Hold `Stories.room_for` around it."""
         if row.status != "agreed":
             state = "is still open" if row.status == "open" else "ended with no deal"
             raise Refused("not_agreed", f"the negotiation {quoted(row.id)} {state}")
-        decision = self._index.seen(row, row.decided).decision
-        assert decision is not None
-        return await self._stories.certificate(row, decision.outcome["terms"])
+        async with self._stories.room_for(row):
+            return await self._stories.certificate(row, self._index.outcome(row)["terms"])
+
+    async def contract(self, row: SeatRow, render: Callable[[Certificate], T]) -> T:
+        async with self._stories.turn_for_slow_work(row):
+            return await asyncio.to_thread(render, await self.certificate(row))
 
     async def _detail(self, row: SeatRow) -> Detail:
         fields = _summary(row) | {"approval": row.approval, "may_manage": may_manage(row)}
@@ -100,10 +106,8 @@ class Responses:
         return PartyEvent.model_validate(fields).model_dump_json(exclude_none=True).encode()
 
     async def _ending(self, row: SeatRow, playbook: Any) -> Ending:
-        seen = self._index.seen(row, row.decided)
-        assert seen.decision is not None
-        outcome = seen.decision.outcome
+        outcome = self._index.outcome(row)
         stakes = {clause["id"]: clause["stakes"] for clause in outcome.get("clauses", ())}
         if outcome["terms"] and row.party is not None:
             stakes = await self._stories.own_stakes(row, row.party, playbook)
-        return Ending.model_validate(outcome | {"journal_hash": seen.hash, "stakes": stakes})
+        return Ending.model_validate(outcome | {"stakes": stakes})

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import Literal
+from typing import Literal, TypeVar
 
 from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
@@ -33,6 +33,7 @@ from comity_contracts.problems import quoted
 
 log = get_logger("comity.gateway")
 
+T = TypeVar("T")
 _Send = Callable[[SeatRow], Awaitable[None]]
 
 
@@ -81,12 +82,10 @@ class CallerSession:
         return await self._gateway.stories.view(await self._find(id))
 
     async def certificate(self, id: str) -> Certificate:
-        row = await self._find(id)
-        if row.status == "open":  # another instance may have shown the close
-            async with self._in_time():
-                row = await self._latest(id)
-        async with self._gateway.stories.room_for(row):
-            return await self._gateway.responses.certificate(row)
+        return await self._gateway.responses.certificate(await self._find_closed(id))
+
+    async def contract(self, id: str, render: Callable[[Certificate], T]) -> T:
+        return await self._gateway.responses.contract(await self._find_closed(id), render)
 
     def stream_slot(self) -> AbstractContextManager[None]:
         return self._gateway.streams.slot(self._grant)
@@ -185,6 +184,13 @@ class CallerSession:
 
     async def _find(self, id: str) -> SeatRow:
         if row := self._replica.index.find(self._reader, require_negotiation_id(id)):
+            return row
+        async with self._in_time():
+            return await self._latest(id)
+
+    async def _find_closed(self, id: str) -> SeatRow:
+        """Another instance may have shown the close already."""
+        if (row := await self._find(id)).phase == "closed":
             return row
         async with self._in_time():
             return await self._latest(id)

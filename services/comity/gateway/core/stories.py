@@ -36,7 +36,7 @@ T = TypeVar("T")
 _DEALS_KEPT = 4 * MIB
 _STORIES_KEPT = 4 * MIB
 _LEAST_SIZE = 16 * 2**10
-_VIEWS_AT_ONCE = 2
+_SLOW_AT_ONCE = 2
 
 _DealReader = Callable[[bytes], tuple[Deal, PointDeal]]
 
@@ -58,13 +58,17 @@ class Drafts(NamedTuple):
 
 class Stories:
     def __init__(self, index: Index) -> None:
-        self._index, self._viewers = index, Allowance(_VIEWS_AT_ONCE, share=1)
+        self._index, self._slow_work = index, Allowance(_SLOW_AT_ONCE, share=1)
         self._deals_lock, self._work = Lock(), Allowance(total=6 * MIB, share=4 * MIB)
         self.forget()
 
     def room_for(self, row: SeatRow) -> AbstractAsyncContextManager[None]:
         """Hold it while using a negotiation's deal or queries."""
         return self._work.held(row.reader, row.size)
+
+    def turn_for_slow_work(self, row: SeatRow) -> AbstractAsyncContextManager[None]:
+        """Hold it while a thread makes a view or a contract."""
+        return self._slow_work.held(row.reader, 1)
 
     def forget(self) -> None:
         """Work that is under way keeps the caches that it began with, and so adds nothing."""
@@ -98,7 +102,7 @@ class Stories:
 
         def look(story: Story) -> Drafts:
             is_open = row.party is not None and row.phase == "approving"
-            counter = story.machine.countered.get(_party(story, row.party))
+            counter = story.machine.drafts[-1].countered.get(_party(story, row.party))
             draft = _open_draft(story, row.party) if is_open else None
             return Drafts(draft, _past_drafts(story, row.party), counter)
 
@@ -143,8 +147,7 @@ class Stories:
             entries = map(RawEntry.read, lines)
             story = earlier or Story.opened_by(next(entries), deals)
             journal = Journal(story.machine, story.chain, trusts_resolver=True)
-            for each in entries:
-                journal.apply(each)
+            story.steps += map(journal.apply, entries)
             return story, look(story)
 
         story, seen = await aside_if_large(size, advance_and_look)
@@ -152,7 +155,7 @@ class Stories:
         return seen
 
     async def view(self, row: SeatRow) -> NegotiationView:
-        async with self._viewers.held(row.reader, 1):
+        async with self.turn_for_slow_work(row):
             lines, reader, deals = self._lines(row), Reader(row.party), self._deal_reader()
             return await asyncio.to_thread(lambda: view_of(reader.sight(_read(lines, deals))))
 

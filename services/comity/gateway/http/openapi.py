@@ -69,6 +69,10 @@ def takes(model: type[BaseModel], *, optional: bool = False) -> dict[str, Any]:
     return {"requestBody": {"required": not optional, "content": content}}
 
 
+def gives_file(media_type: str) -> Responses:
+    return {200: {"description": "A file to save.", "content": {media_type: {}}}}
+
+
 def complete_openapi(app: FastAPI) -> dict[str, Any]:
     document = app.openapi()
     schemas = document["components"]["schemas"]

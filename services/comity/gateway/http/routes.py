@@ -23,7 +23,8 @@ from comity.gateway.core.shapes import (
 )
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
-from comity.gateway.http.openapi import EVENTS, PROBLEMS, takes
+from comity.gateway.http.openapi import EVENTS, PROBLEMS, gives_file, takes
+from comity.report.contract import contract_docx, contract_page
 from comity.report.views import NegotiationView
 from comity_contracts.certificate import Certificate
 from comity_contracts.names import AgentName
@@ -31,6 +32,8 @@ from comity_contracts.names import AgentName
 router = APIRouter(prefix="/v1", responses=PROBLEMS, generate_unique_id_function=lambda r: r.name)
 
 _ONE = "/negotiations/{id}"
+_HTML = "text/html"
+_DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _TERSE: dict[str, Any] = {"response_model_exclude_none": True}
 
 
@@ -166,6 +169,18 @@ async def read_certificate(session: SignedInCaller, id: Id) -> Certificate:
     return await session.certificate(id)
 
 
+@router.get(f"{_ONE}/contract.html", responses=gives_file(_HTML), response_class=Response)
+async def read_contract_page(session: SignedInCaller, id: Id) -> Response:
+    """The neutral contract, as a page to print. It loads nothing and runs nothing."""
+    return _attachment(await session.contract(id, contract_page), _HTML, "contract.html")
+
+
+@router.get(f"{_ONE}/contract.docx", responses=gives_file(_DOCX), response_class=Response)
+async def read_contract_docx(session: SignedInCaller, id: Id) -> Response:
+    """The neutral contract, for Word."""
+    return _attachment(await session.contract(id, contract_docx), _DOCX, "contract.docx")
+
+
 @router.get(
     f"{_ONE}/events", responses=EVENTS | {204: {"description": "No event is left."}}, **_STREAM
 )
@@ -191,6 +206,12 @@ async def follow_all(
     The id `0` is the very start. The first event, `ready`, holds nothing but an id.
     """
     return _sent(await session.events(last_event_id))
+
+
+def _attachment(content: str | bytes, media_type: str, name: str) -> Response:
+    """A browser that showed it all the same would be held to the guard's policy."""
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=headers, media_type=media_type)
 
 
 def _sent(events: AsyncIterator[bytes]) -> Response:
