@@ -6,6 +6,7 @@ Other packages take the names below from here, and import none of the engine's o
 from comity_engine.consent.documents import Preamble as Preamble
 from comity_engine.consent.documents import certificate_of as certificate_of
 from comity_engine.consent.documents import check_signature as check_signature
+from comity_engine.consent.documents import checked_document as checked_document
 from comity_engine.consent.signatures import Jwk as Jwk
 from comity_engine.consent.signatures import canonical as canonical
 from comity_engine.consent.signatures import public_part as public_part

@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from comity_contracts.certificate import Certificate, Consent
+from comity_contracts.certificate import Certificate, Consent, Document
 from comity_contracts.commands import AcceptDraft
-from comity_contracts.problems import BadInput
+from comity_contracts.deal import Deal
+from comity_contracts.model import validate
+from comity_contracts.problems import BadInput, inside
 from comity_engine.consent.signatures import canonical, signer
 from comity_engine.negotiation.phases import StateMachine
+from comity_engine.points.deal import PointDeal, point_deal
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -34,6 +37,23 @@ class Preamble:
             "draft": draft,
             "terms": dict(terms),
         }
+
+
+class CheckedDocument(NamedTuple):
+    document: Document
+    deal: Deal
+    points: PointDeal
+    terms: list[int]
+
+
+def checked_document(data: Mapping[str, Any]) -> CheckedDocument:
+    """Raises `BadInput` unless it has a sound deal, terms on its grids, and no unknown field."""
+    with inside("document"):
+        document = validate(Document, data)
+        with inside("deal"):
+            deal = validate(Deal, document.deal)
+            points = point_deal(deal)
+        return CheckedDocument(document, deal, points, points.points(document.terms))
 
 
 def check_signature(preamble: Preamble, machine: StateMachine, accept: AcceptDraft) -> None:

@@ -11,14 +11,11 @@ from comity.errors import BadInput
 from comity.runtime.callbacks import MAX_THREADS, Threads, call
 from comity.runtime.logs import get_logger
 from comity_contracts.approval import Approve, Draft
-from comity_contracts.certificate import Document
 from comity_contracts.commands import DraftAnswer
-from comity_contracts.deal import Deal
 from comity_contracts.events import DraftEvent
 from comity_contracts.limits import MAX_REFUSED_ANSWERS
-from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
-from comity_engine import Jwk, OwnCheck, point_deal, point_playbook
+from comity_engine import Jwk, OwnCheck, checked_document, point_playbook
 
 log = get_logger("comity.agent")
 
@@ -75,8 +72,7 @@ class Approving:
 
     def _passed_check(self, draft: Draft) -> OwnCheck:
         """That of a playbook which the draft keeps to. Raises `BadInput` if there is none."""
-        document = validate(Document, draft.document)
-        deal = validate(Deal, document.deal)
+        document, deal, points, _ = checked_document(draft.document)
         shown = draft.negotiation, draft.metadata, draft.number, draft.terms, self.agent
         signed = document.negotiation, document.metadata, document.draft, document.terms
         if shown != (*signed, document.agents.get(draft.party)) or deal.as_data() != document.deal:
@@ -86,7 +82,7 @@ class Approving:
         known.opening = known.opening or document.opening
         if known.opening != document.opening:
             raise BadInput.at(("document",), "has another opening than the draft before")
-        points, breach = point_deal(deal), None
+        breach = None
         for playbook in reversed(known.playbooks):
             check = OwnCheck(points, point_playbook(points, playbook), draft.party)
             if (breach := check.breach(draft.terms)) is None:

@@ -55,5 +55,6 @@ def _is_from_outside(error: Exception) -> bool:
 def main() -> None:
     """Negotiate multi-clause deals between agents, in one process or over Apache Kafka.
 
-    Exit status: 0 done, 1 failure, 2 bad input, 3 no deal, 4 a log that does not verify.
+    Exit status: 0 done, 1 failure, 2 bad input, 3 no deal, 4 a log or
+    certificate that does not verify.
     """

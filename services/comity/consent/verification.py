@@ -8,9 +8,8 @@ from comity.consent.keys import KeySource, read_public_key
 from comity.errors import BadInput
 from comity_contracts.certificate import Certificate, Consent, Document
 from comity_contracts.deal import Deal
-from comity_contracts.model import validate
 from comity_contracts.problems import Problem, Problems, inside, nearest_name, quoted
-from comity_engine import Jwk, canonical, point_deal, signer, thumbprint
+from comity_engine import Jwk, canonical, checked_document, signer, thumbprint
 
 _YEAR_10000_MS = 253_402_300_800_000
 
@@ -57,14 +56,9 @@ def verify(
 
 def _verified(certificate: Certificate, keys: Mapping[str, Jwk]) -> Verification:
     """Raises `BadInput` unless it has a deal, terms on that deal's grids, and its parties."""
-    with inside("document"):
-        document = validate(Document, certificate.document)
-        with inside("deal"):
-            deal = validate(Deal, document.deal)
-            points = point_deal(deal)
-        points.points(document.terms)
-        with inside("agents"):
-            _require_parties(document.agents or dict.fromkeys(deal.parties), deal)
+    document, deal, _, _ = checked_document(certificate.document)
+    with inside("document", "agents"):
+        _require_parties(document.agents or dict.fromkeys(deal.parties), deal)
     with inside("consent"):
         _require_parties(certificate.consent, deal)
         for party, consent in certificate.consent.items():

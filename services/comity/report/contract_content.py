@@ -9,9 +9,8 @@ from typing import NamedTuple
 from comity.report.wording import Wording, agreed_texts
 from comity_contracts.certificate import Certificate, Consent, Document
 from comity_contracts.deal import Deal
-from comity_contracts.model import validate
 from comity_contracts.problems import BadInput, inside, quoted, visible
-from comity_engine import canonical, point_deal, signer, thumbprint
+from comity_engine import canonical, checked_document, signer, thumbprint
 
 REHEARSAL = (
     "This is a rehearsal. One program played every side, and no party has consented to these terms."
@@ -74,12 +73,7 @@ class Contract:
 
 def contract_of(certificate: Certificate) -> Contract:
     """Raises `BadInput`, also for a signature that does not hold under its own key."""
-    with inside("document"):
-        document = validate(Document, certificate.document)
-        with inside("deal"):
-            deal = validate(Deal, document.deal)
-            points = point_deal(deal)
-        terms = points.points(document.terms)
+    document, deal, points, terms = checked_document(certificate.document)
     payload, is_real = canonical(certificate.document), bool(document.agents)
     wordings = list(Wording.by_id(deal, points).values())
     consent = _consent(certificate, deal, payload)
