@@ -16,7 +16,8 @@ from comity_engine.points.conditions import (
 from comity_engine.points.requirement import PointRequirement
 from comity_engine.rules.satisfaction import length, satisfaction
 from comity_engine.rules.stake import Contest
-from comity_engine.search.solver import Allowed, Solver, Values, constant, minus, term
+from comity_engine.search.cp_sat import Values
+from comity_engine.search.solver import Allowed, Solver, constant, minus, term
 
 
 class Encoding:

@@ -5,7 +5,7 @@ that admits a little more. Every answer is checked in exact arithmetic, and an i
 breaks is then spelled out in full, a few digits at a time. So the answers are exact, both ways.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import count
 from math import gcd
@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 from comity_engine.points.conditions import Sum
 from comity_engine.points.sets import round_up
+from comity_engine.search import cp_sat
+from comity_engine.search.cp_sat import Values
 from comity_engine.search.work import AGAIN, Effort, Exhausted, NeedsTime
 
 SOLVER_WORK = 8.0
@@ -21,25 +23,9 @@ SOLVER_WORK = 8.0
 _LARGEST = 2**60
 _ROUNDED = 2**46
 _LONG, _DIGIT = 2**16, 2**8
-_PARAMETERS = """
-    num_workers: 1  # which makes it deterministic
-    cp_model_presolve: false  # with large coefficients, it proves optima that are none
-    absolute_gap_limit: 0
-    catch_sigint_signal: false
-    linearization_level: 2
-    symmetry_level: 0  # these three cost more than they save
-    cp_model_probing_level: 0
-    use_sat_inprocessing: false
-"""
 _WAYS = "cut_level: 0", "cut_level: 1", "search_branching: PSEUDO_COST_SEARCH"
 """One often settles at once what another never would, so they take ever longer turns."""
 _FIRST_TURN, _LONGER = 0.25, 1.3
-# The solver counts neither the reading of a model, nor all that it does with long numbers.
-_WORK_PER_CHARACTER = 1e-7
-_WORK_PER_CONFLICT = 5e-5
-
-Values = Sequence[int]
-"""By variable. A `Sum` here has variables as its terms, and a divisor of 1."""
 
 
 def term(variable: int, times: int = 1, plus: int = 0) -> Sum:
@@ -110,19 +96,18 @@ class Solver:
     def one_of(self, how_many: int) -> list[int]:
         """So many new variables, of which one is 1 and the rest are 0."""
         variables = [self.variable(0, 1) for _ in range(how_many)]
-        self._add(f"exactly_one {{ literals: {variables} }}")
+        self._add(cp_sat.exactly_one(variables))
         return variables
 
     def require_any(self, variables: Iterable[int], when: int | None) -> None:
-        self._add(f"bool_or {{ literals: {list(variables)} }}", when)
+        self._add(cp_sat.any_of(variables), when)
 
     def product(self, left: Sum, right: Sum) -> int:
         self._first_way = _WAYS.index("cut_level: 1")  # only cuts bound a product well
         factors = [self._equal_to(left), self._equal_to(right)]
         corners = [a * b for a in self._bounds[factors[0]] for b in self._bounds[factors[1]]]
         product = self.variable(min(corners), max(corners))
-        parts = [f"{{ vars: {variable} coeffs: 1 }}" for variable in (product, *factors)]
-        self._add("int_prod {{ target {} exprs {} exprs {} }}".format(*parts))
+        self._add(cp_sat.product(product, *factors))
         return product
 
     def require(self, not_negative: Sum, when: int | None = None) -> None:
@@ -217,31 +202,17 @@ class Solver:
         self, objective: Sum, to_beat: Values | None, way: str, work: float
     ) -> tuple[Values | None, bool]:
         """Any values that it found, and whether it is sure that none are better."""
-        # Only the deals that need the solver wait for it to load.
-        from ortools.sat.python import cp_model_helper as sat
-
-        parts = [f"variables {{ domain: {[low, high]} }}" for low, high in self._bounds]
-        parts += self._constraints
-        if objective.terms:
-            parts.append(f"objective {{ {_terms(objective.times(-1))} }}")
+        constraints, allowed = self._constraints.copy(), self._allowed
         if to_beat is not None:
             better = minus(objective, constant(objective.numerator(to_beat) + 1))
-            parts.append(f"constraints {{ {_linear(better)} }}")
-        text, allowed = "\n".join(parts), self._allowed
-        allowed.work -= len(text) * _WORK_PER_CHARACTER
+            constraints.append(cp_sat.constraint(cp_sat.linear(better)))
+        text = cp_sat.model_text(self._bounds, constraints, objective.times(-1))
+        allowed.work -= cp_sat.work_to_read(text)
         if allowed.work <= 0 or self._is_too_large:
             raise Exhausted
-        model, parameters, wrapper = sat.CpModelProto(), sat.SatParameters(), sat.SolveWrapper()
-        model.parse_text_format(text)
-        bound = f"max_deterministic_time: {min(work, allowed.work)}"
-        parameters.parse_text_format(f"{_PARAMETERS} {way} {bound}")
-        wrapper.set_parameters(parameters)
-        response = wrapper.solve(model)  # type: ignore[no-untyped-call]
-        allowed.work -= response.deterministic_time + response.num_conflicts * _WORK_PER_CONFLICT
-        if (status := response.status.name) == "MODEL_INVALID":
-            raise Exhausted
-        values = list(response.solution) if status in ("OPTIMAL", "FEASIBLE") else None
-        return values, status in ("OPTIMAL", "INFEASIBLE")
+        run = cp_sat.run(text, way, min(work, allowed.work))
+        allowed.work -= run.work
+        return run.values, run.is_settled
 
     def _equal_to(self, sum: Sum) -> int:
         variable = self.variable(*self.bounds(sum))
@@ -250,11 +221,10 @@ class Solver:
 
     def _add_linear(self, sum: Sum, when: int | None, *, exactly: bool = False) -> None:
         self._is_too_large |= self._size(sum) > 4 * _LARGEST
-        self._add(_linear(sum, exactly=exactly), when)
+        self._add(cp_sat.linear(sum, exactly=exactly), when)
 
     def _add(self, constraint: str, when: int | None = None) -> None:
-        condition = "" if when is None else f"enforcement_literal: {when} "
-        self._constraints.append(f"constraints {{ {condition}{constraint} }}")
+        self._constraints.append(cp_sat.constraint(constraint, when))
 
     def _size(self, sum: Sum) -> int:
         """No part of the sum is farther from 0."""
@@ -264,16 +234,6 @@ class Solver:
             low, high = self._bounds[variable]
             size += abs(times) * max(1, -low, high)
         return size
-
-
-def _linear(sum: Sum, *, exactly: bool = False) -> str:
-    """That the sum is at least 0, or exactly that."""
-    domain = [-sum.constant, -sum.constant if exactly else 2**63 - 1]
-    return f"linear {{ {_terms(sum)} domain: {domain} }}"
-
-
-def _terms(sum: Sum) -> str:
-    return f"vars: {[each[0] for each in sum.terms]} coeffs: {[each[1] for each in sum.terms]}"
 
 
 def _divided(sum: Sum, divisor: int) -> tuple[Sum, Sum]:
