@@ -19,11 +19,13 @@ import yaml
 import comity
 from benchmarks.deployments import broker, namespace
 from comity.audit.log_writer import LogWriter
+from comity.consent.keys import new_key
 from comity.embedded import play
 from comity.files.overrides import with_settings
 from comity.importers.dealroom import read_dealroom
 from comity.importers.genius import read_genius
 from comity.report import Report
+from comity.report.contract import contract_docx, contract_page
 from comity.report.terminal import explanation
 from comity_engine import Reader
 from comity_engine.rules.concession import asks_on
@@ -87,12 +89,28 @@ def python_features(data, folder):
         for name in ("stake", "pareto", "maxmin")
     }
     strategies = dict.fromkeys(data["parties"], comity.concede)
+    signed = comity.load(with_settings(scenario, ["signatures=true"]))
+    certificate, first = play(signed).certificate(), data["parties"][0]
+    (folder / "certificate.json").write_text(certificate.model_dump_json())
+    counter = comity.Counter(data["playbooks"][first] | {"walk_away": 1})
+
+    def approvals(approve):
+        return partial(
+            comity.negotiate, scenario, approvals=dict.fromkeys(data["parties"], approve)
+        )
+
     return {
         "load a mapping": partial(comity.load, data),
         "load JSON": partial(comity.load, folder / "deal.json"),
         "load YAML": partial(comity.load, folder / "deal.yaml"),
         **policies,
         "negotiate with strategies": partial(comity.negotiate, scenario, strategies),
+        "negotiate, all accept": approvals(lambda _: True),
+        "negotiate, one counter": approvals(lambda d: (d.number, d.party) != (1, first) or counter),
+        "negotiate, all sign": partial(comity.negotiate, signed),
+        "verify": partial(comity.verify, folder / "certificate.json"),
+        "contract, page": partial(contract_page, certificate),
+        "contract, DOCX": partial(contract_docx, certificate),
         "explain": lambda: list(explanation(Reader().sight(story))),
         "write a log": write_log,
         "replay": partial(comity.replay, folder / "log.jsonl"),
@@ -167,6 +185,7 @@ def through_the_command(seed, folder):
             "run --compare": ["run", deal, "--compare"],
             "run --report": ["run", deal, "--report", page],
             "replay": ["replay", log],
+            "contract": ["contract", folder / "certificate.json", "--out", folder / "deal.docx"],
             "import genius": ["import", "genius", folder / "genius"],
             "import dealroom": ["import", "dealroom", folder / "clauses.json"],
         }.items():
@@ -185,15 +204,18 @@ def through_the_command(seed, folder):
         row(" ".join(arguments), [wall_ms(*arguments)])
 
 
-async def _at_once_ms(deployment, scenarios, strategy, prefix=""):
+async def _accept(draft):
+    return True
+
+
+async def _at_once_ms(deployment, scenarios, prefix="", **options):
     """Every negotiation is open before either agent starts."""
 
     def agent(party):
         async def playbook_for(invitation):
             return scenarios[int(invitation.negotiation.removeprefix(prefix))].playbooks[party]
 
-        options = {"playbook": playbook_for, "strategy": strategy}
-        return comity.Agent(name=party, **options, **deployment.connection)
+        return comity.Agent(name=party, playbook=playbook_for, **options, **deployment.connection)
 
     async with comity.Client(**deployment.connection) as client:
         opening = (
@@ -230,12 +252,14 @@ def through_kafka(seed, folder):
                 timed = partial(wall_ms, environment=deployment.environment(), repeats=1)
                 at_once = partial(_at_once_ms, deployment, scenarios)
                 for name, figure in {
-                    "two agents, all open at once": asyncio.run(at_once(comity.concede)),
+                    "two agents, all open at once": asyncio.run(at_once(strategy=comity.concede)),
                     "export": timed("export"),
                     "export ID": timed("export", "7"),
                     "watch --no-follow": timed("watch", "--json", "--no-follow"),
                     # Last, so that the commands above read only `count` negotiations.
-                    "two agents, delegated rounds": asyncio.run(at_once(None, "delegated-")),
+                    "two agents, delegated rounds": asyncio.run(at_once("delegated-")),
+                    "two agents, both accept": asyncio.run(at_once("accepted-", approve=_accept)),
+                    "two agents, both sign": asyncio.run(at_once("signed-", key=new_key())),
                 }.items():
                     figures.setdefault(name, []).append(figure)
     heading("Wall ms, by negotiations", COUNTS)

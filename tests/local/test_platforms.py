@@ -71,7 +71,8 @@ def test_the_commands_that_need_no_broker_make_no_call_that_windows_lacks(tmp_pa
         "--help",
         "init",
         f"check|{scenario}",
-        f"run|{scenario}|--log|log.jsonl|--report|report.html",
+        f"run|{scenario}|--log|log.jsonl|--report|report.html|--contract|contract.docx",
+        "keygen|buyer",
         "replay|log.jsonl",
         "topics|--acls",
     ]
