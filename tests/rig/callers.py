@@ -35,9 +35,9 @@ def on_bus(deployment, work):
         return thread.submit(asyncio.run, work(bus)).result()
 
 
-def issue(deployment, name, *, opener=False):
+def issue(deployment, name, **rights):
     """A token for an agent, or for the operator if the name is None."""
-    return on_bus(deployment, lambda bus: tokens.issue(bus, name, opener=opener))[0]
+    return on_bus(deployment, lambda bus: tokens.issue(bus, name, **rights))[0]
 
 
 def revoke(deployment, token):

@@ -34,10 +34,6 @@ class Copies:
         name = _KEY_PREFIX + secrets.token_hex(8).encode()
         return Outgoing(self.topic, 0, name, secrets.token_bytes(32))
 
-    def filler(self) -> Outgoing:
-        """A deletion of nothing."""
-        return Outgoing(self.topic, 0, b"filler", None)
-
     def take(self, records: Sequence[Incoming]) -> set[str]:
         """Gives the openings that got a copy."""
         openings = set()

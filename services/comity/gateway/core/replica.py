@@ -15,6 +15,7 @@ from comity.bus.reading import partitions_of, polls, seek_all
 from comity.bus.records import Incoming, partition_of
 from comity.errors import BusError
 from comity.gateway.core.allowance import MIB
+from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
 from comity.gateway.core.index import Index, SeatRow, place_of
@@ -41,7 +42,8 @@ _FETCH_BYTES = 8 * MIB
 class Replica:
     def __init__(self, bus: Bus, partitions: int) -> None:
         self.partitions = partitions
-        self.index, self.tokens, self.seats = Index(), Tokens(), JoinedSeats()
+        self.clock = BrokerClock()
+        self.index, self.tokens, self.seats = Index(), Tokens(self.clock), JoinedSeats()
         self.inboxes = Inboxes(bus, self._changed)
         self.notifier = Notifier()
         """Its keys are openings, and `("reader", name)`."""

@@ -8,6 +8,7 @@ from msgspec.json import decode
 
 from comity.errors import Refused
 from comity.gateway.core.index import OPERATOR, EventRow, SeatRow
+from comity.gateway.core.redaction import redacted
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.shapes import Detail, Ending, PartyEvent, Summary
 from comity.gateway.core.stories import Drafts, Stories
@@ -38,12 +39,15 @@ class Responses:
         async with self._stories.room_for(row):
             return await self._detail(row)
 
-    async def event(self, row: SeatRow, event: EventRow) -> bytes:
+    async def event(self, row: SeatRow, event: EventRow, *, redact: bool) -> bytes:
         """Its data, on one line. The operator's is the journal's entry."""
         if event.type == "entry":
             return self._index.line(event.serial, event.entry)
         async with self._stories.room_for(row):
-            return await self._event(row, event)
+            shown = await self._event(row, event)
+            return (
+                (redacted(shown) if redact else shown).model_dump_json(exclude_none=True).encode()
+            )
 
     async def certificate(self, row: SeatRow) -> Certificate:
         if row.status != "agreed":
@@ -84,7 +88,7 @@ class Responses:
             return drafts.counter.as_data()
         return row.joined and self._index.seen(row, row.joined).command.playbook
 
-    async def _event(self, row: SeatRow, event: EventRow) -> bytes:
+    async def _event(self, row: SeatRow, event: EventRow) -> PartyEvent:
         fields = {name: getattr(event, name) for name in ("type", "at", "round", "deadline")}
         fields.update(negotiation=row.id, party=row.party, metadata=decode(row.metadata))
         match event.type:
@@ -103,7 +107,7 @@ class Responses:
             case "closed":
                 playbook = self._playbook(row, await self._drafts(row))
                 fields["result"] = await self._ending(row, playbook)
-        return PartyEvent.model_validate(fields).model_dump_json(exclude_none=True).encode()
+        return PartyEvent.model_validate(fields)
 
     async def _ending(self, row: SeatRow, playbook: Any) -> Ending:
         outcome = self._index.outcome(row)

@@ -10,7 +10,7 @@ from aiokafka import AIOKafkaProducer
 from comity.bus.connection import PASSING_FAULTS, reconnecting
 from comity.bus.records import Outgoing
 from comity.bus.sending import send_all
-from comity.bus.topics import DAY_MS, RETENTION_MS
+from comity.bus.topics import DAY_MS
 from comity.client.client import Client
 from comity.errors import BusError
 from comity.gateway.core.allowance import MIB
@@ -18,6 +18,7 @@ from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
+from comity_contracts.limits import MAX_WAIT_SECONDS
 
 log = get_logger("comity.gateway")
 
@@ -27,7 +28,8 @@ RESULT_KEPT_S = 3600
 _LOOK_EVERY_S = 0.5
 _LAST_COPIES_S = 2
 _WRITE_EVERY_S = 3600
-_LONGEST_SILENCE_S = (RETENTION_MS + DAY_MS) / 1000
+_LONGEST_SILENCE_S = MAX_WAIT_SECONDS + 7 * DAY_MS / 1000
+"""The longest wait, and a week for outages that put it off."""
 
 
 class Retention:
@@ -40,6 +42,7 @@ class Retention:
     async def run(self) -> None:
         if not await self._replica.shared_keys():
             await reconnecting(lambda: self._send([self._replica.copies.new_key()]))
+        await reconnecting(self._set_clock)
         await self._replica.notifier.until(self, lambda: self._replica.is_ready)
         try:
             chores = self._keep_erasing, self._keep_copying, self._keep_writing
@@ -83,8 +86,11 @@ class Retention:
     async def _keep_writing(self) -> None:
         """Kafka closes a segment only as it is written to, and compacts no open one."""
         while True:
-            await self._send([self._replica.copies.filler()])
             await asyncio.sleep(_WRITE_EVERY_S)
+            await self._set_clock()
+
+    async def _set_clock(self) -> None:
+        await self._replica.clock.set(self._producer, self._replica.copies.topic)
 
     async def _copy(self, openings: Iterable[str], starts: dict[int, int]) -> None:
         batch: list[Outgoing] = []

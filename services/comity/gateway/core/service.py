@@ -8,6 +8,7 @@ from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
+from comity.gateway.core.mandates import Mandates
 from comity.gateway.core.opener_commands import OpenerCommands
 from comity.gateway.core.openings import Openings
 from comity.gateway.core.replica import Replica
@@ -39,6 +40,7 @@ class Gateway:
         self.streams = Streams(settings, replica, self.responses)
         self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
         self.opener_commands = OpenerCommands(replica, opener, 2 * settings.gateway_write_timeout)
+        self.mandates = Mandates(bus, replica, stories)
         self.openings = Openings(replica, stories)
 
 

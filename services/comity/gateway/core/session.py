@@ -8,9 +8,10 @@ from typing import Literal, TypeVar
 from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
-from comity.errors import BusError, Refused
+from comity.errors import BadInput, BusError, Refused
 from comity.gateway.core.index import OPERATOR, ListedStatus, SeatRow
 from comity.gateway.core.listings import Listings
+from comity.gateway.core.redaction import redacted
 from comity.gateway.core.responses import may_manage, summary
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.shapes import (
@@ -40,6 +41,7 @@ _Send = Callable[[SeatRow], Awaitable[None]]
 class CallerSession:
     def __init__(self, gateway: Gateway, grant: Grant, traceparent: str | None = None) -> None:
         self.caller = Caller(agent=grant.agent, operator=grant.agent is None, opener=grant.opener)
+        self.caller.mandate = True if grant.mandate else None
         self._gateway, self._grant, self._replica = gateway, grant, gateway.replica
         self._reader = OPERATOR if grant.agent is None else grant.agent
         self._trace = valid_traceparent(traceparent)
@@ -76,9 +78,10 @@ class CallerSession:
         return Listings(self._replica.index, self.caller)
 
     async def detail(self, id: str) -> Detail:
-        return await self._gateway.responses.detail(await self._find(id))
+        return await self._detail(await self._find(id))
 
     async def view(self, id: str) -> NegotiationView:
+        self._require_no_mandate("see a view, which shows the playbook")
         return await self._gateway.stories.view(await self._find(id))
 
     async def certificate(self, id: str) -> Certificate:
@@ -100,6 +103,7 @@ class CallerSession:
         return self._gateway.streams.of_all(self._grant, self._reader, last_id)
 
     def require_opener(self) -> None:
+        self._require_no_mandate("open negotiations")
         if not self.caller.opener:
             cause = "this token may not open negotiations; `comity token NAME --opener` issues one"
             raise Refused("forbidden", f"{cause} that may")
@@ -136,10 +140,23 @@ class CallerSession:
         return await self._written(row, "open"), accepted.receipt.state == "new"
 
     async def join(self, id: str, joining: Joining) -> Detail:
-        commands = self._gateway.commands
-        return await self._play(id, "join", lambda row: commands.join(row, joining, self._trace))
+        if joining.playbook or joining.strategy == "manual":
+            self._require_no_mandate("join with a playbook or a strategy of its own")
+        return await self._play(id, "join", lambda row: self._join(row, joining))
+
+    async def _join(self, row: SeatRow, joining: Joining) -> None:
+        if not self.caller.mandate:
+            await self._gateway.commands.join(row, joining, self._trace)
+            return
+        playbook = await self._gateway.mandates.admit(self._grant, row)
+        joining = joining.model_copy(update={"playbook": playbook})
+        try:
+            await self._gateway.commands.join(row, joining, self._trace)
+        except BadInput:  # its text would quote the playbook
+            raise Refused("conflict", "the mandate's playbook does not fit this deal") from None
 
     async def propose(self, id: str, proposal: Proposal) -> Detail:
+        self._require_no_mandate("answer a round")
         send = self._gateway.commands.propose
         return await self._play(id, "propose", lambda row: send(row, proposal, self._trace))
 
@@ -151,6 +168,8 @@ class CallerSession:
         return await self._play(id, type, lambda row: send(row, type, reason, self._trace))
 
     async def answer_draft(self, id: str, type: DraftAnswerKind, body: DraftAnswer) -> Detail:
+        if type == "counter":
+            self._require_no_mandate("counter")
         send, credential = self._gateway.commands.answer_draft, f"token:{self._grant.id}"
         return await self._play(
             id, type, lambda row: send(row, type, body, credential, self._trace)
@@ -167,10 +186,14 @@ class CallerSession:
         if self.caller.operator:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
         async with self._in_time():
-            await send(row := await self._latest(id))
+            row = await self._latest(id)
+            if self.caller.mandate:
+                await self._gateway.mandates.require_own(self._grant, row)
+            await send(row)
         return await self._written(row, type)
 
     async def _manage(self, id: str, type: str, send: _Send) -> Detail:
+        self._require_no_mandate(type)
         async with self._in_time():
             if not may_manage(row := await self._latest(id)):
                 raise Refused("forbidden", f"only its opener and the operator may {type} it")
@@ -180,7 +203,15 @@ class CallerSession:
     async def _written(self, row: SeatRow, command: str) -> Detail:
         log.info("accepted", command=command, negotiation=row.id, token=self._grant.id)
         latest = self._replica.index.row(row.reader, row.serial)
-        return await self._gateway.responses.detail(latest)
+        return await self._detail(latest)
+
+    async def _detail(self, row: SeatRow) -> Detail:
+        detail = await self._gateway.responses.detail(row)
+        return redacted(detail) if self.caller.mandate else detail
+
+    def _require_no_mandate(self, action: str) -> None:
+        if self.caller.mandate:
+            raise Refused("forbidden", f"this token is tied to a mandate, so it may not {action}")
 
     async def _find(self, id: str) -> SeatRow:
         if row := self._replica.index.find(self._reader, require_negotiation_id(id)):

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, contextmanager, nullcontext, suppress
 from itertools import chain
+from math import inf
 
 from comity.errors import Refused
 from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
 from comity.gateway.core.event_ids import EventIds
 from comity.gateway.core.index import EventRow, SeatRow
+from comity.gateway.core.redaction import holders_event
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.settings import GatewaySettings
@@ -54,15 +56,15 @@ class Streams:
         after = int(last_id) if last_id else -1
         if row.phase == "closed" and not self._replica.index.events_of(row, after):
             return None
-        return self._while_allowed(grant, self._of_one(row, after))
+        return self._while_allowed(grant, self._of_one(grant, row, after))
 
-    async def _of_one(self, row: SeatRow, after: int) -> _Steps:
+    async def _of_one(self, grant: Grant, row: SeatRow, after: int) -> _Steps:
         index = self._replica.index
         while True:
             if events := index.events_of(row, after):
                 for event in events:
                     after = event.number
-                    async with aclosing(self._pieces(event, str(after))) as pieces:
+                    async with aclosing(self._pieces(grant, event, str(after))) as pieces:
                         async for piece in pieces:
                             yield piece
             elif index.row(row.reader, row.serial).phase == "closed":
@@ -71,9 +73,11 @@ class Streams:
                 yield self._replica.notifier.next_change(row.opening)
 
     def of_all(self, grant: Grant, reader: str, last_id: str | None) -> AsyncIterator[bytes]:
-        return self._while_allowed(grant, self._of_all(reader, self._ids.counts(reader, last_id)))
+        return self._while_allowed(
+            grant, self._of_all(grant, reader, self._ids.counts(reader, last_id))
+        )
 
-    async def _of_all(self, reader: str, counts: list[int]) -> _Steps:
+    async def _of_all(self, grant: Grant, reader: str, counts: list[int]) -> _Steps:
         """It ends if events are lost before it has sent them. The last id is then refused."""
         index, partitions = self._replica.index, range(len(counts))
         erased = [index.last_erased(reader, each).position for each in partitions]
@@ -92,7 +96,7 @@ class Streams:
             for event in chain(*batches):
                 counts[event.part], places[event.part] = event.position, event.place
                 id = self._ids.write(reader, counts, places)
-                async with aclosing(self._pieces(event, id)) as pieces:
+                async with aclosing(self._pieces(grant, event, id)) as pieces:
                     async for piece in pieces:
                         yield piece
 
@@ -103,23 +107,29 @@ class Streams:
         async with aclosing(steps):
             with suppress(Refused):
                 async for step in steps:
-                    if not (self._replica.is_ready and grant.digest in self._replica.tokens.grants):
+                    if not (self._replica.is_ready and self._replica.tokens.holds(grant)):
                         return
                     if isinstance(step, asyncio.Event):
+                        left_ms = (grant.expires_at or inf) - self._replica.clock.now()
+                        expires_at = clock() + left_ms / 1000
                         with suppress(TimeoutError):
-                            async with asyncio.timeout_at(ping_at):
+                            async with asyncio.timeout_at(min(ping_at, expires_at)):
                                 await step.wait()
                             continue
                     yield step if isinstance(step, bytes) else b": ping\n\n"
                     ping_at = clock() + _KEEP_ALIVE_S
 
-    async def _pieces(self, event: EventRow, id: str) -> AsyncGenerator[bytes, None]:
+    async def _pieces(self, grant: Grant, event: EventRow, id: str) -> AsyncGenerator[bytes, None]:
         """A large event counts against its reader's share until its last piece has been taken."""
         await asyncio.sleep(0)  # a reader that keeps up would otherwise have the gateway to itself
+        if redact := grant.mandate is not None:
+            if not (shown := holders_event(event)):
+                return
+            event = shown
         row = self._replica.index.row(event.reader, event.serial)
         room = self._unsent.held(event.reader, min(row.size, _LARGEST_EVENT))
         async with room if row.size > SMALL_BYTES else nullcontext():
-            frame = _frame(event.type, id, await self._responses.event(row, event))
+            frame = _frame(event.type, id, await self._responses.event(row, event, redact=redact))
             last = (len(frame) - 1) // SMALL_BYTES * SMALL_BYTES
             for start in range(0, last, SMALL_BYTES):
                 yield frame[start : start + SMALL_BYTES]

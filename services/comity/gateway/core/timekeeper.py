@@ -1,7 +1,8 @@
 """Keeping time for the parties that answer over HTTP, so that a gateway's outage costs them none.
 
 The coordinator passes a deadline that is held only once a gateway has released it. An instance does
-that when it has itself been in service for the whole of the party's timeout.
+that when it has been in service for the time that was left when it first saw the wait. It cannot
+know how long no gateway ran before it, so that is never less than ten minutes, or a whole timeout.
 """
 
 import asyncio
@@ -21,12 +22,15 @@ from comity.processor.absence import Absence
 RECONNECT_MS = 10_000
 """What callers get on top of their timeout, to find an instance that has just started."""
 
+LEAST_SERVED_MS = 600_000
+
 _LOOK_EVERY_S = 0.2
 
 
 class _Wait(NamedTuple):
     round: int
     draft: int
+    deadline: int
     due: int
     """Less the time that this instance was out of service."""
 
@@ -62,7 +66,7 @@ class Timekeeper:
             self._follow(opening, with_token, now - self._absence.until(now) + grace_ms)
         in_service = now - self._absence.total_ms
         for opening in [each for each, wait in self._waits.items() if wait.due < in_service]:
-            round, draft, _ = self._waits.pop(opening)
+            round, draft, *_ = self._waits.pop(opening)
             for row in replica.index.owing(opening):
                 if (row.round, row.draft) == (round, draft) and (ticket := replica.ticket(row)):
                     self._post(row, ticket, "time_up", round=round, draft=draft)
@@ -81,12 +85,13 @@ class Timekeeper:
                 self._producer.post(invited.record(self._topics), log_failure)
             elif seat and not seat.ticket and not earlier:  # it was joined in state of version 1
                 self._post(row, ticket, "keep_time", phase="rounds")
-            if earlier and earlier[:2] == (row.round, row.draft):
-                self._waits[opening] = earlier
+            assert row.deadline is not None
+            if earlier and (earlier.round, earlier.draft) == (row.round, row.draft):
+                due = earlier.due + row.deadline - earlier.deadline  # it may have been extended
             else:
-                self._waits[opening] = _Wait(
-                    row.round, row.draft, start + (row.deadline or 0) - row.wait_began_at
-                )
+                left_ms = max(row.deadline - replica.clock.now(), LEAST_SERVED_MS)
+                due = start + min(left_ms, row.deadline - row.wait_began_at)
+            self._waits[opening] = _Wait(row.round, row.draft, row.deadline, due)
 
     def _post(self, row: SeatRow, ticket: Ticket, type: str, **content: Any) -> None:
         record = command_record(self._topics, row.reader, ticket, type, content)

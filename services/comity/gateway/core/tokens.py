@@ -2,26 +2,32 @@
 
 import asyncio
 import secrets
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 
 import msgspec
+from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from comity.bus.connection import NOT_ALLOWED, Bus
-from comity.bus.namespace import ensure_gateway_topics, ensure_inboxes
+from comity.bus.namespace import ensure_gateway_topics, ensure_inboxes, ensure_topics
 from comity.bus.reading import records_of
 from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.sending import send_all
-from comity.errors import BusError
+from comity.bus.topics import KEPT_FOREVER, Topics
+from comity.errors import BadInput, BusError
+from comity.gateway.core.clock import BrokerClock
+from comity.gateway.core.mandate_file import StoredMandate
 from comity.runtime.logs import get_logger
 
 log = get_logger("comity.gateway")
 
+USUAL_LIFETIME_S = 90 * 86_400
+
 _ID_CHARACTERS = 12
 _PATIENCE_S = 30
+_HEADROOM_BYTES = 1024
 
 
 class Grant(msgspec.Struct, frozen=True):
@@ -30,6 +36,12 @@ class Grant(msgspec.Struct, frozen=True):
     """None for the operator."""
     opener: bool
     issued_at: int
+    expires_at: int | None = None
+    """By the broker's clock."""
+    mandate: StoredMandate | None = None
+
+    def has_expired(self, now: int) -> bool:
+        return self.expires_at is not None and now >= self.expires_at
 
     @property
     def id(self) -> str:
@@ -38,13 +50,18 @@ class Grant(msgspec.Struct, frozen=True):
 
 
 class Tokens:
-    """The grants that stand, as far as their topic has been read."""
+    """The grants that are not revoked, as far as their topic has been read."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: BrokerClock) -> None:
         self.grants: dict[str, Grant] = {}
+        self._clock = clock
+
+    def holds(self, grant: Grant) -> bool:
+        return grant.digest in self.grants and not grant.has_expired(self._clock.now())
 
     def find(self, token: str) -> Grant | None:
-        return self.grants.get(digest_of(token))
+        grant = self.grants.get(digest_of(token))
+        return grant if grant and self.holds(grant) else None
 
     def take(self, record: Incoming) -> None:
         digest = (record.key or b"").decode(errors="replace")
@@ -59,15 +76,35 @@ def digest_of(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
 
 
-async def issue(bus: Bus, agent: str | None, *, opener: bool = False) -> tuple[str, Grant]:
+def counts_topic(topics: Topics) -> str:
+    """Where the counts of all tokens' mandates are kept."""
+    return f"{topics.namespace}.gateway-mandates"
+
+
+async def issue(
+    bus: Bus,
+    agent: str | None,
+    *,
+    opener: bool = False,
+    lifetime_s: int | None = USUAL_LIFETIME_S,
+    mandate: StoredMandate | None = None,
+) -> tuple[str, Grant]:
     token = f"comity_{secrets.token_hex(32)}"
-    grant = Grant(digest_of(token), agent, opener or agent is None, int(time.time() * 1000))
     async with bus.client() as client:
         layout = await ensure_gateway_topics(bus, client)
         if agent:
             with suppress(*NOT_ALLOWED):  # the coordinator says so if the inbox is missing
                 await ensure_inboxes(bus, client, [agent], layout)
-    await _write(bus, {grant.digest: msgspec.json.encode(grant)})
+        if mandate:
+            configs = {counts_topic(bus.topics): KEPT_FOREVER}
+            await ensure_topics(bus, client, configs, layout, single=True)
+    now = await broker_time(bus)
+    expires_at = None if lifetime_s is None else now + 1000 * lifetime_s
+    grant = Grant(digest_of(token), agent, opener or agent is None, now, expires_at, mandate)
+    if len(value := msgspec.json.encode(grant)) > layout.max_record_bytes - _HEADROOM_BYTES:
+        cause = f"takes {len(value):,} bytes, and the bus carries {layout.max_record_bytes:,}"
+        raise BadInput.at(("--mandate",), cause)
+    await _write(bus, {grant.digest: value})
     return token, grant
 
 
@@ -78,7 +115,7 @@ async def revoke(bus: Bus, grants: Iterable[Grant]) -> None:
 @asynccontextmanager
 async def temporary_operator_token(bus: Bus) -> AsyncIterator[str]:
     """It is revoked when the block ends."""
-    token, grant = await issue(bus, None)
+    token, grant = await issue(bus, None, lifetime_s=None)
     try:
         yield token
     finally:
@@ -89,19 +126,32 @@ async def temporary_operator_token(bus: Bus) -> AsyncIterator[str]:
 
 
 async def valid_grants(bus: Bus) -> list[Grant]:
+    """All that are not revoked, even if they have expired."""
     async with bus.client() as client:
         await ensure_gateway_topics(bus, client)
-    tokens = Tokens()
+    tokens = Tokens(BrokerClock())
     for record in await records_of(bus, bus.topics.tokens):
         tokens.take(record)
     return list(tokens.grants.values())
 
 
+async def broker_time(bus: Bus) -> int:
+    async with _producer(bus) as producer:
+        await (clock := BrokerClock()).set(producer, bus.topics.tokens)
+    return clock.now()
+
+
 async def _write(bus: Bus, values: dict[str, bytes | None]) -> None:
     topic = bus.topics.tokens
     records = [Outgoing(topic, 0, digest.encode(), value) for digest, value in values.items()]
+    async with _producer(bus) as producer:
+        await send_all(producer, records)
+
+
+@asynccontextmanager
+async def _producer(bus: Bus) -> AsyncIterator[AIOKafkaProducer]:
     try:
         async with bus.producer() as producer, asyncio.timeout(_PATIENCE_S):
-            await send_all(producer, records)
+            yield producer
     except (KafkaError, TimeoutError) as error:
         raise BusError(f"Kafka did not take the record ({type(error).__name__})") from None

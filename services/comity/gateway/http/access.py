@@ -31,7 +31,7 @@ async def caller_session(
     require_ready(gateway)
     if grant := grant_of(gateway, request.headers):
         return CallerSession(gateway, grant, request.headers.get("traceparent"))
-    cause = "the token is missing, unknown or revoked; send `Authorization: Bearer TOKEN`"
+    cause = "the token is missing, unknown, expired or revoked; send `Authorization: Bearer TOKEN`"
     raise Refused("unauthorized", f"{cause} with one from `comity token`")
 
 

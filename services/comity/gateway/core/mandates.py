@@ -1,0 +1,134 @@
+"""Holding a token to its mandate. The count is in Kafka, so every instance has the same.
+
+Nothing runs between joins: each one first counts the endings that have come since the last.
+"""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from msgspec.json import decode
+from msgspec.structs import replace
+
+from comity.bus.connection import Bus
+from comity.errors import Refused
+from comity.gateway.core.index import SeatRow
+from comity.gateway.core.indexer import playbook_digest
+from comity.gateway.core.mandate_file import StoredMandate
+from comity.gateway.core.replica import Replica
+from comity.gateway.core.stories import Stories
+from comity.gateway.core.tokens import Grant, counts_topic
+from comity.mandates.count import Claim, Ending, Verdict
+from comity.mandates.ledger import Ledger
+from comity.mandates.mandate import MANDATE_USED
+from comity.mandates.missed_endings import EndingSearch
+from comity.runtime.tasks import aside_if_large, first_to_finish
+from comity_contracts.events import Closing, Invitation
+from comity_contracts.playbook import Playbook
+from comity_contracts.problems import quoted
+
+
+@dataclass(slots=True)
+class _Counted:
+    ledger: Ledger
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+
+
+class Mandates:
+    def __init__(self, bus: Bus, replica: Replica, stories: Stories) -> None:
+        self._bus, self._replica, self._stories = bus, replica, stories
+        self._counted: dict[str, _Counted] = {}
+        """By the token's digest."""
+
+    async def admit(self, grant: Grant, row: SeatRow) -> Playbook:
+        """The playbook to join with, if the mandate allows the join. It then counts."""
+        mandate = grant.mandate
+        assert mandate is not None
+        if row.owes == "join":
+            claim = await self._claim(mandate, row)
+            match await self._take_place(self._of(grant), claim):
+                case "decline":
+                    raise Refused("forbidden", ": ".join(MANDATE_USED))
+                case "wait":
+                    cause = "the mandate's caps are taken up by negotiations that are still open"
+                    raise Refused("conflict", f"{cause}; try again once one has ended")
+        return await aside_if_large(len(mandate.playbook), mandate.sealed_playbook)
+
+    async def require_own(self, grant: Grant, row: SeatRow) -> None:
+        """The same agent may have joined with another token, and that is none of the holder's."""
+        mandate = grant.mandate
+        assert mandate is not None
+        if row.joined is None or row.phase == "closed":
+            return
+        counted, seat = self._of(grant), (row.id, row.reader)
+        if seat not in counted.ledger.count.places:
+            async with counted.turn, counted.ledger.connected():
+                pass
+        digest = await aside_if_large(
+            len(mandate.playbook), lambda: playbook_digest(decode(mandate.playbook))
+        )
+        if seat not in counted.ledger.count.places or row.playbook != digest:
+            raise Refused("forbidden", f"{quoted(row.id)} was not joined under this mandate")
+
+    def _of(self, grant: Grant) -> _Counted:
+        if grant.digest not in self._counted:
+            grants = self._replica.tokens.grants
+            self._counted = {key: each for key, each in self._counted.items() if key in grants}
+            ledger = Ledger(self._bus, counts_topic(self._bus.topics), grant.id)
+            self._counted[grant.digest] = _Counted(ledger)
+        return self._counted[grant.digest]
+
+    async def _claim(self, mandate: StoredMandate, row: SeatRow) -> Claim:
+        assert row.deadline is not None
+        size = row.size + len(mandate.deal)
+        async with self._stories.room_for(row._replace(size=size)):
+            deal, _ = await self._stories.deal(row)
+            invitation = Invitation.model_construct(  # type: ignore[call-arg]  # it has no ticket
+                negotiation=row.id,
+                party=row.party or "",
+                deal=deal,
+                agents=decode(row.agents),
+                deadline=row.deadline,
+                timeout_ms=row.deadline - row.opened_at,
+            )
+            objection = await aside_if_large(size, lambda: mandate.scope().objection(invitation))
+        if objection:
+            raise Refused("forbidden", f"outside the mandate, as {objection.cause}")
+        return Claim.of(invitation, row.reader, mandate.caps)
+
+    async def _take_place(self, counted: _Counted, claim: Claim) -> Verdict:
+        ledger, count = counted.ledger, counted.ledger.count
+
+        async def end_and_claim() -> None:
+            if endings := await self._endings([*count.places.values()]):
+                await ledger.append(endings)
+            # Another instance's claim may come first, and may have ended again by now.
+            while claim.seat not in count.places and count.verdict(claim) == "join":
+                await ledger.append([claim])
+
+        async with counted.turn:
+            if claim.seat not in count.places and count.verdict(claim) != "decline":
+                async with ledger.connected():
+                    await first_to_finish(end_and_claim(), ledger.follow(lambda: None))
+            verdict = count.verdict(claim)
+            return "wait" if verdict == "join" and claim.seat not in count.places else verdict
+
+    async def _endings(self, claims: list[Claim]) -> list[Ending]:
+        await self._replica.catch_up_on_all()
+        rows = {each: self._replica.index.find(each.agent, each.negotiation) for each in claims}
+        closed = [self._ending(row) for row in rows.values() if row and row.phase == "closed"]
+        return closed + await self._erased_endings([each for each in claims if not rows[each]])
+
+    def _ending(self, row: SeatRow) -> Ending:
+        index = self._replica.index
+        played = {"opening": row.opening, "agents": decode(row.agents), "party": row.party}
+        closing = Closing.model_construct(
+            **index.outcome(row), **played, all_joined=index.have_all_joined(row.serial)
+        )
+        return Ending.of(closing, row.reader)
+
+    async def _erased_endings(self, claims: list[Claim]) -> list[Ending]:
+        """An agreement does not say whether all had joined, so every no-deal is an attempt."""
+        search = EndingSearch(self._bus, self._bus.topics.agreements, self._replica.partitions)
+        found = await search.find(claims)
+        endings = [found.get(each.seat) or Ending.unknown(each) for each in claims]
+        return [replace(e, outcome="attempt") if e.outcome == "neither" else e for e in endings]
