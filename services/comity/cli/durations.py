@@ -6,8 +6,6 @@ import click
 
 from comity_contracts.problems import quoted
 
-command = None  # `main` takes every module that it does not know for a subcommand
-
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 

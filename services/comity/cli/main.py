@@ -12,7 +12,7 @@ import click
 from comity.cli.status import ExitStatus
 from comity.errors import BadInput, ComityError, Refused
 
-_NOT_COMMANDS = {"main", "status", "options", "batch"}
+_NOT_COMMANDS = {"main", "status", "options", "batch", "durations"}
 
 
 class _Commands(click.Group):

@@ -51,7 +51,7 @@ log_options = click.option(
 webhooks_option = click.option(
     "--webhooks",
     metavar="FILE",
-    help="The endpoints that agreements are delivered to.  [env: COMITY_WEBHOOKS]",
+    help="The endpoints that agreements and waits are delivered to.  [env: COMITY_WEBHOOKS]",
 )
 
 

@@ -63,6 +63,22 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
     assert receiver.secret.removeprefix("whsec_") not in log
 
 
+async def test_a_gateway_tells_an_agents_endpoint_of_its_invitation_and_its_draft(deployment):
+    with Receiver() as receiver:
+        deployment.start_services()
+        async with table_at(deployment) as table:
+            own = receiver.endpoint(events=["invitation", "draft"], agent=table.names["buyer"])
+            start_gateway(deployment, "--webhooks", endpoints_file(deployment.folder, mail=own))
+            async with table.agent("buyer", approve=lambda _: True), table.agent("vendor"):
+                await table.negotiate(metadata={"order": "PO-1"})
+        await until(lambda: len(receiver.accepted) == 2, "both waits")
+
+    waits = {each.body["type"]: each.body["data"] for each in receiver.accepted}
+    assert waits.keys() == {"comity.invitation", "comity.draft"}
+    for wait in waits.values():
+        assert (wait["waiting_for"], wait["metadata"]) == (["buyer"], {"order": "PO-1"})
+
+
 def test_a_gateway_does_not_start_with_a_faulty_file(deployment):
     (path := deployment.folder / "hooks.yaml").write_text("endpoints:\n  erp: {secret: hunter2}\n")
 

@@ -18,7 +18,7 @@ from comity.gateway.core.allowance import MIB
 from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
-from comity.gateway.core.index import Index, SeatRow, place_of
+from comity.gateway.core.index import OPERATOR, Index, SeatRow, place_of
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
 from comity.gateway.core.seats import JoinedSeats
@@ -90,6 +90,14 @@ class Replica:
         """Returns once this instance knows all that any other has said about a negotiation."""
         partition = self._journal[partition_of(id.encode(), self.partitions)]
         await self._catch_up([partition, self._seats])
+
+    async def first_entry(self, later: Incoming, opening: str) -> bytes | None:
+        """For webhooks, which would otherwise read the journal back as far as the opening."""
+        await self.notifier.until(
+            _PROGRESS, lambda: self.index.has_read(later.partition, later.offset)
+        )
+        row = self.index.find(OPERATOR, (later.key or b"").decode(), opening)
+        return self.index.line(row.serial, 0) if row else None
 
     async def catch_up_on_all(self) -> None:
         await self._catch_up([*self._journal, self._copies])

@@ -57,9 +57,15 @@ async def run_connected(
         async with bus.producer() as plain_producer, Client(**connection) as opener:
             producer = RetryingProducer(plain_producer)
             gateway = Gateway(settings, bus, layout, producer, opener)
-            upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats(), webhooks.run()
+            upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats()
+            deliveries = webhooks.run(gateway.replica.first_entry)
             retention = Retention(gateway.replica, gateway.stories, plain_producer, opener)
             timekeeper = Timekeeper(bus.topics, gateway.replica, producer)
             await first_to_finish(
-                serve(gateway), producer.run(), retention.run(), timekeeper.run(), *upkeep
+                serve(gateway),
+                producer.run(),
+                retention.run(),
+                timekeeper.run(),
+                deliveries,
+                *upkeep,
             )
