@@ -16,14 +16,15 @@ from comity.mandates.mandate import Mandate
 from comity_engine import canonical, signer
 from tests.agent.test_session import Inbox, settle
 from tests.coordinator.test_drafts import DEAL, PLAYBOOKS, answer, drafted
-from tests.embedded.test_approval import BUYER, CHEAPER, VENDOR, Script
+from tests.embedded.test_approval import BUYER, CHEAPER, VENDOR, Recorder, Script
+from tests.rig.parties import until
 
 KEY = new_key()
 [DRAFT] = drafted(["buyer"]).events("draft")
 
 
-def agent(approve=None, key=KEY, party="buyer", playbook=None, deals=None):
-    deal, inbox = comity.load_deal(DEAL), Inbox(None)
+def agent(approve=None, key=KEY, party="buyer", playbook=None, deals=None, deal=DEAL):
+    deal, inbox = comity.load_deal(deal), Inbox(None)
     mandate, playbook = (
         Mandate(deal, party, None),
         playbook or comity.load_playbook(PLAYBOOKS[party]),
@@ -103,6 +104,17 @@ async def test_a_mediator_gets_no_more_signatures_than_the_mandate_has_deals():
     granting.cancel()
 
 
+async def test_a_draft_whose_invitation_has_expired_counts_against_the_mandate():
+    inbox = agent(awaiting(lambda _: True), key=None, deals=1)
+    granting = asyncio.create_task(inbox.counting.places.run())
+
+    assert await answers(inbox, DRAFT, DRAFT | {"negotiation": "m"}) == ["accept"]
+    inbox.write("closing", "n", status="agreed", reason=None)
+    await settle(inbox)
+    assert (inbox.counting.places.count.deals, inbox.sent[1:]) == (1, [("reject", "m")])
+    granting.cancel()
+
+
 async def test_by_itself_it_holds_to_a_better_draft_and_then_accepts_that():
     mediator, inbox = drafted(), agent(party="vendor")
     for number, (type, fields) in enumerate(
@@ -124,6 +136,37 @@ async def test_a_draft_may_keep_to_a_counter_that_gave_more_than_the_join():
     second |= {"number": 2, "document": second["document"] | {"draft": 2}}
 
     assert await answers(inbox, DRAFT, second) == ["counter", "accept"]
+
+
+async def test_a_draft_that_may_follow_a_forgotten_counter_is_neither_signed_nor_rejected(caplog):
+    second = with_terms(price="115")
+    second |= {"number": 2, "document": second["document"] | {"draft": 2}}
+    inbox = agent(awaiting(lambda _: True))
+
+    assert await answers(inbox, second) == []
+    assert not inbox.is_done
+    assert "start with that playbook" in caplog.text
+    inbox.session.end()
+    assert await answers(agent(), second) == ["reject"]
+
+
+async def test_a_draft_that_needs_a_signature_stays_owed_for_a_start_with_the_key(caplog):
+    settings = {"signatures": True}
+    inbox = agent(awaiting(lambda _: True), key=None, deal=DEAL | {"settings": settings})
+
+    assert await answers(inbox, drafted(**settings).events("draft", agent="buyer")[0]) == []
+    assert not inbox.is_done
+    assert "give a key" in caplog.text
+    inbox.session.end()
+
+
+async def test_a_function_that_is_false_is_asked_too():
+    plain = comity.Agent(DEAL, party="buyer", playbook=BUYER, approve=Recorder())
+    await answers(inbox := agent(Recorder()), DRAFT)
+    await until(lambda: inbox.sent, "the answer")
+
+    assert plain._handlers.approving
+    assert inbox.sent == [("reject", "n")]
 
 
 async def test_after_a_restart_a_playbook_function_is_asked_for_the_playbook_to_check_by():
@@ -160,10 +203,14 @@ async def test_a_draft_stays_owed_if_nobody_gives_a_true_answer(approve):
     inbox.session.end()
 
 
-async def test_it_rejects_once_three_answers_were_refused():
-    inbox = agent(awaiting(lambda _: comity.HOLD), key=None)
+@pytest.mark.parametrize(
+    ("approval", "sent"),
+    [(True, "accept"), (comity.HOLD, "reject"), (comity.Counter(CHEAPER), "reject")],
+)
+async def test_after_three_refusals_it_sends_no_answer_that_could_be_refused(approval, sent):
+    inbox = agent(awaiting(lambda _: approval), key=None)
 
-    assert await answers(inbox, DRAFT, DRAFT | {"refusals": 3}) == ["hold", "reject"]
+    assert await answers(inbox, DRAFT | {"refusals": 3}) == [sent]
 
 
 async def test_it_declines_where_it_could_not_consent_as_it_must():

@@ -163,11 +163,37 @@ def test_at_max_drafts_a_counter_is_refused_and_a_hold_is_not():
         (Counter(CHEAPER, reopen=["prise"]), "the nearest is 'price'"),
     ],
 )
-def test_a_function_that_keeps_giving_a_refused_answer_has_rejected(answer, cause):
+def test_a_function_that_keeps_giving_a_refused_answer_has_rejected(answer, cause, caplog):
     outcome = negotiate(buyer=(buyer := Script(*[answer] * 10)))
 
-    assert (outcome.reason, len(buyer.drafts)) == ("rejected", 3)
+    assert (outcome.reason, len(buyer.drafts)) == ("rejected", 4)
     assert cause in buyer.drafts[1].refusal
+    assert cause in caplog.text
+
+
+def test_after_three_refused_counters_a_party_may_still_accept():
+    outcome = negotiate(buyer=(buyer := Script(*[Counter(BUYER)] * 3)))
+
+    assert outcome == PLAIN
+    assert [draft.may_counter for draft in buyer.drafts] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("slip", [False, None, "ask"])
+def test_an_approval_that_is_no_function_is_refused(slip):
+    with pytest.raises(comity.BadInput, match=r"approvals\.buyer: must be a function"):
+        negotiate(buyer=slip)
+
+
+class Recorder(list):
+    """A function that is false until it has been called."""
+
+    def __call__(self, draft):
+        self.append(draft)
+        return False
+
+
+def test_a_function_that_is_false_is_asked_too():
+    assert negotiate(buyer=Recorder()).reason == "rejected"
 
 
 @pytest.mark.parametrize("answer", [None, 1, "yes", Counter({"positions": {}})])

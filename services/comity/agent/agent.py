@@ -110,7 +110,7 @@ class Agent:
         self.mandate_used: str | None = None
         """Why the last run ended by itself, if it did, such as "1 deal made"."""
         self._handlers = Handlers(self._mandate, playbook, strategy, on_close)
-        if approve or key is not None:
+        if approve is not None or key is not None:
             private_key = None if key is None else read_private_key(key)
             self._handlers.approving = Approving(self.name, approve, private_key)
         self._bus = Bus(BusSettings.given(kafka=kafka, **settings))

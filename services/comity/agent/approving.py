@@ -6,7 +6,7 @@ from functools import partial
 
 from cachetools import LRUCache
 
-from comity.consent.answers import answer_to, own_approval
+from comity.consent.answers import answer_to, own_approval, rejection
 from comity.errors import BadInput
 from comity.runtime.callbacks import MAX_THREADS, Threads, call
 from comity.runtime.logs import get_logger
@@ -20,6 +20,10 @@ from comity_engine import Jwk, OwnCheck, checked_document, point_playbook
 log = get_logger("comity.agent")
 
 _MAX_REMEMBERED = 10_000
+
+
+class _Breach(BadInput):
+    """The terms keep to no playbook that this start knows. An earlier one may have countered."""
 
 
 @dataclass(slots=True, repr=False)
@@ -52,7 +56,7 @@ class Approving:
         """`own_playbook` is asked only if the join is forgotten, as after a restart."""
         draft = Draft.model_construct(**{name: getattr(event, name) for name in Draft.model_fields})
         if draft.refusals >= MAX_REFUSED_ANSWERS:
-            return rejection(draft, "too many answers to it were refused")
+            draft = draft.model_copy(update={"may_counter": False})
         approval: object = None
         if self.key:
             if draft.negotiation not in self._remembered and (playbook := await own_playbook()):
@@ -60,9 +64,12 @@ class Approving:
             try:
                 check = self._passed_check(draft)
             except BadInput as error:
+                if isinstance(error, _Breach) and self.approve is not None and draft.number > 1:
+                    way_out = "if it follows a counter of yours, start with that playbook"
+                    raise BadInput.at((), f"{error.sealed}; {way_out}") from None
                 return rejection(draft, error.sealed)
             approval = own_approval(draft, check)
-        if self.approve:
+        if self.approve is not None:
             approval = await call(self.approve, draft, self._threads)
         answer = answer_to(draft, approval, self.key)
         if answer.type == "counter" and (known := self._remembered.get(draft.negotiation)):
@@ -87,9 +94,4 @@ class Approving:
             check = OwnCheck(points, point_playbook(points, playbook), draft.party)
             if (breach := check.breach(draft.terms)) is None:
                 return check
-        raise BadInput.at((), str(breach))
-
-
-def rejection(draft: Draft, cause: str) -> DraftAnswer:
-    log.error("rejected a draft", negotiation=draft.negotiation, draft=draft.number, cause=cause)
-    return answer_to(draft, False)
+        raise _Breach.at((), str(breach))

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
-from comity.agent.approving import Approving, rejection
+from comity.agent.approving import Approving
 from comity.agent.counting import Counting
 from comity.agent.inbox_lanes import LONGEST_RETRY_S
 from comity.agent.redaction import without_values
+from comity.consent.answers import rejection
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
 from comity.mandates.mandate import MANDATE_USED, Mandate, Objection
@@ -37,6 +38,8 @@ MakeWay = Callable[[], bool]
 """Asked of work that is stuck: whether its message has made room, to come again later."""
 
 Work = Callable[[MakeWay], Awaitable[Reply | None]]
+
+_NO_KEY = Objection("no key to sign with", "the deal asks for signatures; give a key")
 
 
 class _Failed(Exception):
@@ -95,11 +98,14 @@ class Handlers:
         return partial(self._count_and_hand_over, closing)
 
     def _cannot_consent(self, invitation: Invitation) -> Objection | None:
-        if invitation.deal.settings.signatures and not (self.approving and self.approving.key):
-            return Objection("no key to sign with", "the deal asks for signatures; give a key")
+        if self._lacks_key(invitation):
+            return _NO_KEY
         if self.approving and invitation.approval is None:
             return Objection("no approval", "the coordinator sends no drafts; upgrade it")
         return None
+
+    def _lacks_key(self, invitation: Invitation) -> bool:
+        return invitation.deal.settings.signatures and not (self.approving and self.approving.key)
 
     async def _answer_draft(self, draft: DraftEvent, make_way: MakeWay) -> Reply | None:
         """Only a start that is told how to approve may answer for one that joined so."""
@@ -108,8 +114,10 @@ class Handlers:
                 raise BadInput.at((), "this start has neither an approval function nor a key")
             invitation = draft.invitation()
             objection = self.mandate.objection(invitation)
-            # A mediator could send any number of drafts, so a signature needs a place too.
-            if self.counting and self.approving.key and not objection:
+            if not objection and self._lacks_key(invitation):
+                raise BadInput.at((), _NO_KEY.cause)
+            # Its invitation may have expired, or the mediator may never have sent one.
+            if self.counting and not objection:
                 if (verdict := await self.counting.take_place(invitation, make_way)) == "wait":
                     return None
                 objection = MANDATE_USED if verdict == "decline" else None

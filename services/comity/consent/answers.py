@@ -2,6 +2,7 @@
 
 from comity.errors import BadInput
 from comity.files.load import load_playbook
+from comity.runtime.logs import get_logger
 from comity_contracts.approval import HOLD, Approval, Counter, Draft
 from comity_contracts.commands import (
     AcceptDraft,
@@ -10,8 +11,11 @@ from comity_contracts.commands import (
     HoldDraft,
     RejectDraft,
 )
+from comity_contracts.limits import MAX_REFUSED_ANSWERS
 from comity_contracts.model import validate
 from comity_engine import Jwk, OwnCheck, sign
+
+log = get_logger("comity.agent")
 
 
 def own_approval(draft: Draft, check: OwnCheck) -> Approval:
@@ -31,6 +35,9 @@ def answer_to(draft: Draft, approval: object, key: Jwk | None = None) -> DraftAn
         return AcceptDraft(party=party, draft=number, signature=signature)
     if approval is False:
         return RejectDraft(party=party, draft=number)
+    could_be_refused = not draft.may_hold if approval is HOLD else isinstance(approval, Counter)
+    if could_be_refused and draft.refusals >= MAX_REFUSED_ANSWERS:  # it would not come again
+        return rejection(draft, f"too many answers to it were refused; {draft.refusal}")
     if approval is HOLD:
         return HoldDraft(party=party, draft=number)
     if not isinstance(approval, Counter):
@@ -41,3 +48,9 @@ def answer_to(draft: Draft, approval: object, key: Jwk | None = None) -> DraftAn
         reopen = [reopen] if isinstance(reopen, str) else list(reopen)
     fields = {"party": party, "draft": number, "playbook": playbook, "reopen": reopen}
     return validate(CounterDraft, fields)
+
+
+def rejection(draft: Draft, cause: str) -> DraftAnswer:
+    """One that the owner did not give, and so is told of."""
+    log.error("rejected a draft", negotiation=draft.negotiation, draft=draft.number, cause=cause)
+    return RejectDraft(party=draft.party, draft=draft.number)

@@ -18,6 +18,9 @@ class Approving:
     """Where a deal asks for signatures, each party signs with a key that is made for this run."""
 
     def __init__(self, story: Story, functions: Mapping[str, Approve]) -> None:
+        for party, function in functions.items():
+            if not callable(function):
+                raise BadInput.at(("approvals", party), "must be a function")
         story.fix_opening(os.urandom(16).hex())
         self._story, self._functions = story, functions
         signing = story.deal.parties if story.deal.settings.signatures else ()
@@ -31,9 +34,8 @@ class Approving:
             party = machine.deal.parties.names[index]
             fields = Reader(party).draft(machine, story.preamble)
             fields |= self._refused.get((fields["number"], party), {})
-            function = self._functions.get(party) or partial(_by_itself, story, index)
-            if fields.get("refusals") == MAX_REFUSED_ANSWERS:
-                function = _reject
+            fields["may_counter"] &= fields.get("refusals") != MAX_REFUSED_ANSWERS
+            function = self._functions.get(party, partial(_by_itself, story, index))
             turns.append(Turn(function, Draft, fields, timeout))
         return turns
 
@@ -57,7 +59,3 @@ class Approving:
 def _by_itself(story: Story, party: int, draft: Draft) -> Approval:
     machine = story.machine
     return own_approval(draft, OwnCheck(machine.deal, machine.playbooks[party], draft.party))
-
-
-def _reject(_: Draft) -> bool:
-    return False
