@@ -4,7 +4,6 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
@@ -87,13 +86,14 @@ def command(
     import asyncio
 
     from comity.agent.agent import Agent
+    from comity.agent.asking import Terminal
     from comity.bus.settings import BusSettings
     from comity.files.load import load_deal
     from comity.mandates.count import outcome_of
     from comity.runtime.tasks import run_until_signalled
 
     settings = BusSettings.given(**options).start_logging(libraries=False)
-    shared = load_deal(deal)
+    shared, terminal = load_deal(deal), Terminal(playbook)
     results: deque[Closing] = deque(maxlen=_MOST_RESULTS)
     unanswered: list[str] = []
 
@@ -102,12 +102,9 @@ def command(
             results.append(closing)
 
     async def ask_or_stop(draft: "Draft") -> "Approval":
-        from comity.agent.asking import ask
-        from comity.runtime.callbacks import call
-
         try:
-            approval: Approval = await call(partial(ask, playbook), draft)
-        except click.Abort:
+            approval = await terminal.ask(draft)
+        except EOFError:
             unanswered.append(draft.negotiation)
             agent.stop()
             await asyncio.Future()  # the draft stays owed, for the next start
