@@ -1,3 +1,6 @@
+import gc
+import tracemalloc
+
 import pytest
 from msgspec.json import decode, encode
 
@@ -267,3 +270,27 @@ def test_a_deal_too_large_for_its_certificate_is_refused_approval_and_not_a_plai
         mediator.send(mediator.join("buyer", "n", PLAYBOOKS, approval=True))["code"] == "too_large"
     )
     assert mediator.send(mediator.join("buyer", "n", PLAYBOOKS)) is None
+
+
+def test_counters_and_drafts_take_no_more_memory_than_they_are_counted_for():
+    def playbook(shift):
+        return {"positions": {f"c{n}": (n + shift) % 100 for n in range(100)}}
+
+    mediator, playbooks = Mediator(partitions=1), {"buyer": playbook(0), "vendor": playbook(50)}
+    clauses = [{"id": id, "min": 0, "max": 100} for id in playbooks["buyer"]["positions"]]
+    mediator.open("n", DEAL | {"clauses": clauses, "settings": {"max_drafts": 9, "max_rounds": 0}})
+    for party in playbooks:
+        mediator.send(mediator.join(party, "n", playbooks, approval=True))
+    for draft in range(1, 9):
+        assert answer(mediator, "counter", "buyer", draft, playbook=playbook(draft)) is None
+        assert answer(mediator, "accept", "vendor", draft) is None
+    [owner] = mediator.coordinators
+    mediator.restart()
+
+    tracemalloc.start()
+    assert len(owner.stage._open.by_key[b"n"].journal.machine.drafts) == 9
+    gc.collect()
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert taken + sum(map(len, owner.stored.values())) <= owner.stage.held_bytes < 2 * taken

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from msgspec.json import Decoder
 
 _NEGOTIATION_BYTES, _PARTY_BYTES, _POSITION_BYTES, _STEP_BYTES = 4000, 1000, 700, 350
-_PER_DEAL_BYTE, _PER_PLAYBOOK_BYTE = 10, 6
+_PER_DEAL_BYTE, _PER_STEP_BYTE = 10, {"join": 6, "counter": 25, "draft": 14}
 SMALL_BYTES = 256 * 2**10
 
 
@@ -28,8 +28,8 @@ def deal_bytes(bare_deal: bytes | Raw) -> int:
     return _NEGOTIATION_BYTES + _PER_DEAL_BYTE * len(bare_deal) + per_party * len(outline.parties)
 
 
-def step_bytes(stored: int, *, is_join: bool = False) -> int:
-    return _STEP_BYTES + stored * (_PER_PLAYBOOK_BYTE if is_join else 1)
+def step_bytes(stored: int, command_type: str) -> int:
+    return _STEP_BYTES + stored * _PER_STEP_BYTE.get(command_type, 1)
 
 
 class Memory:

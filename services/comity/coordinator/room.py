@@ -8,15 +8,15 @@ from comity.coordinator.refusals import Refuse
 from comity.coordinator.stored import OpenNegotiation
 from comity.processor.outbox import TooLarge
 from comity.processor.stage import Context
-from comity_contracts.playbook import Playbook
+from comity_contracts.commands import CounterDraft, Join
 
 
 def require_room_for_playbook(
-    memory: Memory, negotiation: OpenNegotiation, playbook: Playbook, record_bytes: int
+    memory: Memory, negotiation: OpenNegotiation, command: Join | CounterDraft, record_bytes: int
 ) -> None:
-    if not memory.has_room_for_playbook(step_bytes(record_bytes, is_join=True)):
+    if not memory.has_room_for_playbook(step_bytes(record_bytes, command.type)):
         raise Refuse("busy", "the coordinator has no room for so large a playbook; try again")
-    if cause := playbook.past_budget(negotiation.record.playbook_budget_bytes):
+    if cause := command.playbook.past_budget(negotiation.record.playbook_budget_bytes):
         raise Refuse("too_large", cause)
 
 

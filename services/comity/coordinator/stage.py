@@ -195,7 +195,7 @@ class Coordinator:
         try:
             if command.type == "join" or command.type == "counter":
                 size = len(record.value or b"")
-                require_room_for_playbook(self._memory, negotiation, command.playbook, size)
+                require_room_for_playbook(self._memory, negotiation, command, size)
             if command.type == "join" and command.approval:
                 require_room_for_drafts(self._context, negotiation)
             await self._bargaining.take(negotiation, command, record.timestamp)

@@ -5,6 +5,7 @@ to, so what a round writes is as small as the round. The state machine is worked
 when it is next needed, which keeps a restart quick, and every hash is checked on the way.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -93,6 +94,8 @@ class SentAgain:
 _read_step = Decoder(StoredStep).decode
 _read_opening = Decoder(OpeningRecord).decode
 _read_command = Decoder(_Command).decode
+_command_type = re.compile(rb'{"command":{"type":"(\w+)"').match
+"""Of a stored step, without parsing it."""
 
 
 class RestoreDiffers(ComityError):
@@ -190,7 +193,8 @@ class OpenNegotiation:
             self._store.put(self._key(number), None)
 
     def _count(self, stored: bytes) -> None:
-        self.held_bytes += step_bytes(len(stored), is_join=b'"playbook":' in stored)
+        command = _command_type(stored)
+        self.held_bytes += step_bytes(len(stored), command[1].decode() if command else "")
         self.length += 1
 
     def _restore(self) -> Journal:
