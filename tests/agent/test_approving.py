@@ -145,7 +145,7 @@ async def test_a_draft_that_may_follow_a_forgotten_counter_is_neither_signed_nor
 
     assert await answers(inbox, second) == []
     assert not inbox.is_done
-    assert "start with that playbook" in caplog.text
+    assert "start with the playbook" in caplog.text
     inbox.session.end()
     assert await answers(agent(), second) == ["reject"]
 

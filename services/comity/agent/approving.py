@@ -65,7 +65,7 @@ class Approving:
                 check = self._passed_check(draft)
             except BadInput as error:
                 if isinstance(error, _Breach) and self.approve is not None and draft.number > 1:
-                    way_out = "if it follows a counter of yours, start with that playbook"
+                    way_out = "if you have countered, start with the playbook that it keeps to"
                     raise BadInput.at((), f"{error.sealed}; {way_out}") from None
                 return rejection(draft, error.sealed)
             approval = own_approval(draft, check)
