@@ -155,6 +155,7 @@ async def from_the_gateway(story, agent):
             *("/console/negotiations", "/console/take-part", "/console/negotiation?id=n"),
         ):
             shown[path] = (await client.get(path)).raise_for_status().text
+        shown["certificate"] = (await client.get("/v1/negotiations/n/certificate")).text
     frames = gateway.streams.of_all(grant, agent, "0")
     count = 1 + gateway.replica.index.event_count(agent, 0)
     shown["events"] = b"".join([await anext(frames) for _ in range(count)]).decode()
@@ -212,7 +213,7 @@ def with_drafts(scenario, approvers, me, plan, rng):
 
     Gives the story, and the drafts as I was sent them.
     """
-    story, sent = begun(scenario, approvers), []
+    story, sent = begun(scenario, approvers, agents={p: p for p in scenario["parties"]}), []
     machine, names = story.machine, story.machine.deal.parties.names
     ending, last = plan.choice(ENDINGS), plan.randint(1, 3)
     while machine.phase == "approving":
@@ -273,7 +274,7 @@ def test_no_counter_or_other_answer_of_another_changes_what_a_party_is_shown_of_
                 continue
             assert sent == first_sent
             assert Reader(me).sight(story).drafts == Reader(me).sight(first).drafts
-            assert reported(story, me, tmp_path) == reported(first, me, tmp_path), seed
+            assert everything_shown(story, me, tmp_path) == everything_shown(first, me, tmp_path)
             # Each change of phase is public, and nothing else of a draft that I was not sent.
             one, two = own_entries(story, me), own_entries(first, me)
             if [each.phase for each in one[1]] == [each.phase for each in two[1]]:

@@ -10,6 +10,7 @@ from comity.gateway.core.service import Gateway
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant, digest_of
 from comity_contracts.events import Layout
+from tests.engine.drafts import begun
 from tests.rig.callers import Event
 from tests.rig.parties import DEAL, PLAYBOOKS
 
@@ -18,6 +19,16 @@ def journal(id, deal=DEAL, playbooks=PLAYBOOKS, agents=None, metadata=None):
     story = play(comity.load(deal | {"playbooks": playbooks}))
     story.id, story.metadata = id, metadata or {}
     story.agents = agents or {party: party for party in deal["parties"]}
+    return lines_of(story)
+
+
+def drafted(approvers=("buyer", "vendor"), deal=DEAL, playbooks=PLAYBOOKS):
+    """A story at its first draft."""
+    agents = {party: party for party in deal["parties"]}
+    return begun(deal | {"playbooks": playbooks}, approvers, agents=agents)
+
+
+def lines_of(story):
     return list(story.journal("salt"))
 
 
@@ -34,8 +45,8 @@ class InMemory(Gateway):
 
     def read(self, lines):
         numbered = enumerate(lines, self.offset)
-        self.replica.indexer.take(
-            SimpleNamespace(value=v, partition=0, offset=n) for n, v in numbered
+        self.replica._take_entries(
+            [SimpleNamespace(value=v, partition=0, offset=n) for n, v in numbered]
         )
         self.replica.notifier.notify_all()
         self.offset += len(lines)

@@ -50,6 +50,9 @@ def walk(caller, routes, table, id):
         "{id}": table.opening(WIDE),
         "join": {"playbook": SEALED["vendor"]},
         "proposals": {"round": 1, "offers": {}},
+        **{answer: {"draft": 1} for answer in ("accept", "reject", "hold")},
+        "counter": {"draft": 1, "playbook": SEALED["vendor"]},
+        "extend": {"seconds": 60},
     }
     for method, route in routes:
         body = bodies.get(route.rpartition("/")[2]) if method != "GET" else None
@@ -107,11 +110,15 @@ def test_anothers_negotiation_answers_as_one_that_does_not_exist(table, routes, 
 
 def test_a_party_reads_its_own_playbook_and_never_the_others(table, routes):
     id = table.joined(WIDE, SEALED, strategy="manual")
-    reads = [each for each in routes if each[0] == "GET" and not each[1].endswith("events")]
+    reads = [
+        each for each in routes if each[0] == "GET" and not each[1].endswith(("events", "docx"))
+    ]
     callers = {"buyer": table.buyer, "vendor": table.vendor, "operator": table.operator}
 
     def all_read_by(caller):
-        return "".join(r.raise_for_status().text for *_, r in walk(caller, reads, table, id))
+        responses = [response for *_, response in walk(caller, reads, table, id)]
+        assert all(each.is_success or problem(each)[1] == "not_agreed" for each in responses)
+        return "".join(each.text for each in responses if each.is_success)
 
     seen = {name: all_read_by(caller) for name, caller in callers.items()}
     for party, playbook in SEALED.items():

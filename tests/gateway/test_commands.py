@@ -1,10 +1,13 @@
 import re
 import socket
+import time
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
 
-from tests.rig.callers import Caller, Table, fresh, problem
+from comity.gateway.core import clock
+from tests.rig.callers import Caller, Table, fresh, issue, problem
 from tests.rig.outsider import read_topic
 from tests.rig.processes import deployed, wait_until
 
@@ -22,6 +25,8 @@ def test_a_token_is_printed_once_and_can_be_listed_and_revoked(served, gateway):
     again = served.run("token", name, "--revoke", "all")
 
     assert f"--revoke {listed.split()[0]}" in issued.stderr
+    issued_at, expires_at = map(datetime.fromisoformat, re.findall(r"(\S+ \S+) UTC", listed))
+    assert expires_at - issued_at == timedelta(days=90)
     assert (revoked.returncode, again.returncode) == (0, 2)
     assert problem(caller.get("/v1/me")) == (401, "unauthorized")
     records = read_topic(served.kafka, served.topic("gateway-tokens"))
@@ -30,8 +35,31 @@ def test_a_token_is_printed_once_and_can_be_listed_and_revoked(served, gateway):
     assert caller.token[-32:] not in kept + listed + issued.stderr + gateway.log
 
 
+def test_a_token_expires_by_the_brokers_clock_and_not_by_its_issuers(served, gateway, monkeypatch):
+    monkeypatch.setattr(clock, "_local_ms", lambda: time.time_ns() // 10**6 + 10**10)
+    brief = Caller(gateway, issue(served, name := fresh("acme"), lifetime_s=1))
+    lasting = Caller.new(served, gateway, name, lifetime_s=None)
+
+    wait_until(lambda: not brief.get("/v1/me").is_success, "the token to expire")
+
+    assert problem(brief.get("/v1/me")) == (401, "unauthorized")
+    listed = served.run("token", name, "--list").stdout
+    assert re.fullmatch(
+        f"{brief.token_id}.*expired .*\n{lasting.token_id}.*never expires\n", listed
+    )
+
+
 @pytest.mark.parametrize(
-    "arguments", [[], ["buyer", "--operator"], ["--revoke", "all"], ["Not a name"]], ids=str
+    "arguments",
+    [
+        [],
+        ["buyer", "--operator"],
+        ["--revoke", "all"],
+        ["Not a name"],
+        ["a", "--expires", "30"],
+        ["a", "--opener", "--mandate", "m.yaml"],
+    ],
+    ids=str,
 )
 def test_a_token_command_that_is_unclear_issues_nothing(arguments, served):
     result = served.run("token", *arguments)

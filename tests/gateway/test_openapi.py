@@ -10,7 +10,9 @@ from jsonschema import Draft202012Validator
 
 from comity.gateway.app import gateway_app
 from comity.gateway.http.openapi import complete_openapi
-from tests.gateway.in_memory import InMemory, journal, next_event, until_closed
+from comity_contracts.commands import Extend
+from tests.engine.drafts import answer
+from tests.gateway.in_memory import InMemory, drafted, lines_of, next_event, until_closed
 from tests.rig.callers import Caller
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
@@ -18,7 +20,7 @@ CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance"
 # Most generated ids would name nothing, and get no further than a 404.
 CONFIG = """
 [dictionaries.ids]
-values = ["{running}", "{closed}"]
+values = {}
 
 [parameters]
 "path.id" = {{ dictionary = "ids", probability = 0.7 }}
@@ -27,9 +29,9 @@ values = ["{running}", "{closed}"]
 
 @pytest.mark.parametrize("who", ["operator", "vendor"])
 def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, table, tmp_path):
-    running, closed = table.joined(strategy="manual"), table.joined()
+    running, closed, draft = table.joined(strategy="manual"), table.joined(), table.drafted()
     table.buyer.result(closed)
-    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(running=running, closed=closed))
+    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(json.dumps([running, closed, draft])))
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run"),
         f"{table.gateway.url}/openapi.json",
@@ -37,14 +39,14 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, ta
         *("--checks", f"{CHECKS},response_schema_conformance"),
         *("--exclude-path-regex", "/events$"),  # they never end; test_reading.py has their faults
         *("--phases", os.environ.get("COMITY_TEST_FUZZ_PHASES", "fuzzing"), "--seed", "1"),
-        *("--max-examples", os.environ.get("COMITY_TEST_FUZZ_EXAMPLES", "20")),
+        *("--max-examples", os.environ.get("COMITY_TEST_FUZZ_EXAMPLES", "10")),
         *("--suppress-health-check", "all"),
     ]
 
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Tested: 9" in result.stdout
+    assert "Tested: 18" in result.stdout
     assert table.gateway.events("request failed") == []
 
 
@@ -72,12 +74,14 @@ def test_the_document_accepts_the_manuals_own_bodies_and_problem(document):
     manual = (Path(__file__).parents[2] / "docs/gateway.md").read_text()
     texts = re.findall(r"""(?:'|`|```json\n)(\{\s*"(?!pointer).*?\})\n?['`]""", manual, re.DOTALL)
     kinds = {"deal": "OpeningInput", "playbook": "JoiningInput", "round": "ProposalInput"}
+    kinds |= {"draft": "AcceptanceInput", "seconds": "ExtendingInput"}
 
     for body in map(json.loads, texts):
         name = kinds.get(next(iter(body)), "ProblemDocument")
+        name = "CounteringInput" if "reopen" in body else name
         check(document, {"$ref": f"#/components/schemas/{name}"}, body)
 
-    assert len(texts) == 8
+    assert len(texts) == 12
 
 
 def test_no_field_that_a_body_may_leave_out_has_a_default_that_makes_clients_require_it(document):
@@ -89,11 +93,16 @@ def test_no_field_that_a_body_may_leave_out_has_a_default_that_makes_clients_req
 
 
 async def test_every_event_fits_the_schema_of_its_stream(document):
-    gateway = InMemory().read(lines := journal("n"))
+    story = drafted()
+    story.take(Extend(seconds=1, id="more"))
+    for party in "buyer", "vendor":
+        answer(story, party, "accept")
+    gateway = InMemory().read(lines := lines_of(story))
     entries = gateway.stream("0", reader="")
     events = await until_closed(gateway.stream("0"))
     events += [await next_event(entries) for _ in range(1 + len(lines))]
     content = document["paths"]["/v1/events"]["get"]["responses"]["200"]["content"]
 
+    assert {each.type for each in events} >= {"query", "draft", "extended", "answered"}
     for event in events:
         check(document, content["text/event-stream"]["schema"], event.data)

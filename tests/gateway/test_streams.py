@@ -8,7 +8,7 @@ import pytest
 from comity.gateway.app import gateway_app
 from comity.gateway.core.index import OPERATOR
 from comity.gateway.http import serving
-from comity_engine import Story
+from comity_engine import Journal
 from tests.gateway.in_memory import InMemory, journal, next_event, until_closed
 from tests.rig.parties import DEAL
 from tests.rig.processes import wait_until
@@ -41,11 +41,11 @@ async def test_no_character_of_a_deal_breaks_an_events_line(reader):
 
 async def test_readers_at_different_places_each_go_through_the_rounds_once(monkeypatch):
     parties = {"buyer": {"positions": {"price": 80}}, "vendor": {"positions": {"price": 120}}}
-    story, applied, apply = journal("n", DEAL, parties), [], Story.apply
+    story, applied, apply = journal("n", DEAL, parties), [], Journal.apply
     gateway = InMemory().read(story)
     ids = [each.id for each in await until_closed(gateway.stream("0"))]
     gateway.stories.forget()
-    monkeypatch.setattr(Story, "apply", lambda *both: applied.append(1) or apply(*both))
+    monkeypatch.setattr(Journal, "apply", lambda *both: applied.append(1) or apply(*both))
     behind, ahead = gateway.stream("0"), gateway.stream(ids[len(ids) // 2])
 
     while (await next_event(ahead)).type != "closed":

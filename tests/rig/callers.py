@@ -13,6 +13,7 @@ import httpx
 from comity.bus.connection import Bus
 from comity.bus.settings import BusSettings
 from comity.gateway.core import tokens
+from comity.gateway.core.mandate_file import load_mandate
 from tests.rig.parties import DEAL, PLAYBOOKS
 from tests.rig.processes import wait_until
 
@@ -95,8 +96,9 @@ class Caller(httpx.Client):
     def read(self, id, step=""):
         return self.get(path(id, step)).raise_for_status().json()
 
-    def join(self, id, playbook, **fields):
-        return self.post(path(id, "/join"), json={"playbook": playbook, **fields})
+    def join(self, id, playbook=None, **fields):
+        own = {} if playbook is None else {"playbook": playbook}
+        return self.post(path(id, "/join"), json=own | fields)
 
     def propose(self, id, round, **offers):
         return self.post(path(id, "/proposals"), json={"round": round, "offers": offers})
@@ -153,6 +155,21 @@ class Table:
         self.buyer.join(id, playbooks["buyer"], strategy=strategy).raise_for_status()
         self.vendor.join(id, playbooks["vendor"], strategy=strategy).raise_for_status()
         return id
+
+    def drafted(self, deal=DEAL, approvers=("buyer", "vendor"), **fields):
+        """At its first draft. The buyer must be among the approvers."""
+        id = self.open(deal, **fields)
+        for party, playbook in PLAYBOOKS.items():
+            getattr(self, party).join(id, playbook, approval=party in approvers).raise_for_status()
+        self.buyer.draft(id, 1)
+        return id
+
+
+def holder(table, folder, **fields):
+    """A new agent, whose token has a mandate to sell to the table's buyer."""
+    own = {"party": "vendor", "playbook": PLAYBOOKS["vendor"], "counterparts": [table.buyer.name]}
+    (file := folder / "mandate.json").write_text(json.dumps({"deal": DEAL} | own | fields))
+    return Caller.new(table.deployment, table.gateway, fresh("seller"), mandate=load_mandate(file))
 
 
 def problem(response):

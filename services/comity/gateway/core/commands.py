@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from msgspec.json import decode, encode
 
-from comity.bus.commands import Ticket, command_record
+from comity.bus.commands import Ticket, command_record, reminder_record
 from comity.bus.connection import PASSING_FAULTS
-from comity.bus.records import Outgoing, event_headers, partition_of
+from comity.bus.records import partition_of
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError, Refused
@@ -25,7 +25,6 @@ from comity.gateway.core.shapes import Acceptance, Countering, DraftAnswer, Join
 from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import aside_if_large
-from comity_contracts.commands import Remind
 from comity_contracts.deal import Deal
 from comity_contracts.events import Refusal
 from comity_contracts.history import DraftAnswerKind
@@ -221,15 +220,9 @@ class Commands:
                 async with asyncio.timeout(_REMIND_AFTER_S):
                     await replica.notifier.next_change(row.opening).wait()
             except TimeoutError:  # the invitation has expired from the inbox
-                await self.producer.send(self._reminder(row))
+                partition = partition_of(row.id.encode(), replica.partitions)
+                await self.producer.send(reminder_record(self.topics, row.reader, partition))
         return None
-
-    def _reminder(self, row: SeatRow) -> Outgoing:
-        source = f"/{self.topics.namespace}/agent/{row.reader}"
-        headers = event_headers(source, "remind", secrets.token_hex(12))
-        partition = partition_of(row.id.encode(), self.replica.partitions)
-        value = Remind(agent=row.reader).model_dump_json().encode()
-        return Outgoing(self.topics.proposals, partition, None, value, headers)
 
     async def _send(
         self,

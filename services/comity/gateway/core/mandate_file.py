@@ -75,8 +75,9 @@ def load_mandate(path: Path) -> StoredMandate:
         Mandate(None, None, file.counterparts)
     with problems.caught():
         caps = Caps.given(_cap(file.deals), _cap(file.attempts))
-    with document.located():
-        problems.raise_any()
+    if problems:
+        here = document.refusal(each for each in problems if not each.source).problems
+        raise BadInput([*here, *(each for each in problems if each.source)])
     assert deal is not None
     assert playbook is not None
     deal_json, playbook_json = (msgspec.json.encode(each.as_data()) for each in (deal, playbook))
