@@ -26,6 +26,14 @@ from comity_contracts.events import Closing, Invitation
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import quoted
 
+_NO_PLACE = {
+    "decline": ("forbidden", ": ".join(MANDATE_USED)),
+    "wait": (
+        "conflict",
+        "open negotiations could use up the mandate; try again once one has ended",
+    ),
+}
+
 
 @dataclass(slots=True)
 class _Counted:
@@ -45,12 +53,11 @@ class Mandates:
         assert mandate is not None
         if row.owes == "join":
             claim = await self._claim(mandate, row)
-            match await self._take_place(self._of(grant), claim):
-                case "decline":
-                    raise Refused("forbidden", ": ".join(MANDATE_USED))
-                case "wait":
-                    cause = "the mandate's caps are taken up by negotiations that are still open"
-                    raise Refused("conflict", f"{cause}; try again once one has ended")
+            if (verdict := await self._take_place(self._of(grant), claim)) != "join":
+                # The same join may have gone through another instance meanwhile, and ended.
+                if (latest := await self._latest(row)).joined is None:
+                    raise Refused(*_NO_PLACE[verdict])
+                await self.require_own(grant, latest)
         return await aside_if_large(len(mandate.playbook), mandate.sealed_playbook)
 
     async def require_own(self, grant: Grant, row: SeatRow) -> None:
@@ -66,8 +73,13 @@ class Mandates:
         digest = await aside_if_large(
             len(mandate.playbook), lambda: playbook_digest(decode(mandate.playbook))
         )
-        if seat not in counted.ledger.count.places or row.playbook != digest:
+        is_own = seat in counted.ledger.count.places and row.playbook == digest
+        if not is_own and (await self._latest(row)).phase != "closed":
             raise Refused("forbidden", f"{quoted(row.id)} was not joined under this mandate")
+
+    async def _latest(self, row: SeatRow) -> SeatRow:
+        await self._replica.catch_up_on(row.id)
+        return self._replica.index.row(row.reader, row.serial)
 
     def _of(self, grant: Grant) -> _Counted:
         if grant.digest not in self._counted:
@@ -109,7 +121,7 @@ class Mandates:
             if claim.seat not in count.places and count.verdict(claim) != "decline":
                 async with ledger.connected():
                     await first_to_finish(end_and_claim(), ledger.follow(lambda: None))
-            verdict = count.verdict(claim)
+            verdict = count.verdict(claim)  # which is `join` too for a place that is only free
             return "wait" if verdict == "join" and claim.seat not in count.places else verdict
 
     async def _endings(self, claims: list[Claim]) -> list[Ending]:
