@@ -78,7 +78,7 @@ def command(
 def _lifetime_s(expires: str) -> int | None:
     if expires == "never":
         return None
-    seconds: int = DURATION.convert(expires, None, None)
+    seconds: int = DURATION.convert(expires, click.Option(["--expires"]), None)
     if seconds > _LONGEST_DAYS * 86_400:
         raise click.UsageError(f"--expires takes up to {_LONGEST_DAYS}d, or `never`")
     return seconds
