@@ -1,3 +1,5 @@
+from contextlib import asynccontextmanager
+
 import pytest
 from playwright.async_api import expect
 
@@ -38,6 +40,19 @@ def table(served, gateway):
 
 @pytest.fixture
 async def page(browser):  # noqa: F811
+    async with _watched_tab(browser) as tab:
+        yield tab
+
+
+@pytest.fixture
+async def other_page(browser):  # noqa: F811
+    """Another person's: it shares no storage with `page`."""
+    async with _watched_tab(browser) as tab:
+        yield tab
+
+
+@asynccontextmanager
+async def _watched_tab(browser):  # noqa: F811
     """A tab that fails its test on an error in a script or under the policy, or if a token strays.
 
     Chromium also logs each refused request as an error. Those are the tests' own business.

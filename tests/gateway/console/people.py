@@ -61,6 +61,20 @@ async def join(page):
     await button(page.get_by_role("dialog"), "Join").click()
 
 
+async def answer(page, name):
+    """Presses one of the answers to a draft, and then confirms it."""
+    await button(page.locator("#answer"), name).click()
+    await button(page.get_by_role("dialog"), name).click()
+
+
+async def download(page, name, folder):
+    async with page.expect_download() as started:
+        await button(page, name).click()
+    file = await started.value
+    await file.save_as(folder / file.suggested_filename)
+    return folder / file.suggested_filename
+
+
 async def fits_a_phone(page):
     await page.set_viewport_size(PHONE)
     return await page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]

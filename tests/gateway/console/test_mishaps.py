@@ -2,7 +2,7 @@
 
 from playwright.async_api import expect
 
-from tests.gateway.console.people import button, field, join, review, sign_in
+from tests.gateway.console.people import answer, button, field, join, review, sign_in
 from tests.rig.callers import Caller, revoke
 
 DEAL = {
@@ -13,7 +13,7 @@ DEAL = {
 BUYER = {"positions": {"price": {"prefer": 40, "max": 60}}}
 
 
-async def test_a_draft_and_a_failed_withdrawal_outlast_a_token_and_are_shown_to_nobody_else(
+async def test_entries_and_a_failed_withdrawal_outlast_a_token_and_are_shown_to_nobody_else(
     page, table
 ):
     id, dialog = table.open(DEAL), page.get_by_role("dialog")
@@ -31,7 +31,7 @@ async def test_a_draft_and_a_failed_withdrawal_outlast_a_token_and_are_shown_to_
     await expect(field(page, "First choice")).to_have_value("55")
 
     await review(page)
-    await expect(dialog).to_contain_text("You set no minimum, so you can be bound at 10 EUR.")
+    await expect(dialog).to_contain_text("You set no minimum, so the term can be 10 EUR.")
     await expect(dialog).to_contain_text("firmness above 3: 0 points, where 15 is usual")
     assert table.vendor.read(id)["owes"] == "join"
     await button(dialog, "Join").click()
@@ -47,6 +47,7 @@ async def test_a_draft_and_a_failed_withdrawal_outlast_a_token_and_are_shown_to_
 
     buyer = Caller.new(table.deployment, table.gateway, table.buyer.name)
     buyer.join(id, BUYER).raise_for_status()
+    await answer(page, "Accept")
     await expect(alert).to_contain_text("did not take effect before the negotiation ended")
     await button(alert, "Dismiss").click()
     await expect(alert).to_be_empty()

@@ -1,10 +1,12 @@
 """The live list and a negotiation's page, in a real browser and on real Kafka."""
 
 import re
+from typing import get_args
 
 import pytest
 from playwright.async_api import expect
 
+from comity.gateway.console.moves import Move
 from comity.local.broker import free_port
 from tests.gateway.console.people import button, field, fits_a_phone, sign_in
 from tests.rig.callers import Caller, fresh, path, problem, revoke, with_url
@@ -68,7 +70,11 @@ def pages_of(caller, id):
     for name in "playground", "negotiations", "take-part", "negotiation":
         yield name, caller.get(f"/console/{name}", params={"id": id})
     yield "negotiations", caller.get("/console/negotiations", params={"search": id[:-1]})
-    moves = "review", "join", "decline", "withdraw"
+    yield (
+        "negotiation/file",
+        caller.get("/console/negotiation/file", params={"id": id, "kind": "json"}),
+    )
+    moves = "review", *get_args(Move)
     for name in "playground", *(f"negotiation/{move}" for move in moves):
         body = {"playbook": PLAYBOOKS["buyer"]}
         yield name, caller.post(f"/console/{name}", params={"id": id}, json=body)

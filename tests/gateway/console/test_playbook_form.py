@@ -9,9 +9,6 @@ from playwright.async_api import expect
 
 import comity
 from comity.gateway.console import trials
-from comity.gateway.console.drawing import draw
-from comity.gateway.console.forms import empty_form
-from comity.gateway.core.shapes import Detail
 from comity_engine import point_deal, point_playbook
 from tests.gateway.console.people import button, field, fits_a_phone, group, radio
 from tests.rig.scenarios import random_scenario
@@ -83,7 +80,9 @@ async def test_a_playbook_comes_out_of_the_form_as_it_went_in(page, playground, 
 async def test_the_form_says_what_the_entries_mean_as_they_change(page, playground):
     buyer = await software_order(page, playground, "Support")
     price, support = group(buyer, "Price"), group(buyer, "Support")
-    whole_range = price.get_by_text("you accept the whole range: anything from 40.00 to 60.00 EUR")
+    whole_range = price.get_by_text(
+        "you are open to the whole range: anything from 40.00 to 60.00 EUR"
+    )
 
     await says(price, "Anything at or below your first choice suits you fully.")
     await expect(whole_range).to_be_hidden()
@@ -93,7 +92,7 @@ async def test_the_form_says_what_the_entries_mean_as_they_change(page, playgrou
     await says(price, "Anything at or above your first choice suits you fully.")
     await price.get_by_label("A range suits me equally").check()
     await says(price, "Anything in your preferred range suits you fully.")
-    await says(price, "you accept as much as 60.00 EUR")
+    await says(price, "you are open to as much as 60.00 EUR")
 
     await expect(radio(support, "By phone")).to_be_hidden()
     await field(support, "Score for By phone").fill("100")
@@ -173,21 +172,3 @@ async def test_requirements_are_added_mended_and_removed_with_each_fault_at_its_
     await expect(result.get_by_role("heading", name="No deal", exact=True)).to_be_visible()
     await button(rows.last, "Remove").click()
     await expect(page.get_by_role("status")).to_contain_text("Agreed")
-
-
-def test_a_negotiation_under_version_1_is_offered_nothing_that_it_lacks():
-    deal = trials.example("software-order").deal.model_copy(update={"require": None})
-    detail = Detail(
-        **{"id": "old", "status": "open", "phase": "joining", "round": 0, "opened_at": 0},
-        **{"agents": {"buyer": "buyer", "vendor": "vendor"}, "metadata": {}, "deal": deal},
-    )
-    new = {"A range suits", "Sealed requirements", "budget", "Score every", "at or below"}
-
-    def offered(rules):
-        page = draw(
-            "invitation", detail=detail, form=empty_form(deal, point_deal(deal), "buyer", rules)
-        )
-        assert "you accept the whole range" in page
-        return {words for words in new if words in page}
-
-    assert (offered(1), offered(2)) == (set(), new)

@@ -67,7 +67,7 @@ def test_the_summary_says_what_one_is_open_to_and_which_limits_do_nothing():
 
     price, cap = told()
     assert (price.open_to, cap.open_to) == ("1,000 to 9,000 EUR", "“One year” and “none”")
-    assert price.cautions[0] == "You set no minimum, so you can be bound at 1,000 EUR."
+    assert price.cautions[0] == "You set no minimum, so the term can be 1,000 EUR."
     assert told(min="3,5", max="7020")[0].cautions == [
         "Your minimum of 3.5 rules nothing out, as the clause starts at 1,000 EUR.",
         "Your maximum of 7,020 lies between two steps, and counts as 7,000 EUR.",
@@ -76,6 +76,10 @@ def test_the_summary_says_what_one_is_open_to_and_which_limits_do_nothing():
 
 
 def test_each_setting_that_is_not_the_default_is_told():
-    changed = dict.fromkeys(Settings.model_fields, 7) | {"policy": "maxmin"}
+    changed = dict.fromkeys(Settings.model_fields, 7) | {"policy": "maxmin", "signatures": True}
     assert len(unusual_settings(Settings(**changed))) == len(changed)
     assert unusual_settings(Settings(similar_stakes="0.1")) == []
+    assert unusual_settings(Settings(approval_timeout=86_400, round_timeout="0.5")) == [
+        "The time to answer a round: 0.5 seconds, where 1 minute is usual.",
+        "The time to answer a draft: 1 day, where 7 days is usual.",
+    ]

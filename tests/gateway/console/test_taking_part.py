@@ -10,6 +10,7 @@ import comity
 from tests.gateway.console.people import (
     DEAL,
     EXAMPLES,
+    answer,
     button,
     field,
     fits_a_phone,
@@ -67,6 +68,7 @@ async def test_a_person_and_an_agent_process_agree_and_the_webhook_verifies(
     await field(page, "Walk-away").fill("20")
     await page.reload()
     await join(page)
+    await answer(page, "Accept")
 
     expected = comity.negotiate(DEAL | {"playbooks": {"buyer": BUYER, "vendor": VENDOR}})
     terms = page.locator(".terms .term")
@@ -124,6 +126,7 @@ async def test_each_fault_is_shown_at_its_field_and_nothing_typed_is_lost(page, 
 
     await field(price, "Priority").fill("1")
     await join(page)
+    await answer(page, "Accept")
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     assert await page.evaluate("Object.keys(sessionStorage)") == ["token"]
 
@@ -135,9 +138,14 @@ async def test_declining_and_withdrawing_each_ask_first(page, table):
     await sign_in(page, table.buyer)
     dialog = page.get_by_role("dialog")
 
-    for id, move, told in (declined, "Decline", "declined"), (withdrawn, "Withdraw", "withdrew"):
+    for id, move, told in [
+        (declined, "Decline", 'You declined. The reason given was "Not this year".'),
+        (withdrawn, "Withdraw", "You withdrew."),
+    ]:
         await page.get_by_role("link", name="Take part").click()
         await page.get_by_role("link", name=id).click()
+        if move == "Withdraw":  # it joined over the API, with no approval
+            await expect(page.get_by_text("so the result binds you")).to_be_visible()
         await button(page, move).press("Enter")
         await expect(button(dialog, "Go back")).to_be_focused()
         await page.keyboard.press("Enter")
@@ -145,8 +153,10 @@ async def test_declining_and_withdrawing_each_ask_first(page, table):
         assert id in table.buyer.get("/v1/negotiations?status=open").text
 
         await button(page, move).click()
+        if move == "Decline":
+            await field(dialog, "Reason").fill("Not this year")
         await button(dialog, move).click()
-        await expect(page.get_by_text(f"You {told}.")).to_be_visible()
+        await expect(page.get_by_text(told)).to_be_visible()
 
 
 async def test_a_token_lasts_through_a_reload_until_it_is_revoked_or_signed_out(page, table):
@@ -208,6 +218,10 @@ async def test_markup_and_long_words_in_any_field_stay_text_and_fit_a_phone(page
     await page.locator(".prefer").first.check()
     await field(page, "First choice").fill(str(10**15 - 1))
     await join(page)
+    await expect(page.locator("h1 .status")).to_have_text("Draft to answer")
+    await button(page, "Ask for changes").click()
+    await stays_text()
+    await answer(page, "Accept")
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     await stays_text()
     assert table.buyer.read(id)["result"]["terms"][clause] == option
@@ -222,7 +236,7 @@ async def test_a_person_states_dates_ranges_and_requirements_and_sees_which_were
     page.on("request", lambda request: request.post_data and sent.append(request.url))
     await sign_in(page, table.buyer, id)
     await expect(page.get_by_text("Each seat costs [Price] a month.")).to_be_visible()
-    await expect(page.get_by_text("you accept the whole range").first).to_be_visible()
+    await expect(page.get_by_text("you are open to the whole range").first).to_be_visible()
 
     for label, value in ("Price", "44"), ("Seats", "250"), ("Term", "24"):
         await field(group(page, label), "First choice").fill(value)
@@ -247,6 +261,7 @@ async def test_a_person_states_dates_ranges_and_requirements_and_sees_which_were
     assert await fits_a_phone(page)
     await budget.fill("price * seats * months <= 200000")
     await join(page)
+    await answer(page, "Accept")
 
     await expect(page.locator("h1 .status")).to_have_text("Agreed")
     playbook = table.buyer.read(id)["playbook"]

@@ -1,4 +1,4 @@
-"""What a playbook commits its owner to, as the rules read it. It is shown before and after Join."""
+"""What a playbook leaves its owner open to, as the rules read it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def _clause(wording: Wording, written: Position, position: PointPosition) -> Cla
         first_choice = wording.text(position.aim)
         open_to = listed([f"“{short_name(wording.text(p))}”" for p in accepted], _LISTED_OPTIONS)
         is_open = len(accepted) > line.last > 0
-        cautions = ["You ruled out no option, so you can be bound to any of them."] * is_open
+        cautions = ["You ruled out no option, so the terms can have any of them."] * is_open
     scores = [
         f"{short_name(wording.text(point))} {number_text(score)}"
         for point, score in enumerate(position.written_scores or ())
@@ -78,7 +78,7 @@ def _about_limits(
         farthest = wording.with_unit(limit)
         if typed is None:
             if position.aim != end:
-                yield f"You set no {name}, so you can be bound at {farthest}."
+                yield f"You set no {name}, so the term can be {farthest}."
             continue
         yours = f"Your {name} of {typed if is_date else format(exact_number(typed), ',f')}"
         if limit == end:

@@ -62,15 +62,13 @@ class PlaybookForm:
     help: RequirementHelp
     policy: Policy
     rigidity_cost: str
-    is_version_1: bool
-    """Those rules have no ranges, requirements or charge, and a limit changes no satisfaction."""
     walk_away: str = ""
     requirements: list[Requirement] = field(default_factory=list)
 
     @property
     def can_be_charged(self) -> bool:
         """The fairness pass never runs on a lone choice."""
-        return not self.is_version_1 and bool(self.positions[1:] or self.positions[0].scale)
+        return bool(self.positions[1:] or self.positions[0].scale)
 
     def pieces(self, text: str) -> list[tuple[str, bool]]:
         """A clause's text before there are terms. Each `{id}` becomes its label, marked True."""
@@ -83,8 +81,7 @@ class PlaybookForm:
         return pieces
 
 
-def empty_form(deal: Deal, points: PointDeal, party: str, rules: int | None = None) -> PlaybookForm:
-    """`rules` is their version, by default the newest."""
+def empty_form(deal: Deal, points: PointDeal, party: str) -> PlaybookForm:
     wordings = list(map(Wording, deal.clauses, points.clauses))
     return PlaybookForm(
         party=party,
@@ -94,7 +91,6 @@ def empty_form(deal: Deal, points: PointDeal, party: str, rules: int | None = No
         help=requirement_help(wordings),
         policy=deal.settings.policy,
         rigidity_cost=number_text(deal.settings.rigidity_cost),
-        is_version_1=rules == 1,
     )
 
 

@@ -4,66 +4,50 @@ An id travels in the query, since a browser takes the id `..` in a path for a st
 """
 
 import asyncio
+from collections.abc import Callable
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from comity.gateway.console import lists
-from comity.gateway.console.commitments import commitments
-from comity.gateway.console.drawing import draw
-from comity.gateway.console.forms import empty_form
-from comity.gateway.console.typed import TypedPlaybook, checked_playbook
-from comity.gateway.core.shapes import Detail, Joining
+from comity.gateway.console import lists, moves
+from comity.gateway.console.pages import draw_negotiation
+from comity.gateway.console.reviews import TypedForm, draw_review
 from comity.gateway.http.access import SignedInCaller
 from comity.gateway.http.bodies import read_body
-from comity.report.views import NegotiationView
-from comity_contracts.model import Model
-from comity_contracts.problems import inside
-from comity_engine import point_deal
+from comity.report.contract import contract_docx, contract_page
+from comity_contracts.certificate import Certificate
 
 router = APIRouter(prefix="/console", include_in_schema=False)
 router.include_router(lists.router)
 
-
-class _Draft(Model):
-    playbook: TypedPlaybook
+_FILES: dict[str, Callable[[Certificate], str | bytes]] = {
+    "docx": contract_docx,
+    "html": contract_page,
+    "json": lambda certificate: certificate.model_dump_json(indent=2),
+}
 
 
 @router.get("/negotiation")
 async def negotiation(session: SignedInCaller, id: str) -> Response:
-    detail, view = await session.detail(id), await session.view(id)
-    return HTMLResponse(await asyncio.to_thread(_page, detail, view))
+    detail = await session.detail(id)
+    view = None if session.caller.mandate else await session.view(id)
+    return HTMLResponse(await asyncio.to_thread(draw_negotiation, detail, view))
+
+
+@router.get("/negotiation/file")
+async def download(
+    session: SignedInCaller, id: str, kind: Literal["docx", "html", "json"]
+) -> Response:
+    """The contract or the certificate, for the script to save."""
+    content = await session.contract(id, _FILES[kind])
+    return Response(content, media_type="application/octet-stream")
 
 
 @router.post("/negotiation/review")
 async def review(session: SignedInCaller, id: str, request: Request) -> Response:
-    """What joining with a playbook would mean. Nothing of it is kept."""
-    detail, draft = await session.detail(id), await read_body(request, _Draft)
-    return HTMLResponse(await asyncio.to_thread(_review, detail, draft.playbook))
+    detail, typed = await session.detail(id), await read_body(request, TypedForm)
+    return HTMLResponse(await asyncio.to_thread(draw_review, detail, typed))
 
 
-@router.post("/negotiation/{move}", status_code=204)
-async def make_move(
-    session: SignedInCaller, id: str, move: Literal["join", "decline", "withdraw"], request: Request
-) -> None:
-    if move == "join":
-        await session.join(id, await read_body(request, Joining))
-    else:
-        await session.leave(id, move)
-
-
-def _page(detail: Detail, view: NegotiationView) -> str:
-    if detail.owes == "join":
-        assert detail.party is not None
-        form = empty_form(detail.deal, point_deal(detail.deal), detail.party, view.rules)
-        return draw("invitation", detail=detail, form=form)
-    own = detail.playbook and commitments(detail.deal, point_deal(detail.deal), detail.playbook)
-    return draw("negotiation", detail=detail, view=view, own=own)
-
-
-def _review(detail: Detail, typed: TypedPlaybook) -> str:
-    points = point_deal(detail.deal)
-    with inside("playbook"):
-        playbook = checked_playbook(detail.deal, points, typed)
-    return draw("review", detail=detail, own=commitments(detail.deal, points, playbook))
+router.include_router(moves.router)  # after `review`, which its path would also match

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from comity.errors import Refused
 from comity.gateway.console.drawing import draw
 from comity.report import stylesheet
+from comity_contracts.limits import MAX_DECLINE_REASON_CHARACTERS
 
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -20,7 +21,7 @@ _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg
 
 def shell_router(*, on_gateway: bool) -> APIRouter:
     router = APIRouter(include_in_schema=False)
-    page = draw("shell", on_gateway=on_gateway)
+    page = draw("shell", on_gateway=on_gateway, reason_characters=MAX_DECLINE_REASON_CHARACTERS)
     folder = files("comity.gateway.console") / "assets"
     assets = {
         file.name: file.read_bytes()

@@ -1,5 +1,7 @@
 """The settings of a deal that are not the default, told to a person who is asked to join it."""
 
+from decimal import Decimal
+
 from comity_contracts.deal import Settings
 
 _POLICIES = {
@@ -14,9 +16,15 @@ _NUMBERS = {
     "swing_margin": "The margin below which a clause can be moved for fairness: {}",
     "fairness_gap": "How far one party may be ahead before terms are moved for fairness: {} points",
     "rigidity_cost": "The charge for each point of mean firmness above 3: {} points",
-    "join_timeout": "The time to join: {} seconds",
-    "round_timeout": "The time to answer a round: {} seconds",
+    "max_drafts": "The number of drafts after which nobody can ask for changes: {}",
 }
+_TIMES = {
+    "join_timeout": "The time to join",
+    "round_timeout": "The time to answer a round",
+    "approval_timeout": "The time to answer a draft",
+}
+_SIGNATURES = "Every party must accept the final draft, and sign it."
+_SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
 def unusual_settings(settings: Settings) -> list[str]:
@@ -26,7 +34,19 @@ def unusual_settings(settings: Settings) -> list[str]:
             continue
         if name == "policy":
             sentences.append(_POLICIES[value])
+        elif name == "signatures":
+            sentences.append(_SIGNATURES)
+        elif name in _TIMES:
+            usual = _duration(field.default)
+            sentences.append(f"{_TIMES[name]}: {_duration(value)}, where {usual} is usual.")
         else:
             told = _NUMBERS[name].format(f"{value:,}")
             sentences.append(f"{told}, where {field.default:,} is usual.")
     return sentences
+
+
+def _duration(seconds: Decimal) -> str:
+    """In the largest unit that measures it exactly."""
+    unit = next((unit for unit, length in _SECONDS.items() if seconds % length == 0), "second")
+    count = (seconds / _SECONDS.get(unit, 1)).normalize()
+    return f"{count:,f} {unit}{'s' * (count != 1)}"

@@ -2,8 +2,9 @@
 
 export function answered(dialog) {
   // The second half of a double click on the button that opened it is no answer.
-  dialog.onclick = ({ target, detail }) =>
-    target.matches("button") && detail < 2 && dialog.close(target.value);
+  dialog.onclick = ({ target, detail }) => {
+    if (target.matches("button") && detail < 2) dialog.close(target.value);
+  };
   dialog.returnValue = "";
   dialog.showModal();
   return new Promise((answer) => (dialog.onclose = () => answer(dialog.returnValue === "yes")));

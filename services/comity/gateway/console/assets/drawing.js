@@ -57,13 +57,15 @@ const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyl
 function tellTimes() {
   for (const time of document.querySelectorAll("time:empty, time.left")) {
     const moment = new Date(time.dateTime);
-    time.textContent = time.matches(".left") ? timeLeft(moment) : dates.format(moment);
+    time.textContent = time.matches(".left") ? timeLeft(moment, time.closest(".rows")) : dates.format(moment);
   }
 }
 
-function timeLeft(moment) {
+function timeLeft(moment, isInList) {
   const seconds = Math.floor((moment - Date.now() - serverAheadMs) / 1000);
   if (seconds <= 0) return "Time is up";
+  const [days, hours] = [86_400, 3600].map((length) => Math.floor(seconds / length));
+  if (isInList && hours > 1) return days > 1 ? `${days} days left` : `${hours} hours left`;
   if (seconds >= 3600) return `Until ${dates.format(moment)}`;
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")} left`;
 }

@@ -1,5 +1,5 @@
-// A draft that is left when its form has gone. Unless it is the playbook that joined, the page says
-// that it does not count, until the person discards it.
+// What was typed in a form that has gone. Unless it is the playbook that counts, the page says
+// that it does not, until the person discards it.
 
 import { clauseOf, optionOf, readPlaybook, readPosition, roughly } from "./playbooks.js";
 import { kept } from "./storage.js";
@@ -29,11 +29,12 @@ function positionInWords(fields) {
   return `${fields.getAttribute("aria-label")}: ${parts.filter(Boolean).join(", ")}`;
 }
 
-export function showLeftover(root, key) {
-  const box = root.querySelector(".leftover");
-  const draft = box && kept.get(key);
-  if (!draft) return;
-  const lines = differences(draft, JSON.parse(root.dataset.joined ?? '{"positions": {}}'));
+// `move` is the one that the form was for.
+export function showLeftover(root, move, key) {
+  const box = root.querySelector(`.leftover[data-of=${move}][hidden]`);
+  const typed = box && kept.get(key);
+  if (!typed) return;
+  const lines = differences(typed, { positions: {}, ...JSON.parse(root.dataset.joined ?? "{}") });
   if (!lines.length) return kept.forget(key);
   const item = (textContent) => Object.assign(document.createElement("li"), { textContent });
   box.querySelector("ul").replaceChildren(...lines.map(item));

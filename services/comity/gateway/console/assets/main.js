@@ -36,7 +36,7 @@ async function show({ fault = "", place } = {}) {
     draw(page, await request(holding(path, place?.held), { signal }));
     const root = page.firstElementChild;
     if ("example" in root.dataset) startPlayground(root, path, signal, show);
-    if ("id" in root.dataset) startNegotiation(page, path, signal);
+    if ("id" in root.dataset) startNegotiation(page, path, signal, caller);
     if (root.querySelector(".listing")) startList(page, path, signal);
     rememberPlace(page, signal);
   } catch (problem) {
@@ -106,8 +106,8 @@ function signOut(fault) {
 
 badge.querySelector("button").onclick = async () => {
   const loss = "What you typed and did not send in this tab will be lost.";
-  const hasTyped = kept.keys("draft ").length || kept.keys("example ").length;
-  if (hasTyped && !(await confirmed("Sign out", "Sign out and discard your drafts?", loss))) return;
+  const hasTyped = kept.keys("typed ").length || kept.keys("example ").length;
+  if (hasTyped && !(await confirmed("Sign out", "Sign out and discard your entries?", loss))) return;
   kept.keys().forEach(kept.forget);
   signOutOtherTabs();
   history.replaceState(null, "", "#/");

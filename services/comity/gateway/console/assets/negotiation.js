@@ -1,97 +1,102 @@
 // One negotiation's page: keeps it up to date, and takes the reader's moves.
 
-import { answered, closeDialogs, confirmed } from "./dialogs.js";
-import { keepDraft } from "./drafts.js";
-import { draw, redraw } from "./drawing.js";
+import { closeDialogs } from "./dialogs.js";
+import { saveAnswer } from "./downloads.js";
+import { redraw } from "./drawing.js";
+import { showKey } from "./keys.js";
 import { inWords, showLeftover } from "./leftovers.js";
 import { afterAnyClick, keepLive } from "./live.js";
 import { explain } from "./meanings.js";
-import { isUnconfirmed, send, settle } from "./moves.js";
-import { clearFaults, readPlaybook, showFault } from "./playbooks.js";
+import { isUnconfirmed, settle, typedKey } from "./moves.js";
+import { clearFaults } from "./playbooks.js";
 import { request } from "./requests.js";
+import { makeMove } from "./sending.js";
+import { keepTyping } from "./typing.js";
 
-const ENDS = "This ends the negotiation for every party, with no deal. It cannot be undone.";
-
-export function startNegotiation(page, path, signal) {
+export function startNegotiation(page, path, signal, { agent }) {
   const ended = new AbortController();
   const root = () => page.firstElementChild;
   const id = JSON.parse(root().dataset.id);
   const title = page.querySelector("h1 bdi").textContent.slice(0, 120);
-  const negotiation = () => ({ id, title, opened: root().dataset.opened });
+  const negotiation = () => ({ id, title, opened: root().dataset.opened, deadline: root().dataset.deadline });
+  // What the page asks of its reader. A new deadline alone does not change it.
+  const task = () => [root().dataset.opened, root().dataset.draft ?? "joined" in root().dataset].join();
 
   function takeOver() {
-    const key = `draft ${negotiation().opened} ${id}`;
     for (const form of page.querySelectorAll("form")) {
-      keepDraft(form, key, () => inWords(form));
+      const key = typedKey(form.querySelector(".primary").dataset.move, negotiation());
+      if (keepTyping(form, key, () => inWords(form)) && form.hidden) showCounter(true);
       explain(form);
       form.addEventListener("input", ({ target }) => {
         clearFaults(target.closest("[data-clause], .walk-away, .requirement, form"));
         explain(form);
       });
     }
-    showLeftover(root(), key);
+    for (const card of page.querySelectorAll(".signing-key")) showKey(card, agent);
     if (!("live" in root().dataset)) ended.abort();
+  }
+
+  function takeStock() {
+    settle(negotiation(), root().dataset);
+    showLeftover(root(), "join", typedKey("join", negotiation()));
+    if (isUnconfirmed(["counter"], negotiation())) return;
+    showLeftover(root(), "counter", typedKey("counter", negotiation()));
   }
 
   async function update() {
     const fresh = await request(path, { signal });
     await afterAnyClick(page, signal);
-    const hadForm = page.querySelector("form");
+    const [before, field] = [task(), document.activeElement.closest("form input")?.id];
     if (redraw(page, fresh)) {
       takeOver();
-      if (hadForm || !page.querySelector("[data-move]")) closeDialogs();
-      if (hadForm) scrollTo(0, 0);
+      if (task() !== before || !page.querySelector("[data-move]")) closeDialogs();
+      if (task() !== before) startAfresh();
+      else if (field) document.getElementById(field)?.focus({ preventScroll: true });
     }
-    settle(negotiation(), root().dataset);
+    takeStock();
   }
 
-  async function join(button) {
-    const { form } = button;
-    const body = { playbook: readPlaybook(form) };
-    const dialog = document.getElementById("review");
-    clearFaults(form);
-    button.setAttribute("aria-busy", "true");
+  function startAfresh() {
+    scrollTo(0, 0);
+    if (!root().dataset.draft) return;
+    page.querySelector("#own-playbook")?.removeAttribute("open");
+    page.querySelector("#arrival-title").focus({ preventScroll: true });
+  }
+
+  function showCounter(isShown) {
+    page.querySelector("#counter").hidden = !isShown;
+    page.querySelector("#answer [aria-controls]").ariaExpanded = isShown;
+  }
+
+  function openOrCloseCounter(button) {
+    const opens = !button.form;
+    showCounter(opens);
+    const next = page.querySelector(opens ? "#counter-title" : "#answer [aria-controls]");
+    next.focus({ preventScroll: true });
+    next.scrollIntoView({ block: opens ? "start" : "center" });
+  }
+
+  async function download({ dataset: { download: kind } }) {
+    const fault = page.querySelector(".agreed-files .fault");
+    const name = `${kind === "json" ? "certificate" : "contract"}-${id.slice(0, 60)}.${kind}`;
+    fault.textContent = "";
     try {
-      const query = new URLSearchParams({ id });
-      draw(dialog, await request(`console/negotiation/review?${query}`, { body, signal }));
-    } catch (problem) {
-      const detail = `You have not joined with this. ${problem.message.slice(0, -1)}`;
-      if (!signal.aborted) showFaults(form, problem.faults.length ? problem.faults : [{ path: [], detail }]);
-      return;
-    } finally {
-      button.removeAttribute("aria-busy");
+      await saveAnswer(name, `console/negotiation/file?${new URLSearchParams({ id, kind })}`, { signal });
+    } catch ({ message }) {
+      fault.textContent = `Nothing was downloaded. ${message}`;
     }
-    if (!form.isConnected) return;
-    if (JSON.stringify(readPlaybook(form)) !== JSON.stringify(body.playbook)) return join(button);
-    dialog.querySelector(".earlier").hidden = !isUnconfirmed("join", negotiation());
-    const isWanted = await answered(dialog);
-    dialog.replaceChildren();
-    if (!isWanted) return;
-    const problem = await send("join", negotiation(), body);
-    if (problem?.faults.length && form.isConnected) showFaults(form, problem.faults);
   }
 
-  async function leave({ textContent: verb, dataset }) {
-    const isWanted = await confirmed(verb, `${verb} and end this negotiation?`, ENDS);
-    if (isWanted) await send(dataset.move, negotiation(), {});
-  }
-
-  async function make({ target }) {
+  async function press({ target }) {
+    if (target.matches("[data-download]")) download(target);
+    if (target.matches("[aria-controls=counter]")) openOrCloseCounter(target);
     if (!target.matches("[data-move]:not([aria-busy])")) return;
-    await (target.dataset.move === "join" ? join(target) : leave(target));
+    await makeMove(target, { root: root(), negotiation: negotiation(), agent, signal });
     refresh();
   }
 
   takeOver();
-  settle(negotiation(), root().dataset);
-  page.addEventListener("click", make, { signal });
+  takeStock();
+  page.addEventListener("click", press, { signal });
   const refresh = keepLive(id, update, signal, ended.signal);
-}
-
-function showFaults(form, faults) {
-  clearFaults(form);
-  const places = faults.map(({ path, detail }) => showFault(form, path.slice(1), detail));
-  const first = form.querySelector("[aria-invalid]") ?? places[0];
-  first.focus({ preventScroll: true });
-  first.scrollIntoView({ block: first === form ? "end" : "center" });
 }

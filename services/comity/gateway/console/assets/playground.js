@@ -1,7 +1,8 @@
 // On every change, sends all playbooks to the engine and shows what it makes of them.
 
 import { confirmed } from "./dialogs.js";
-import { keepDraft } from "./drafts.js";
+import { saveAnswer } from "./downloads.js";
+import { keepTyping } from "./typing.js";
 import { notice, redraw } from "./drawing.js";
 import { explain } from "./meanings.js";
 import { clearFaults, partyOf, readPlaybook, readPosition, showFault, typed } from "./playbooks.js";
@@ -19,7 +20,7 @@ export function startPlayground(root, path, signal, startAgain) {
   const [download, reset, retry] = root.querySelectorAll("[data-download], [data-reset], [data-retry]");
   const { policy, rounds, party } = form.elements;
   const { example } = root.dataset;
-  const draft = `example ${example}`;
+  const edits = `example ${example}`;
 
   function tell(trouble, canRetry = false) {
     result.classList.toggle("stale", Boolean(trouble));
@@ -36,7 +37,7 @@ export function startPlayground(root, path, signal, startAgain) {
 
   function describe() {
     books.forEach((book, index) => (book.hidden = Boolean(party) && String(index) !== party.value));
-    reset.hidden = !kept.get(draft);
+    reset.hidden = !kept.get(edits);
     summarise(form);
     for (const book of books) explain(book, settings());
   }
@@ -71,10 +72,8 @@ export function startPlayground(root, path, signal, startAgain) {
 
   download.onclick = async () => {
     try {
-      const options = { body: trial(), signal, read: (response) => response.blob() };
-      const file = await request(`console/playground/scenario?example=${example}`, options);
-      const link = { href: URL.createObjectURL(file), download: `${example}.yaml` };
-      Object.assign(document.createElement("a"), link).click();
+      const path = `console/playground/scenario?example=${example}`;
+      await saveAnswer(`${example}.yaml`, path, { body: trial(), signal });
       notice("page", "");
     } catch (problem) {
       if (signal.aborted) return;
@@ -84,12 +83,12 @@ export function startPlayground(root, path, signal, startAgain) {
   };
   reset.onclick = async () => {
     if (!(await confirmed("Reset", "Reset this example?", "Your changes to it will be lost."))) return;
-    kept.forget(draft);
+    kept.forget(edits);
     startAgain();
   };
   retry.onclick = tryOut;
 
-  const isEdited = keepDraft(form, draft);
+  const isEdited = keepTyping(form, edits);
   form.addEventListener("input", ({ target }) => {
     describe();
     if (target.name !== "party") tryOut();

@@ -1,4 +1,4 @@
-// What the tab keeps for a caller: drafts, and moves that are not confirmed. It outlasts a token,
+// What the tab keeps for a caller: what was typed, and moves that are not confirmed. It outlasts a token,
 // and another caller in the same tab is shown none of it.
 
 import { notice } from "./drawing.js";

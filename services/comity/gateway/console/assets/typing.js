@@ -5,15 +5,15 @@ import { kept } from "./storage.js";
 
 const stateOf = (input) => (/radio|checkbox/.test(input.type) ? "checked" : "value");
 
-// Restores the form, and says whether there was a draft. `besides` gives more to keep with it.
-export function keepDraft(form, key, besides = () => ({})) {
+// Restores the form, and says whether anything had been typed. `besides` gives more to keep with it.
+export function keepTyping(form, key, besides = () => ({})) {
   const inputs = [...form.querySelectorAll("input")];
   const lists = [...form.querySelectorAll(".require")];
-  const draft = kept.get(key);
-  const fits = draft?.states.length === inputs.length;
+  const typed = kept.get(key);
+  const fits = typed?.states.length === inputs.length;
   if (fits) {
-    inputs.forEach((input, index) => (input[stateOf(input)] = draft.states[index]));
-    lists.forEach((list, index) => restoreRequirements(list, draft.requirements[index]));
+    inputs.forEach((input, index) => (input[stateOf(input)] = typed.states[index]));
+    lists.forEach((list, index) => restoreRequirements(list, typed.requirements[index]));
   }
   form.addEventListener("input", () => {
     const states = inputs.map((input) => input[stateOf(input)]);

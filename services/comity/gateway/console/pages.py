@@ -1,0 +1,53 @@
+"""Which page a negotiation has for its reader, and what goes into it."""
+
+from comity.gateway.console.commitments import commitments
+from comity.gateway.console.drafts import worded_draft
+from comity.gateway.console.drawing import draw
+from comity.gateway.console.forms import empty_form, filled_form
+from comity.gateway.core.shapes import Detail
+from comity.report.views import NegotiationView, Term
+from comity.report.wording import Wording, agreed_texts
+from comity_contracts.deal import Deal
+from comity_engine import PointDeal, point_deal
+
+
+def draw_negotiation(detail: Detail, view: NegotiationView | None) -> str:
+    """A mandate's holder has no view, and is shown no playbook."""
+    deal, points, party = detail.deal, point_deal(detail.deal), detail.party
+    if party and detail.owes == "join":
+        if view is None:
+            return draw("mandate_invitation", detail=detail)
+        if view.rules == 1:
+            return draw("old_invitation", detail=detail)
+        return draw("invitation", detail=detail, form=empty_form(deal, points, party))
+    own = detail.playbook and commitments(deal, points, detail.playbook)
+    worded = detail.draft and worded_draft(deal, points, detail.draft, detail.drafts)
+    if party and detail.draft and detail.owes == "approval":
+        playbook = detail.playbook if detail.draft.may_counter else None
+        form = playbook and filled_form(deal, points, party, playbook)
+        return draw("draft", detail=detail, worded=worded, own=own, form=form)
+    if view is None:
+        terms = _agreed_terms(deal, points, detail.result.terms if detail.result else {})
+        return draw("mandate_negotiation", detail=detail, worded=worded, terms=terms)
+    _mark_the_reader(view)
+    return draw("negotiation", detail=detail, view=view, worded=worded, own=own)
+
+
+def _agreed_terms(deal: Deal, points: PointDeal, terms: dict[str, str]) -> list[Term]:
+    if not terms:
+        return []
+    wordings, agreed = list(map(Wording, deal.clauses, points.clauses)), points.points(terms)
+    by_clause = enumerate(zip(wordings, agreed, agreed_texts(wordings, agreed), strict=True), 1)
+    return [
+        Term(number, wording.clause.id, wording.label, wording.with_unit(term), texts, False)
+        for number, (wording, term, texts) in by_clause
+    ]
+
+
+def _mark_the_reader(view: NegotiationView) -> None:
+    """The report's tables are written to be passed on, so they only name each party."""
+    tables = [rows for c in view.clauses for rows in (c.offers, c.positions, c.concessions)]
+    for rows in view.satisfaction, *tables:
+        for row in rows:
+            if row.party == view.reader:
+                row.party = f"{row.party} (you)"
