@@ -15,7 +15,7 @@ from comity.bus.connection import NOT_ALLOWED, Bus
 from comity.bus.namespace import ensure_topics, read_layout
 from comity.bus.topics import DEFAULT_LAYOUT, KEPT_FOREVER
 from comity.errors import BusError
-from comity.mandates.count import Caps, Claim, Count, Ending, Seat, Verdict
+from comity.mandates.count import Caps, Claim, Count, Ending, PlaceKey, Verdict
 from comity.mandates.ledger import Ledger
 from comity.mandates.mandate import Mandate
 from comity.mandates.missed_endings import EndingSearch
@@ -154,7 +154,7 @@ class Counting:
 
     async def _find(
         self, claims: list[Claim], agreements: EndingSearch | None
-    ) -> dict[Seat, Ending]:
+    ) -> dict[PlaceKey, Ending]:
         """A closing tells more than its agreement, so the inbox has the last word."""
         found = await agreements.find(claims) if agreements else {}
         return found | await self._inbox.find([c for c in claims if c.agent == self._agent])

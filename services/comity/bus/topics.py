@@ -58,6 +58,7 @@ class Topics:
         self.dead_letters = f"{namespace}.dead-letters"
         self.closed_ids = f"{namespace}.coordinator-closed"
         self.tokens = f"{namespace}.gateway-tokens"
+        self.token_mandates = f"{namespace}.gateway-mandates"
         self.seats = f"{namespace}.gateway-seats"
         self.open_copies = f"{namespace}.gateway-open"
         self.webhook_starts = f"{namespace}.gateway-webhooks"
@@ -105,4 +106,5 @@ class Topics:
     def gateway_configs(self) -> dict[str, dict[str, str]]:
         """A gateway makes these when it first needs them, with one partition each."""
         compacted = self.tokens, self.seats, self.open_copies, self.webhook_positions
-        return dict.fromkeys(compacted, COMPACTED) | {self.webhook_starts: KEPT_FOREVER}
+        whole = self.webhook_starts, self.token_mandates
+        return dict.fromkeys(compacted, COMPACTED) | dict.fromkeys(whole, KEPT_FOREVER)

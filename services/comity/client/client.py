@@ -148,13 +148,16 @@ class Client:
         cancel = OpenersCancel(negotiation=require_negotiation_id(id))
         await self._change(cancel, "cancellation", timeout)
 
-    async def extend(self, id: str, seconds: int, *, timeout: float = 30) -> int:
+    async def extend(
+        self, id: str, seconds: int, *, key: str | None = None, timeout: float = 30
+    ) -> int:
         """Adds to the deadline that the parties are now held to, and gives the new one.
 
-        That is in milliseconds since 1970. A wait may last 90 days in all.
+        That is in milliseconds since 1970. A wait may last 90 days in all. Another extension with
+        the same `key` adds nothing, so give one wherever you might retry.
         """
         fields = {"negotiation": require_negotiation_id(id), "seconds": seconds}
-        extend = validate(OpenersExtend, {**fields, "id": secrets.token_hex(12)})
+        extend = validate(OpenersExtend, {**fields, "id": key or secrets.token_hex(12)})
         return (await self._change(extend, "extension", timeout)).deadline or 0
 
     async def result(self, id: str, timeout: float | None = None) -> Agreement:

@@ -18,7 +18,7 @@ _RESOLVE = Resolve.model_construct()
 
 
 class Playing:
-    __slots__ = ("_approving", "_strategies", "story")
+    __slots__ = ("_drafting", "_strategies", "story")
 
     def __init__(
         self,
@@ -36,23 +36,23 @@ class Playing:
         for party, playbook in enumerate(points.playbooks):
             approval = party in approvers or None
             story.join(party, points.sources[party], playbook, party not in custom, approval)
-        self.story, self._approving = story, None
+        self.story, self._drafting = story, None
         if approvers or points.deal.settings.signatures:
-            from comity.embedded.approving import Approving  # most runs do without
+            from comity.embedded.drafting import Drafting  # most runs do without
 
             functions = {parties.names[party]: each for party, each in approvers.items()}
-            self._approving = Approving(story, functions)
+            self._drafting = Drafting(story, functions)
 
     def advance(self, consulted: Iterable[Turn]) -> list[Turn]:
         """Takes the answers of the turns given. Gives the next turns, or none once it is closed."""
         story, machine = self.story, self.story.machine
         self._take_all(consulted)
         story.answer_delegated(now())
-        if self._approving:
+        if self._drafting:
             if machine.wants_draft:
                 story.step(machine.next_terms(), now())
             if machine.phase == "approving":
-                return self._approving.turns()
+                return self._drafting.turns()
         if machine.phase != "rounds":
             story.take(_RESOLVE)
             return []
@@ -70,7 +70,7 @@ class Playing:
             if isinstance(turn.question, Query):
                 if self._take(turn, turn.question):
                     return
-            elif turn.is_in_time and self._approving and self._approving.take(turn, turn.question):
+            elif turn.is_in_time and self._drafting and self._drafting.take(turn, turn.question):
                 return
         if was_late:
             # Turns are timed by the monotonic clock, and the wall clock may have fallen behind it.

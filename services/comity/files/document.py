@@ -66,4 +66,10 @@ class Document:
             each if each.source else each._replace(source=f"{self.name}:{self.line_of(each.path)}")
             for each in (*self.slips, *problems)
         ]
-        return BadInput(sorted(placed, key=lambda each: int(each.source.rpartition(":")[2])))
+        return BadInput(sorted(placed, key=_line))
+
+
+def _line(problem: Problem) -> int:
+    """One from a file that this one names may have none."""
+    line = problem.source.rpartition(":")[2]
+    return int(line) if line.isdecimal() else 0

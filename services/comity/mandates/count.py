@@ -16,9 +16,9 @@ from comity.errors import BadInput
 from comity_contracts.events import Agreement, Invitation
 
 Cap = int | Literal["any"]
-Seat = tuple[str, str]
+PlaceKey = tuple[str, str]
 """A negotiation's id, and the name of the agent that plays in it."""
-Outcome = Literal["deal", "attempt", "neither", "unknown"]
+CountsAs = Literal["deal", "attempt", "neither", "unknown"]
 Verdict = Literal["join", "wait", "decline"]
 
 _MAX_CAP = 10**9
@@ -46,17 +46,17 @@ def _checked(cap: object, place: str) -> int | None:
     return cap
 
 
-class Entry(Struct, frozen=True):
+class _AboutAPlace(Struct, frozen=True):
     negotiation: str
     agent: str
     counterparts: tuple[str, ...]
 
     @property
-    def seat(self) -> Seat:
+    def seat(self) -> PlaceKey:
         return self.negotiation, self.agent
 
 
-class Claim(Entry, frozen=True, tag="claim"):
+class Claim(_AboutAPlace, frozen=True, tag="claim"):
     caps: Caps
     """Its sender's, so that readers with other caps still agree on whether it was granted."""
     invited_at: int
@@ -67,9 +67,9 @@ class Claim(Entry, frozen=True, tag="claim"):
         return cls(invitation.negotiation, agent, _others(invitation, agent), caps, at)
 
 
-class Ending(Entry, frozen=True, tag="ending"):
+class Ending(_AboutAPlace, frozen=True, tag="ending"):
     opening: str
-    outcome: Outcome
+    outcome: CountsAs
 
     @classmethod
     def of(cls, agreement: Agreement, agent: str) -> Self:
@@ -86,7 +86,7 @@ def _others(event: Invitation | Agreement, agent: str) -> tuple[str, ...]:
     return tuple(name for name in event.agents.values() if name != agent)
 
 
-def outcome_of(agreement: Agreement) -> Outcome:
+def outcome_of(agreement: Agreement) -> CountsAs:
     """Until all have joined nobody learns anything, so a no-deal before that is no attempt."""
     if agreement.status == "agreed":
         return "deal"
@@ -100,7 +100,7 @@ class Count:
         self.deals = 0
         self.attempts: Counter[str] = Counter()
         """By counterpart."""
-        self.places: dict[Seat, Claim] = {}
+        self.places: dict[PlaceKey, Claim] = {}
         """The claims that were granted, and have not ended."""
         self._places_with: Counter[str] = Counter()
         self._counted: FIFOCache[tuple[str, str], None] = FIFOCache(_MAX_REMEMBERED)

@@ -8,7 +8,7 @@ from aiokafka import TopicPartition
 from comity.bus.connection import Bus
 from comity.bus.reading import bounds, read_between
 from comity.bus.records import partition_of, passed_over_if_unreadable, read_event
-from comity.mandates.count import Claim, Ending, Seat
+from comity.mandates.count import Claim, Ending, PlaceKey
 from comity_contracts.events import Agreement, Closing
 from comity_contracts.model import validate
 
@@ -21,17 +21,17 @@ class EndingSearch:
 
     def __init__(self, bus: Bus, topic: str, partitions: int) -> None:
         self._bus, self._topic, self._partitions = bus, topic, partitions
-        self._read_to: dict[Seat, int] = {}
+        self._read_to: dict[PlaceKey, int] = {}
 
     def partition_of(self, claim: Claim) -> int:
         return partition_of(claim.negotiation.encode(), self._partitions)
 
-    async def find(self, claims: Collection[Claim]) -> dict[Seat, Ending]:
+    async def find(self, claims: Collection[Claim]) -> dict[PlaceKey, Ending]:
         by_partition: dict[int, list[Claim]] = defaultdict(list)
         for claim in claims:
             by_partition[self.partition_of(claim)].append(claim)
-        found: dict[Seat, Ending] = {}
-        read_to: dict[Seat, int] = {}
+        found: dict[PlaceKey, Ending] = {}
+        read_to: dict[PlaceKey, int] = {}
         if not claims:
             return found
         async with self._bus.scanner() as consumer:
@@ -54,6 +54,6 @@ class EndingSearch:
         return {claim.seat: found[claim.seat] for claim in claims if claim.seat in found}
 
 
-def _endings(agreement: Agreement) -> dict[Seat, Ending]:
+def _endings(agreement: Agreement) -> dict[PlaceKey, Ending]:
     endings = (Ending.of(agreement, agent) for agent in agreement.agents.values())
     return {ending.seat: ending for ending in endings}

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from comity.mandates.count import Claim, Count, Ending, Seat, Verdict
+from comity.mandates.count import Claim, Count, Ending, PlaceKey, Verdict
 
 Append = Callable[[Sequence[Claim | Ending]], Awaitable[None]]
 """Returns once the count has the entries."""
@@ -23,7 +23,7 @@ class Places:
 
     def __init__(self, count: Count, append: Append | None = None) -> None:
         self.count = count
-        self.maybe_joined: set[Seat] = set()
+        self.maybe_joined: set[PlaceKey] = set()
         """Their endings count, although they have no place."""
         self._append = append or self._add
         self._waiting: dict[asyncio.Future[Verdict], _Waiting] = {}
@@ -80,7 +80,7 @@ class Places:
 
     def _answer_claims(self) -> list[Claim]:
         """Gives those to append. One that is sure to be refused is not written."""
-        ahead: dict[Seat, Claim] = {}
+        ahead: dict[PlaceKey, Claim] = {}
         left = []
         for answer, (claim, make_way) in self._waiting.items():
             if self._is_closed:

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 
-from comity.report.sentences import counted, listed, no_deal_in_brief, short_name
+from comity.report.sentences import counted, duration, listed, no_deal_in_brief, short_name
 from comity.report.views import DraftTerm, DraftView
 from comity.report.wording import Wording
 from comity_engine import DraftSight, Sight
 
 MAX_TERMS_SHOWN = 60
 _MOST_PARTIES = 12
-_UNITS = {"day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 
 
 def draft_views(sight: Sight) -> list[DraftView]:
@@ -109,8 +108,7 @@ def extension_sentences(sight: Sight) -> list[str]:
     for phase, number, seconds in sight.extensions:
         draft = f"draft {number}" if number else "drafts"
         wait = {"joining": "joining", "rounds": f"round {number}"}.get(phase, f"answering {draft}")
-        unit = next(unit for unit, length in _UNITS.items() if seconds % length == 0)
-        added = counted(seconds // _UNITS[unit], unit)
+        added = duration(seconds)
         sentences.append(f"The time for {wait} was extended by {added}.")
     return sentences
 

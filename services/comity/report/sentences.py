@@ -156,3 +156,11 @@ def figure(units: int, places: int) -> str:
 def rounded(value: Fraction | int, divisor: int = 1) -> str:
     """Half up, to at most two decimals."""
     return figure((200 * value + divisor) // (2 * divisor), 2)
+
+
+def duration(seconds: Decimal | int) -> str:
+    """In the largest unit that measures it exactly."""
+    lengths = {"day": 86_400, "hour": 3_600, "minute": 60}
+    unit = next((unit for unit, length in lengths.items() if seconds % length == 0), "second")
+    count = (Decimal(seconds) / lengths.get(unit, 1)).normalize()
+    return f"{count:,f} {unit}{'s' * (count != 1)}"

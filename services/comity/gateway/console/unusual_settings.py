@@ -1,7 +1,6 @@
 """The settings of a deal that are not the default, told to a person who is asked to join it."""
 
-from decimal import Decimal
-
+from comity.report.sentences import duration
 from comity_contracts.deal import Settings
 
 _POLICIES = {
@@ -24,7 +23,6 @@ _TIMES = {
     "approval_timeout": "The time to answer a draft",
 }
 _SIGNATURES = "Every party must accept the final draft, and sign it."
-_SECONDS = {"day": 86_400, "hour": 3_600, "minute": 60}
 
 
 def unusual_settings(settings: Settings) -> list[str]:
@@ -37,16 +35,9 @@ def unusual_settings(settings: Settings) -> list[str]:
         elif name == "signatures":
             sentences.append(_SIGNATURES)
         elif name in _TIMES:
-            usual = _duration(field.default)
-            sentences.append(f"{_TIMES[name]}: {_duration(value)}, where {usual} is usual.")
+            usual = duration(field.default)
+            sentences.append(f"{_TIMES[name]}: {duration(value)}, where {usual} is usual.")
         else:
             told = _NUMBERS[name].format(f"{value:,}")
             sentences.append(f"{told}, where {field.default:,} is usual.")
     return sentences
-
-
-def _duration(seconds: Decimal) -> str:
-    """In the largest unit that measures it exactly."""
-    unit = next((unit for unit, length in _SECONDS.items() if seconds % length == 0), "second")
-    count = (seconds / _SECONDS.get(unit, 1)).normalize()
-    return f"{count:,f} {unit}{'s' * (count != 1)}"

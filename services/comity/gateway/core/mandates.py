@@ -16,7 +16,7 @@ from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.mandate_file import StoredMandate
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.stories import Stories
-from comity.gateway.core.tokens import Grant, counts_topic
+from comity.gateway.core.tokens import Grant
 from comity.mandates.count import Claim, Ending, Verdict
 from comity.mandates.ledger import Ledger
 from comity.mandates.mandate import MANDATE_USED
@@ -85,7 +85,7 @@ class Mandates:
         if grant.digest not in self._counted:
             grants = self._replica.tokens.grants
             self._counted = {key: each for key, each in self._counted.items() if key in grants}
-            ledger = Ledger(self._bus, counts_topic(self._bus.topics), grant.id)
+            ledger = Ledger(self._bus, self._bus.topics.token_mandates, grant.id)
             self._counted[grant.digest] = _Counted(ledger)
         return self._counted[grant.digest]
 

@@ -10,7 +10,6 @@ from comity.errors import Refused
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.shapes import Extending
-from comity_contracts.commands import OpenersExtend
 
 
 @dataclass(slots=True)
@@ -30,10 +29,9 @@ class OpenerCommands:
         """The command's id follows from the body and the wait, so a repeat adds nothing."""
         which = f"wait:{row.wait_began_at}" if extending.id is None else f"id:{extending.id}"
         id = f"{extending.seconds}:{which}"
-        extend = OpenersExtend(negotiation=row.id, seconds=extending.seconds, id=id)
         await self._send(
             row,
-            lambda: self.client._change(extend, "extension", self.timeout_s),
+            lambda: self.client.extend(row.id, extending.seconds, key=id, timeout=self.timeout_s),
             lambda: self.replica.index.has_extension(row.serial, id),
         )
 

@@ -15,7 +15,7 @@ from comity.bus.namespace import ensure_gateway_topics, ensure_inboxes, ensure_t
 from comity.bus.reading import records_of
 from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.sending import send_all
-from comity.bus.topics import KEPT_FOREVER, Topics
+from comity.bus.topics import KEPT_FOREVER
 from comity.errors import BadInput, BusError
 from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.mandate_file import StoredMandate
@@ -76,11 +76,6 @@ def digest_of(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
 
 
-def counts_topic(topics: Topics) -> str:
-    """Where the counts of all tokens' mandates are kept."""
-    return f"{topics.namespace}.gateway-mandates"
-
-
 async def issue(
     bus: Bus,
     agent: str | None,
@@ -96,7 +91,7 @@ async def issue(
             with suppress(*NOT_ALLOWED):  # the coordinator says so if the inbox is missing
                 await ensure_inboxes(bus, client, [agent], layout)
         if mandate:
-            configs = {counts_topic(bus.topics): KEPT_FOREVER}
+            configs = {bus.topics.token_mandates: KEPT_FOREVER}
             await ensure_topics(bus, client, configs, layout, single=True)
     now = await broker_time(bus)
     expires_at = None if lifetime_s is None else now + 1000 * lifetime_s

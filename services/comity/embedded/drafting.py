@@ -14,7 +14,7 @@ from comity_contracts.problems import quoted
 from comity_engine import OwnCheck, Reader, Story
 
 
-class Approving:
+class Drafting:
     """Where a deal asks for signatures, each party signs with a key that is made for this run."""
 
     def __init__(self, story: Story, functions: Mapping[str, Approve]) -> None:
