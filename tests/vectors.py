@@ -11,10 +11,11 @@ def _read(name):
 VECTORS = _read("vectors.jsonl")
 SEARCH_VECTORS = _read("vectors-search.jsonl")
 """Where optima are equal, the terms are one of `any_of`."""
+TENDER_VECTORS = _read("vectors-tender.jsonl")
 VECTORS_OF_VERSION_1 = _read("fixtures/vectors-v1.jsonl")
 
 
 def stated_part(outcome, expected):
     """The fields of an outcome that a vector speaks of."""
     dumped = outcome.model_dump(mode="json")
-    return {field: dumped[field] for field in expected}
+    return {field: dumped.get(field) for field in expected}

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from enum import Enum
+from operator import not_
 from typing import Any
 
 from pydantic import Field
@@ -32,6 +33,13 @@ class Draft(OwnTerms):
     previous: OwnTerms | None = Field(None, description="The draft before.", exclude_if=is_unset)
     repeats: int | None = Field(
         None, description="The earlier draft that this one sends again.", exclude_if=is_unset
+    )
+    tender: bool = Field(False, description="Whether it is one.", exclude_if=not_)
+    awards: bool = Field(
+        False,
+        description="Whether this party awards the tender. If so, `number` counts on from one "
+        "award to the next, and the document has the number that the winner sees.",
+        exclude_if=not_,
     )
     may_hold: bool
     may_counter: bool

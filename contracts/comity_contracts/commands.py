@@ -6,10 +6,11 @@ as it travels.
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from comity_contracts.deal import Deal
 from comity_contracts.limits import (
+    MAX_CANDIDATES,
     MAX_CLAUSES,
     MAX_DECLINE_REASON_CHARACTERS,
     MAX_PARTIES,
@@ -17,7 +18,7 @@ from comity_contracts.limits import (
     MAX_WAIT_SECONDS,
 )
 from comity_contracts.model import Model, by_type
-from comity_contracts.names import AgentName, Metadata, NegotiationId
+from comity_contracts.names import GUEST, AgentName, Metadata, NegotiationId, PlayerName
 from comity_contracts.numbers import Exact
 from comity_contracts.playbook import Playbook
 from comity_contracts.versions import WIRE_VERSION, WireVersion
@@ -30,6 +31,34 @@ ProposedOffers = Annotated[
     dict[str, tuple[str, str]],
     Field(max_length=MAX_CLAUSES),
     Field(description="By clause: the lowest and highest point. One left out becomes final."),
+]
+Candidate = Annotated[
+    str | None,
+    Field(description="In a tender's journal, which of the party's candidates it came from."),
+]
+
+
+def _by_name(candidates: object) -> object:
+    if not isinstance(candidates, list | tuple):
+        return candidates
+    if not all(isinstance(each, str) for each in candidates):
+        raise ValueError("must be a list of agents' names")
+    if len(by_name := {each.removeprefix(GUEST): each for each in candidates}) < len(candidates):
+        raise ValueError("names a candidate twice")
+    return by_name
+
+
+_CandidateAgents = Annotated[dict[str, PlayerName], Field(min_length=1, max_length=MAX_CANDIDATES)]
+Candidates = Annotated[
+    dict[
+        str,
+        Annotated[
+            _CandidateAgents,
+            BeforeValidator(_by_name, json_schema_input_type=list[PlayerName] | _CandidateAgents),
+        ],
+    ],
+    Field(max_length=1),
+    Field(description="For a tender: one party, with its candidates' agents, or those by name."),
 ]
 DraftNumber = Annotated[int, Exact(1, whole=True), Field(description="The draft's number.")]
 Signature = Annotated[
@@ -69,7 +98,13 @@ class Open(Model):
     version: WireVersion = WIRE_VERSION
     negotiation: NegotiationId
     deal: Deal
-    agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES, description="By party.")
+    agents: dict[str, PlayerName] = Field({}, max_length=MAX_PARTIES, description="By party.")
+    candidates: Candidates = {}
+    joins: dict[str, Playbook] = Field(
+        {},
+        max_length=MAX_PARTIES,
+        description="By party, a sealed playbook with which a guest is bound as it opens.",
+    )
     metadata: Metadata = {}
     opener: AgentName | None = Field(
         None, description="The agent that may cancel or extend it through a gateway."
@@ -79,6 +114,7 @@ class Open(Model):
 class Join(Model):
     type: Literal["join"] = "join"
     party: str
+    candidate: Candidate = None
     playbook: Playbook
     strategy: StrategyKind = "manual"
     approval: bool | None = Field(
@@ -97,6 +133,7 @@ class SetStrategy(Model):
 class Decline(Model):
     type: Literal["decline"] = "decline"
     party: str
+    candidate: Candidate = None
     reason: DeclineReason | None = None
 
 
@@ -110,11 +147,13 @@ class Propose(Model):
 class Withdrawal(Model):
     type: Literal["withdraw"] = "withdraw"
     party: str
+    candidate: Candidate = None
 
 
 class AcceptDraft(Model):
     type: Literal["accept"] = "accept"
     party: str
+    candidate: Candidate = None
     draft: DraftNumber
     signature: Signature | None = None
     credential: str | None = Field(
@@ -127,18 +166,21 @@ class AcceptDraft(Model):
 class RejectDraft(Model):
     type: Literal["reject"] = "reject"
     party: str
+    candidate: Candidate = None
     draft: DraftNumber
 
 
 class HoldDraft(Model):
     type: Literal["hold"] = "hold"
     party: str
+    candidate: Candidate = None
     draft: DraftNumber
 
 
 class CounterDraft(Model):
     type: Literal["counter"] = "counter"
     party: str
+    candidate: Candidate = None
     draft: DraftNumber
     playbook: Playbook
     reopen: Reopened = None
@@ -177,7 +219,7 @@ class Remind(Model):
 
     type: Literal["remind"] = "remind"
     version: WireVersion = WIRE_VERSION
-    agent: AgentName
+    agent: PlayerName
 
 
 class Tick(Model):
@@ -192,7 +234,7 @@ class Ticketed(Model):
 
     version: WireVersion = WIRE_VERSION
     negotiation: NegotiationId
-    agent: AgentName = Field(description="Whose inbox gets a refusal.")
+    agent: PlayerName = Field(description="Whose inbox gets a refusal.")
     ticket: str = Field(repr=False, description="From the invitation, or any query or draft.")
 
 

@@ -178,7 +178,7 @@ class Deal(Model):
 
     def as_data(self) -> dict[str, Any]:
         """The deal alone, ready for JSON."""
-        return self.model_dump(mode="json", exclude_none=True, exclude={"playbooks"})
+        return self.model_dump(mode="json", exclude_none=True, exclude={"playbooks", "candidates"})
 
     def __eq__(self, other: object) -> bool:
         if type(self) is Deal and type(other) is Deal:

@@ -80,12 +80,24 @@ class Invitation(Seat):
 
     type: Literal["invitation"] = "invitation"
     deal: Annotated[Deal, BeforeValidator(_known_fields)]
-    agents: dict[str, str] = Field(description="Who plays each party.")
+    agents: dict[str, str] = Field(
+        description="Who plays each party. For one in `candidates` it is `(tender)`, "
+        "so that an agent which knows nothing of tenders takes it for a stranger."
+    )
+    tender: bool = Field(False, description="Whether it is one. It then has no rounds.")
+    candidates: dict[str, list[str]] = Field(
+        {}, description="For the party that awards: the other party, with its candidates' agents."
+    )
     playbook_budget_bytes: int = Field(description="The most that the playbook may take as JSON.")
     can_delegate: bool = Field(False, description="Whether a join may say `strategy: built_in`.")
     approval: ApprovalSettings | None = Field(
         None, description="Set if a join may say `approval`, and a decline may give a `reason`."
     )
+
+    def players(self) -> list[tuple[str, str]]:
+        """Each party with its agent, and once with each candidate's that this party may know."""
+        named = [each for each in self.agents.items() if each[0] not in self.candidates]
+        return named + [(p, agent) for p, agents in self.candidates.items() for agent in agents]
 
     @model_validator(mode="before")
     @classmethod
@@ -148,6 +160,9 @@ class Closing(Figures, Agreement):
 
     type: Literal["closing"] = "closing"  # type: ignore[assignment]
     party: str
+    bids: int | None = Field(
+        None, description="For a tender's awarding party, how many there were."
+    )
     certificate: Certificate | None = Field(
         None, description="Sent with a deal that was a draft first.", repr=False
     )
@@ -159,6 +174,19 @@ class Counters(Tolerant):
     first_terms: list[int]
     bound: list[str] = Field(description="The parties that may get no less than the first terms.")
     kept_terms: list[int | None] = Field(description="Null where a counter reopened the clause.")
+
+
+class Bidder(Tolerant):
+    candidate: str
+    playbook: Playbook
+    is_bound: bool
+
+
+class Bidding(Tolerant):
+    """What decides an award: the playbooks of the joins, which no counter changes."""
+
+    awarding: Playbook
+    bidders: list[Bidder] = Field(description="Those that are still in, the first to join first.")
 
 
 class Handover(Event):
@@ -194,6 +222,11 @@ class Handover(Event):
     )
     draft: int | None = Field(None, description="The number of the draft that is wanted.")
     counters: Counters | None = None
+    candidates: dict[str, dict[str, str]] = Field({}, description="By party and name, the agent.")
+    joined_candidates: dict[str, bool] = Field(
+        {}, description="By name, whether its agent knows the reasons that came after 0.1.0."
+    )
+    bidding: Bidding | None = None
     outcome: Outcome | None = Field(None, description="What an earlier handback had, now final.")
     figures: dict[str, Figures] = Field({}, description="By party, with that outcome.")
     certificate: Certificate | None = None

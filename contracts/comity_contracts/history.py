@@ -42,6 +42,7 @@ class DeadlineMissed:
     party: str
     draft: int | None = None
     """Set if what it left unanswered was a draft, which ends the negotiation."""
+    candidate: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class PartyLeft:
 
     round: int
     party: str
+    candidate: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +62,7 @@ class DraftSent:
     terms: Mapping[str, str]
     repeats: int | None
     """The earlier draft that this one sends again."""
+    winner: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,7 @@ class DraftAnswered:
     draft: int
     party: str
     answer: DraftAnswerKind
+    candidate: str | None = None
 
 
 Happening = AskSent | AnswerGiven | DeadlineMissed | PartyLeft | DraftSent | DraftAnswered

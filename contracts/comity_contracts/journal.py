@@ -33,6 +33,7 @@ class Opened(Model):
     agents: dict[str, str] = {}
     metadata: dict[str, str] = {}
     opener: str | None = None
+    candidates: dict[str, dict[str, str]] = Field({}, description="By party and name, the agent.")
 
 
 class Proposed(Propose):
@@ -106,6 +107,8 @@ class DraftBegun(Model):
     repeats: int | None = Field(description="The earlier draft that this one sends again.")
     terms: dict[str, str]
     asked: list[str]
+    winner: str | None = Field(None, description="In a tender, the candidate that it is for.")
+    total: int | None = Field(None, description="Its number among the drafts of all awards.")
 
 
 class Closed(Model):

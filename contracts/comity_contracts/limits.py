@@ -1,6 +1,7 @@
 """The stated limits. Input past one of them is refused."""
 
 MAX_PARTIES = 100
+MAX_CANDIDATES = 100
 MAX_CLAUSES = 1_000
 MAX_OPTIONS = 1_000
 MAX_STEPS = 10**15
@@ -25,6 +26,8 @@ MAX_STEP_BYTES = 64 * 2**20
 """On the bus: the invitations, a round's queries, or the closings, for all parties together."""
 MAX_NEGOTIATION_ID_CHARACTERS = 200
 MAX_AGENT_NAME_CHARACTERS = 100
+MAX_GUEST_NAME_CHARACTERS = 254
+"""As long as an e-mail address can be."""
 MAX_METADATA_ENTRIES = 16
 MAX_METADATA_CHARACTERS = 200
 MAX_DIGITS = 40

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, StringConstraints, WithJsonSchema
 
 from comity_contracts.limits import (
     MAX_AGENT_NAME_CHARACTERS,
+    MAX_GUEST_NAME_CHARACTERS,
     MAX_METADATA_CHARACTERS,
     MAX_METADATA_ENTRIES,
     MAX_NEGOTIATION_ID_CHARACTERS,
@@ -25,6 +26,27 @@ def check_agent_name(name: str) -> str:
             "starting with a letter or digit"
         )
     return name
+
+
+GUEST = "guest:"
+"""Before any text, it names somebody who has no agent and no inbox, and plays through a link."""
+
+
+def is_guest(name: str) -> bool:
+    return name.startswith(GUEST)
+
+
+def is_player_name(name: str) -> bool:
+    if not is_guest(name):
+        return bool(is_agent_name(name))
+    return 0 < len(name) - len(GUEST) <= MAX_GUEST_NAME_CHARACTERS and name.isprintable()
+
+
+def check_player_name(name: str) -> str:
+    if is_guest(name) and not is_player_name(name):
+        cause = f"use 1 to {MAX_GUEST_NAME_CHARACTERS} printable characters after `{GUEST}`"
+        raise ValueError(f"is not a guest's name: {cause}")
+    return name if is_guest(name) else check_agent_name(name)
 
 
 def check_negotiation_id(name: str) -> str:
@@ -56,6 +78,12 @@ AgentName = Annotated[
     AfterValidator(check_agent_name),
     WithJsonSchema({"type": "string", "pattern": f"^{_AGENT_NAME}$"}),
 ]
+PlayerName = Annotated[
+    str,
+    AfterValidator(check_player_name),
+    WithJsonSchema({"type": "string", "pattern": f"^({_AGENT_NAME}|{GUEST}.+)$"}),
+]
+"""An agent's or a guest's."""
 NegotiationId = Annotated[
     str,
     AfterValidator(check_negotiation_id),

@@ -14,6 +14,8 @@ Reason = Literal[
     "limits",
     "requirements",
     "walk_away",
+    "no_bid",
+    "not_awarded",
     "declined",
     "withdrawn",
     "rejected",
@@ -38,6 +40,9 @@ class Result(Tolerant):
     )
     rounds: int
     terms: dict[str, str] = Field({}, description="By clause: an option's id, a decimal or a date.")
+    winner: str | None = Field(
+        None, description="In a tender, the candidate that has the deal.", exclude_if=is_unset
+    )
     proven: bool = Field(
         True, description="False if a search stopped at its bound, so better terms may exist."
     )
@@ -45,8 +50,9 @@ class Result(Tolerant):
     def public(self) -> dict[str, Any]:
         """The fields above, and none that a subclass adds."""
         fields = {name: getattr(self, name) for name in Result.model_fields}
-        if self.decline_reason is None:
-            del fields["decline_reason"]
+        for name in "decline_reason", "winner":
+            if fields[name] is None:
+                del fields[name]
         return fields
 
 
@@ -66,6 +72,12 @@ class Outcome(Result):
 
     satisfaction: dict[str, float] = {}
     clauses: list[ClauseOutcome] = []
+    bids: dict[str, float] | None = Field(
+        None, description="By candidate that made one, from the highest.", exclude_if=is_unset
+    )
+    last_award: str | None = Field(
+        None, description="The candidate whose draft was open as it ended.", exclude_if=is_unset
+    )
 
     @property
     def history(self) -> History:

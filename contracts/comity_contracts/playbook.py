@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from decimal import Decimal
+from operator import not_
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
 from comity_contracts.dates import date_as_text
 from comity_contracts.deal import Deal, Description
-from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
+from comity_contracts.limits import MAX_CANDIDATES, MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import STOP_AT_FIRST_FAULT, Model, Sealed, one_cause
 from comity_contracts.numbers import Exact
 from comity_contracts.requirement import Requirements
@@ -107,4 +108,15 @@ class ScenarioFile(Deal):
 
     playbooks: Annotated[dict[str, Playbook], STOP_AT_FIRST_FAULT] = Field(
         max_length=MAX_PARTIES, description="By party."
+    )
+    candidates: dict[
+        str,
+        Annotated[
+            dict[str, Playbook], STOP_AT_FIRST_FAULT, Field(min_length=1, max_length=MAX_CANDIDATES)
+        ],
+    ] = Field(
+        {},
+        max_length=1,
+        description="For a tender, in place of one party's playbook: its candidates', by name.",
+        exclude_if=not_,
     )

@@ -25,6 +25,8 @@ from comity_engine.negotiation.drafts import counters_to as counters_to
 from comity_engine.negotiation.phases import Late as Late
 from comity_engine.negotiation.phases import Repeated as Repeated
 from comity_engine.negotiation.phases import StateMachine as StateMachine
+from comity_engine.negotiation.tender import Tender as Tender
+from comity_engine.negotiation.tender import result_for as result_for
 from comity_engine.points.clause import Date as Date
 from comity_engine.points.clause import Number as Number
 from comity_engine.points.clause import PointClause as PointClause

@@ -4,7 +4,7 @@ import comity
 from comity.embedded import play
 from comity_contracts.journal import Entry
 from tests.rig.concessions import concessions
-from tests.vectors import SEARCH_VECTORS, VECTORS, stated_part
+from tests.vectors import SEARCH_VECTORS, TENDER_VECTORS, VECTORS, stated_part
 
 each_vector = pytest.mark.parametrize("vector", VECTORS, ids=range(1, len(VECTORS) + 1))
 
@@ -33,6 +33,15 @@ def test_a_vector_gives_its_outcome_and_its_asks(vector):
 
 @pytest.mark.parametrize("vector", SEARCH_VECTORS, ids=range(1, len(SEARCH_VECTORS) + 1))
 def test_a_vector_of_the_search_gives_one_of_its_optima(vector):
+    outcome = comity.negotiate(vector["scenario"])
+
+    assert stated_part(outcome, vector["expected"]) == vector["expected"]
+    assert outcome.terms in vector.get("any_of", [{}])
+    assert outcome.proven
+
+
+@pytest.mark.parametrize("vector", TENDER_VECTORS, ids=range(1, len(TENDER_VECTORS) + 1))
+def test_a_vector_of_a_tender_gives_its_winner_and_one_of_its_optima(vector):
     outcome = comity.negotiate(vector["scenario"])
 
     assert stated_part(outcome, vector["expected"]) == vector["expected"]

@@ -24,17 +24,21 @@ class Preamble:
     deal: Mapping[str, Any]
     """With its wording, ready for JSON."""
     agents: Mapping[str, str]
+    candidates: Mapping[str, Mapping[str, str]]
 
-    def document(self, draft: int | None, terms: Mapping[str, str]) -> dict[str, Any]:
+    def document(self, machine: StateMachine, terms: Mapping[str, str]) -> dict[str, Any]:
         """Signatures cover every byte of it, so it is spelled out here, and never changes."""
+        agents = dict(self.agents)
+        if agents and machine.tender and (winner := machine.tender.winner):
+            agents |= {party: by_name[winner] for party, by_name in self.candidates.items()}
         return {
             "type": "comity.document",
             "negotiation": self.negotiation,
             "opening": self.opening,
             "metadata": dict(self.metadata),
             "deal": dict(self.deal),
-            "agents": dict(self.agents),
-            "draft": draft,
+            "agents": agents,
+            "draft": len(machine.drafts) or None,
             "terms": dict(terms),
         }
 
@@ -58,13 +62,14 @@ def checked_document(data: Mapping[str, Any]) -> CheckedDocument:
 
 def check_signature(preamble: Preamble, machine: StateMachine, accept: AcceptDraft) -> None:
     """Raises `BadInput`. An acceptance of another draft is left for the state machine to refuse."""
-    if accept.draft != len(machine.drafts):
+    parties, tender = machine.deal.parties, machine.tender
+    party = parties.index(accept.party, ("party",))
+    is_loser = tender and party == tender.party and accept.candidate != tender.winner
+    if is_loser or not machine.drafts or accept.draft != machine.draft_number(party):
         return
     if accept.signature is not None:
-        document = preamble.document(accept.draft, machine.drafts[-1].outcome.terms)
-        parties = machine.deal.parties
-        party = parties.names[parties.index(accept.party, ("party",))]
-        signer(accept.signature, canonical(document), party)
+        document = preamble.document(machine, machine.drafts[-1].outcome.terms)
+        signer(accept.signature, canonical(document), parties.names[party])
     elif machine.deal.settings.signatures:
         raise BadInput.at(("signature",), "is missing, and this deal has `signatures: true`")
 
@@ -84,5 +89,5 @@ def certificate_of(
                 signature=accept.signature,
             )
         consent[machine.deal.parties.names[party]] = own
-    document = preamble.document(len(machine.drafts) or None, terms)
+    document = preamble.document(machine, terms)
     return Certificate(document=document, consent=consent)

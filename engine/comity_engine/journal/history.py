@@ -22,21 +22,28 @@ from comity_engine.journal.journal import Step
 from comity_engine.negotiation.commands import PointCounter, PointJoin, PointProposal
 from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import Round
+from comity_engine.negotiation.tender import Tender
 from comity_engine.points.clause import Date, Number, PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 
 
 def history_of(
-    deal: PointDeal, playbooks: Mapping[int, PointPlaybook], steps: Sequence[Step]
+    deal: PointDeal,
+    playbooks: Mapping[int, PointPlaybook],
+    steps: Sequence[Step],
+    tender: Tender | None,
 ) -> History:
     names, round = deal.parties.names, Round(0, {})
     history: list[Happening] = []
     offers: dict[tuple[int, int], tuple[int, int]] = {}
     owing, draft = set(range(len(names))), None
+    awaited = list(tender.names) if tender else []
     for step in steps:
+        if (candidate := getattr(step.command, "candidate", None)) in awaited:
+            awaited.remove(candidate)
         match step.command:
-            case PointJoin(party):
+            case PointJoin(party) if candidate is None:
                 owing.remove(party)
             case PointProposal(party, _, widened):
                 owing.remove(party)
@@ -47,16 +54,19 @@ def history_of(
                     history.append(AnswerGiven(*place, _range(clause, after), after == before))
             case Deadline():
                 history += [
-                    DeadlineMissed(round.number, names[party], draft) for party in sorted(owing)
+                    DeadlineMissed(round.number, names[party], draft, late)
+                    for party in sorted(owing)
+                    for late in (awaited if tender and party == tender.party else [None])
                 ]
             case Decline(party=name) | Withdrawal(party=name):
-                history.append(PartyLeft(round.number, name))
+                history.append(PartyLeft(round.number, name, candidate))
             case AcceptDraft() | RejectDraft() | HoldDraft() | PointCounter() as answer:
                 owing.remove(deal.parties.index(answer.party, ()))
-                history.append(DraftAnswered(answer.draft, answer.party, answer.type))
+                history.append(DraftAnswered(answer.draft, answer.party, answer.type, candidate))
         if isinstance(sent := step.decision, PointDraft):
             draft, owing = sent.number, set(sent.asked)
-            history.append(DraftSent(sent.number, sent.outcome.terms, sent.repeats))
+            awaited = [winner] if (winner := sent.outcome.winner) else []
+            history.append(DraftSent(sent.number, sent.outcome.terms, sent.repeats, winner))
         elif isinstance(step.decision, Round):
             round, owing = step.decision, set(step.decision.asks)
             for party in sorted(owing):

@@ -65,6 +65,8 @@ class DealOutline(Struct):
 class CommandOutline(Struct):
     type: str
     party: str | None = None
+    candidate: str | None = None
+    candidates: dict[str, dict[str, str]] = {}
     strategy: str | None = None
     playbook: Any = None
     approval: bool | None = None
@@ -89,10 +91,12 @@ class DecisionOutline(Struct):
     asks: list[Asked] = []
     outcome: dict[str, Any] = {}
     number: int = 0
-    """Of a draft, as are the next three."""
+    """Of a draft, as are the rest."""
     repeats: int | None = None
     terms: dict[str, str] = {}
     asked: list[str] = []
+    winner: str | None = None
+    total: int | None = None
 
     @property
     def phase(self) -> Phase:
@@ -141,9 +145,14 @@ def read_command(entry: RawEntry) -> Command:
 def read_result(part: Raw) -> RecordedResult:
     """That in a last entry's decision, or in the resolver's command for a draft."""
     match json_value(part):
-        case {"outcome": {"proven": False, "terms": dict(terms), "clauses": list(clauses)}}:
+        case {
+            "outcome": {"proven": False, "terms": dict(terms), "clauses": list(clauses)} as outcome
+        }:
             causes = [(c.get("rule"), c.get("flipped_to")) for c in clauses if isinstance(c, dict)]
-            return RecordedResult(False, {id: str(term) for id, term in terms.items()}, causes)
+            bids = outcome["bids"] if isinstance(outcome.get("bids"), dict) else {}
+            return RecordedResult(
+                False, {id: str(term) for id, term in terms.items()}, causes, bids
+            )
     return RecordedResult(True, {}, [])
 
 

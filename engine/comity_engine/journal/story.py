@@ -21,6 +21,7 @@ from comity_engine.journal.writing import Chain, command_data, entry_hash, openi
 from comity_engine.negotiation.commands import PointCommand, PointJoin, point_command
 from comity_engine.negotiation.phases import Decision, StateMachine
 from comity_engine.negotiation.resolution import Resolution
+from comity_engine.negotiation.tender import Tender
 from comity_engine.points.deal import PointDeal, point_deal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.rules.versions import require_known_rules
@@ -41,6 +42,8 @@ class Story:
         self.agents: Mapping[str, str] = {}
         """Who played each party. Empty in process."""
         self.metadata: Mapping[str, str] = {}
+        self.candidates: Mapping[str, Mapping[str, str]] = {}
+        """In a tender, by party and name, who played each. In process each plays itself."""
         self.opener: str | None = None
         self.opening = ""
         """What tells it from any other of its id. In process, it is set by `fix_opening`."""
@@ -50,7 +53,7 @@ class Story:
         self.recorded_lines: list[bytes] | None = None
         """That journal, if its reader keeps it."""
         self._journal = Journal(machine, self.chain)
-        self._playbooks: dict[int, Playbook] = {}
+        self._playbooks: dict[tuple[int, str | None], Playbook] = {}
         self._salt = ""
 
     def __repr__(self) -> str:
@@ -67,7 +70,9 @@ class Story:
     @cached_property
     def preamble(self) -> Preamble:
         assert self.opening
-        return Preamble(self.id, self.opening, self.metadata, self.deal.as_data(), self.agents)
+        return Preamble(
+            self.id, self.opening, self.metadata, self.deal.as_data(), self.agents, self.candidates
+        )
 
     def certificate(self) -> Certificate | None:
         """`None` unless it has ended in a deal."""
@@ -82,7 +87,9 @@ class Story:
         deal, points = deals(deal_text)
         opened = validate(Opened, data | {"deal": deal})
         id = require_negotiation_id(entry.negotiation, "negotiation")
-        story = cls(deal, StateMachine(id, points, entry.at, opened.rules))
+        tender = Tender.of(points, opened.candidates)
+        story = cls(deal, StateMachine(id, points, entry.at, opened.rules, tender))
+        story.candidates = opened.candidates
         story.agents, story.metadata = opened.agents, opened.metadata
         story.opener, story.opening = opened.opener, opening_id(entry.hash)
         story.chain.version = entry.version
@@ -111,7 +118,9 @@ class Story:
     def _set_history(self, outcome: Outcome) -> None:
         """Without the last step, which holds the outcome: a cycle would be freed late."""
         machine = self.machine
-        outcome.set_history(partial(history_of, machine.deal, machine.joined, self.steps[:-1]))
+        outcome.set_history(
+            partial(history_of, machine.deal, machine.joined, self.steps[:-1], machine.tender)
+        )
 
     def take(self, command: Command, at: int = 0) -> Decision | None:
         return self.step(point_command(self.machine.deal, command), at)
@@ -128,9 +137,10 @@ class Story:
         points: PointPlaybook,
         delegates: bool,
         approval: bool | None = None,
+        candidate: str | None = None,
     ) -> None:
-        self._playbooks[party] = playbook
-        self.step(PointJoin(party, points, delegates, approval))
+        self._playbooks[party, candidate] = playbook
+        self.step(PointJoin(party, points, delegates, approval, candidate))
 
     def fix_opening(self, salt: str) -> None:
         """For a story in process, whose documents must name the first entry of its journal."""
@@ -141,9 +151,21 @@ class Story:
         """Of a story that was played in process, the lines that the services would have written."""
         chain, machine, deal = Chain(self.id), self.machine, self.deal.as_data()
         rules, salt = machine.rules.version, self._salt or salt
-        yield chain.open(self.opened_at, salt, rules, deal, self.agents, self.metadata)
+        yield chain.open(
+            self.opened_at,
+            salt,
+            rules,
+            deal,
+            self.agents,
+            self.metadata,
+            candidates=self.candidates,
+        )
         for step in self.steps:
             command = step.command
-            playbook = self._playbooks[command.party] if isinstance(command, PointJoin) else None
+            playbook = (
+                self._playbooks[command.party, command.candidate]
+                if isinstance(command, PointJoin)
+                else None
+            )
             data = command_data(machine.deal, command, playbook)
             yield chain.step(step.at, data, machine.deal, step.decision)

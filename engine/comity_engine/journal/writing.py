@@ -41,7 +41,11 @@ _COMMAND_FIELDS = {
     "fail": ("cause",),
     "resolve": ("failure",),
 }
-_FIELDS_IF_SET = {"decline": ("reason",), "accept": ("signature", "credential")}
+_FIELDS_IF_SET = {
+    "decline": ("reason", "candidate"),
+    "accept": ("signature", "credential", "candidate"),
+    **dict.fromkeys(("withdraw", "reject", "hold"), ("candidate",)),
+}
 # Each type or field with the first version that has it.
 _LATER_IN_COMMANDS = dict.fromkeys(
     ("set_strategy", "rules", "strategy", "opener", "approval", "reason", "cancel", "extend"), 2
@@ -88,11 +92,13 @@ class Chain:
         agents: object,
         metadata: object,
         opener: str | None = None,
+        candidates: object = None,
     ) -> bytes:
         """`deal` is ready for JSON. The salt must be unguessable, and so comes from outside."""
         opened: dict[str, object] = {"type": "open", "salt": salt, "rules": rules}
         opened |= {"deal": deal, "agents": agents, "metadata": metadata}
-        return self.append(at, opened | {"opener": opener} if opener else opened)
+        later = {"opener": opener, "candidates": candidates}
+        return self.append(at, opened | {name: value for name, value in later.items() if value})
 
     def make_room_for(self, command_type: str, fields: Iterable[str]) -> None:
         if self.version < JOURNAL_VERSION:
@@ -155,9 +161,9 @@ def command_data(
             assert playbook is not None
             data = {"type": "join", "party": names[command.party], "playbook": playbook.as_data()}
             data |= built_in if command.delegates else {}
-            return data | _fields(command, (), if_set=("approval",))
+            return data | _fields(command, (), if_set=("approval", "candidate"))
         case PointCounter(reopen=reopen):
-            return _fields(command, ("type", "party", "draft")) | {
+            return _fields(command, ("type", "party", "draft"), ("candidate",)) | {
                 "playbook": command.written.as_data(),
                 "reopen": None if reopen is None else [deal.clauses[each].id for each in reopen],
             }
@@ -188,7 +194,8 @@ def _end_data(end: RoundsEnded) -> dict[str, Any]:
 
 def _outcome_data(outcome: Outcome) -> dict[str, Any]:
     clauses = [_fields(clause, _CLAUSE_FIELDS) for clause in outcome.clauses]
-    return _fields(outcome, _OUTCOME_FIELDS, if_set=("decline_reason",)) | {"clauses": clauses}
+    if_set = "decline_reason", "winner", "bids", "last_award"
+    return _fields(outcome, _OUTCOME_FIELDS, if_set) | {"clauses": clauses}
 
 
 def _close_data(outcome: Outcome) -> dict[str, Any]:
@@ -198,7 +205,8 @@ def _close_data(outcome: Outcome) -> dict[str, Any]:
 def _draft_data(deal: PointDeal, draft: PointDraft) -> dict[str, Any]:
     asked = [deal.parties.names[party] for party in draft.asked]
     which = {"type": "draft", "number": draft.number, "repeats": draft.repeats}
-    return which | {"terms": draft.outcome.terms, "asked": asked}
+    award = {"winner": draft.outcome.winner, "total": draft.total} if draft.total else {}
+    return which | {"terms": draft.outcome.terms, "asked": asked} | award
 
 
 def _round_data(deal: PointDeal, round: Round) -> dict[str, Any]:

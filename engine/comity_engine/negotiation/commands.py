@@ -28,6 +28,7 @@ class PointJoin:
     playbook: PointPlaybook
     delegates: bool = False
     approval: bool | None = None
+    candidate: str | None = None
 
 
 @dataclass(slots=True)
@@ -47,6 +48,7 @@ class PointCounter:
     playbook: PointPlaybook
     written: Playbook
     reopen: list[int] | None
+    candidate: str | None = None
 
     type: ClassVar[Literal["counter"]] = "counter"
 
@@ -107,11 +109,18 @@ def point_command(deal: PointDeal, command: Command) -> PointCommand:
     with inside("playbook"):
         playbook = point_playbook(deal, command.playbook)
     if command.type == "join":
-        return PointJoin(party, playbook, command.strategy == "built_in", command.approval)
+        return PointJoin(
+            party, playbook, command.strategy == "built_in", command.approval, command.candidate
+        )
     reopen = None
     if command.reopen is not None:
         ids = enumerate(command.reopen)
         reopen = sorted({deal.clause_ids.index(id, ("reopen", place)) for place, id in ids})
     return PointCounter(
-        deal.parties.names[party], command.draft, playbook, command.playbook, reopen
+        deal.parties.names[party],
+        command.draft,
+        playbook,
+        command.playbook,
+        reopen,
+        command.candidate,
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 from comity_contracts.events import Counters
 from comity_contracts.outcome import Outcome
@@ -14,6 +15,7 @@ from comity_engine.points.sets import shared
 from comity_engine.rules.offers import Offers
 from comity_engine.rules.satisfaction import own_satisfactions
 from comity_engine.rules.versions import Rules
+from comity_engine.search.goal import EarlierFloor
 
 
 @dataclass(slots=True, repr=False)
@@ -29,6 +31,8 @@ class PointDraft:
     """Unset where the resolver's word is taken for the terms."""
     asked: list[int]
     repeats: int | None = None
+    total: int | None = None
+    """In a tender, its number among the drafts of all awards. The awarding party goes by that."""
     answers: dict[int, PointDraftAnswer] = field(default_factory=dict)
     """By party. They are blind: no party is shown another's."""
 
@@ -57,22 +61,29 @@ def counters_to(deal: PointDeal, drafts: Sequence[PointDraft]) -> Counters:
     )
 
 
-def resolve_counters(
+def resolve_without_rounds(
     deal: PointDeal,
     rules: Rules,
     playbooks: Sequence[PointPlaybook],
-    counters: Counters,
+    counters: Counters | None,
     *,
     quick: bool = False,
     recorded: RecordedResult | None = None,
+    earlier_floor: EarlierFloor | None = None,
 ) -> Resolution | None:
-    """With no rounds, from the latest playbooks. `None` if limits leave some clause no point."""
+    """After counters, or in a tender. `None` if limits leave some clause no point."""
     by_clause = list(zip(*[each.positions for each in playbooks], strict=True))
     if not all(shared([own.acceptable for own in positions]) for positions in by_clause):
         return None
     floored = list(playbooks)
-    for party in [deal.parties.index(name, ()) for name in counters.bound]:
-        first, _ = own_satisfactions(deal, floored[party], party, counters.first_terms, rules)
-        floored[party] = replace(floored[party], floor=first)
-    common, kept = [Offers(positions).common for positions in by_clause], counters.kept_terms
-    return resolve(deal, rules, floored, common, quick=quick, recorded=recorded, kept_terms=kept)
+    if counters:
+        for party in [deal.parties.index(name, ()) for name in counters.bound]:
+            first, _ = own_satisfactions(deal, floored[party], party, counters.first_terms, rules)
+            floored[party] = replace(floored[party], floor=first)
+    return resolve(
+        *(deal, rules, floored, [Offers(positions).common for positions in by_clause]),
+        quick=quick,
+        recorded=recorded,
+        kept_terms=counters.kept_terms if counters else repeat(None),
+        earlier_floor=earlier_floor,
+    )

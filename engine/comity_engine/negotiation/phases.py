@@ -10,6 +10,9 @@ There are drafts only if a party joined subject to approval. Any phase also lead
 with a reason for no deal: a decline, a withdrawal, a rejection, a cancellation, a failure, limits
 that are apart, or a missed deadline for joining or for a draft.
 
+A tender has no rounds, and goes from `joining` to `resolving`, which awards it. A candidate that
+leaves ends nothing. If it had the award, that leads back to `resolving`, for another.
+
 `step` takes a command and gives the decision that it leads to, if any. Time is an input, and a
 deadline is a command like any other. A refused command raises `BadInput` and changes nothing.
 """
@@ -36,6 +39,7 @@ from comity_contracts.limits import MAX_EXTENSIONS, MAX_STRATEGY_CHANGES, MAX_WA
 from comity_contracts.outcome import Outcome, Phase, Reason, ResolverFailure
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, quoted
+from comity_engine.negotiation.award import AfterCounters, Award
 from comity_engine.negotiation.commands import (
     PointCommand,
     PointCounter,
@@ -45,10 +49,11 @@ from comity_engine.negotiation.commands import (
     PointProposal,
     PointResolve,
 )
-from comity_engine.negotiation.drafts import PointDraft, counters_to, resolve_counters
+from comity_engine.negotiation.drafts import PointDraft, counters_to, resolve_without_rounds
 from comity_engine.negotiation.outcome import failed, no_deal, resolved
 from comity_engine.negotiation.queries import ask_data, public_part
 from comity_engine.negotiation.resolution import RecordedResult, Resolution, resolve
+from comity_engine.negotiation.tender import JoinedCandidate, Tender
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.sets import shared
@@ -80,9 +85,18 @@ class Repeated(Late):
 
 
 class StateMachine:
-    def __init__(self, id: str, deal: PointDeal, opened_at: int, rules: int | None = None) -> None:
+    def __init__(
+        self,
+        id: str,
+        deal: PointDeal,
+        opened_at: int,
+        rules: int | None = None,
+        tender: Tender | None = None,
+    ) -> None:
         """A new negotiation names no `rules`, and gets the newest."""
         self.id, self.deal, self.rules = id, deal, rules_of(rules)
+        self.tender = tender
+        """Once it is awarded, the winner stands for its party in all that follows."""
         self.phase: Phase = "joining"
         self.at = self._begun_at = opened_at
         self.joined: dict[int, PointPlaybook] = {}
@@ -121,17 +135,37 @@ class StateMachine:
 
     @property
     def wants_draft(self) -> bool:
-        """Whether the resolver's next terms go to the parties, and are not the end."""
+        """Whether the resolver's next terms come back here, for a draft or an award."""
         is_undecided = self.end is not None and not (self.end.reason or self.settled)
-        return is_undecided and any(self.approvals.values())
+        return is_undecided and (self.tender is not None or any(self.approvals.values()))
+
+    def draft_number(self, party: int | None = None) -> int:
+        """That of the latest, as a party knows it. Without a party, how many there have been."""
+        tender = self.tender
+        return len(self.drafts) + (tender.earlier_drafts if tender and party != tender.party else 0)
 
     def waiting_for(self) -> list[int]:
         """The parties that owe a join or an answer."""
         if self.phase == "joining":
-            return [p for p in range(len(self.deal.parties.names)) if p not in self.joined]
+            owing = [p for p in range(len(self.deal.parties.names)) if p not in self.joined]
+            if self.tender and not self.tender.yet_to_join():
+                owing.remove(self.tender.party)
+            return owing
         if self.phase == "approving":
             return [p for p in self.drafts[-1].asked if p not in self.drafts[-1].answers]
         return [] if self.end else sorted(self.round.asks.keys() - self.round.answers.keys())
+
+    def candidate_for(self, party: int) -> str | None:
+        """The winner that now stands for a party, if any does."""
+        return self.tender.winner if self.tender and party == self.tender.party else None
+
+    def waiting_seats(self) -> list[tuple[int, str | None]]:
+        """The same as `waiting_for`, with each candidate that is waited for beside its party."""
+        seats = [(party, self.candidate_for(party)) for party in self.waiting_for()]
+        if (tender := self.tender) and (tender.party, None) in seats:
+            seats.remove((tender.party, None))
+            seats += [(tender.party, name) for name in tender.yet_to_join()]
+        return seats
 
     def queries(self, parties: Iterable[int] | None = None) -> dict[str, dict[str, Any]]:
         """By name, a `Query` ready for JSON: by default, for each party that answers for itself.
@@ -165,9 +199,20 @@ class StateMachine:
     def next_terms(self, recorded: RecordedResult | None = None) -> PointDrafted:
         """What the resolver hands back where a draft is wanted."""
         self._require_wants_draft()
-        resolution = self._resolve(recorded)
+        deal, after = self.deal, None
+        if self.drafts:
+            after = AfterCounters(self.playbooks, counters_to(deal, self.drafts))
+        if tender := self.tender:
+            own = self.joined[tender.awarding]
+            award = Award(self.id, deal, self.rules, tender.awarding, own, tender.bidders())
+            outcome, resolution = award.decide(after, recorded=recorded)
+            return PointDrafted(outcome, None, resolution)
+        if after:
+            resolution = resolve_without_rounds(deal, self.rules, *after, recorded=recorded)
+        else:
+            resolution = self._resolve(recorded)
         return PointDrafted(
-            resolved(self.id, self.deal, self.round.number, resolution), None, resolution
+            resolved(self.id, deal, self.round.number, resolution), None, resolution
         )
 
     def step(self, command: PointCommand, at: int = 0) -> Decision | None:
@@ -184,6 +229,8 @@ class StateMachine:
             return self._close(command)
         if self.end:
             return self._while_resolving(command)
+        if self.tender and (candidate := self._candidate_in(self.tender, command)) is not None:
+            return self._from_candidate(self.tender, candidate, command, at)
         match command:
             case PointProposal():
                 return self._propose(command)
@@ -216,9 +263,11 @@ class StateMachine:
         if not isinstance(command, PointDrafted):
             raise Late.at(("negotiation",), "waits for its next draft, and for no party")
         outcome, number = command.outcome, len(self.drafts) + 1
-        if outcome.terms:
-            points = self.deal.points(outcome.terms)
-            asked = sorted(party for party, approves in self.approvals.items() if approves)
+        points = self.deal.points(outcome.terms) if outcome.terms else None
+        if self.tender and not self.drafts:
+            self._award(self.tender, outcome)
+        asked = sorted(party for party, approves in self.approvals.items() if approves)
+        if points and asked:
             return self._send(
                 PointDraft(
                     number,
@@ -233,15 +282,65 @@ class StateMachine:
         if self.drafts:  # the counters are discarded
             return self._send(self.drafts[-1].again(number))
         self.settled, self.resolution, self.failure = outcome, command.resolution, command.failure
-        return self._end(outcome.reason or "failed")
+        return self._end(None if points else outcome.reason or "failed")
+
+    def _award(self, tender: Tender, outcome: Outcome) -> None:
+        if outcome.terms:
+            if outcome.winner not in tender.joined.keys() - tender.out:
+                raise BadInput.at(("winner",), "is not a candidate that is still in")
+            party, tender.winner = tender.party, outcome.winner
+            playbook, approval, at = tender.joined[str(outcome.winner)]
+            self.joined[party], self.approvals[party], self.consented_at[party] = (
+                playbook,
+                approval,
+                at,
+            )
+            self.playbooks = [self.joined[0], self.joined[1]]
+        tender.bids = outcome.bids
+
+    def _from_candidate(
+        self, tender: Tender, name: str, command: PointCommand, at: int
+    ) -> Decision | None:
+        """No refusal here may tell a candidate anything of its rivals."""
+        has_award = name == tender.winner
+        if isinstance(command, AcceptDraft | RejectDraft | HoldDraft | PointCounter):
+            if not has_award:
+                raise Late.at(("draft",), "is not one that waits for this party")
+            return self._answer_draft(command, at)
+        if isinstance(command, Withdrawal) and has_award:
+            return self._withdraw(tender.party)
+        has_joined = name in tender.joined and not isinstance(command, Withdrawal)
+        if self.phase != "joining" or name in tender.out or has_joined:
+            raise Late.at(("party",), f"{self._name(tender.party)} has joined, or its time is over")
+        if isinstance(command, PointJoin):
+            approval = self.deal.settings.signatures or command.approval
+            tender.joined[name] = JoinedCandidate(command.playbook, approval, at)
+        else:
+            tender.out.add(name)
+        return None if self.waiting_for() else self._end(None)
+
+    def _leave(self, reason: Reason, parties: list[int]) -> RoundsEnded:
+        """Some parties have rejected, withdrawn or been silent."""
+        if not (tender := self.tender):
+            return self._end(reason, by=parties)
+        if tender.awarding in parties:
+            return self._end(reason, by=[tender.awarding])
+        if tender.winner:
+            tender.out.add(tender.winner)
+            tender.earlier_awards[tender.winner], tender.winner = self.drafts, None
+            self.drafts, self.playbooks, self.countered = [], [], {}
+            del self.joined[tender.party], self.approvals[tender.party]
+        return self._end(None)
 
     def _join(self, join: PointJoin, at: int) -> Decision | None:
         self._require_not_joined(join.party)
-        self.joined[join.party] = self.rules.reading(join.playbook)
+        self.joined[join.party] = self._reading(join.party, join.playbook)
         self.approvals[join.party] = self.deal.settings.signatures or join.approval
         self.consented_at[join.party] = at
         if join.delegates:
             self._delegators.add(join.party)
+        if self.tender:
+            return None if self.waiting_for() else self._end(None)
         if len(self.joined) < len(self.deal.parties.names):
             return None
         self.playbooks = [self.joined[party] for party in range(len(self.joined))]
@@ -289,7 +388,7 @@ class StateMachine:
     def _withdraw(self, party: int) -> Decision:
         if self.phase == "approving" and party not in self.waiting_for():
             raise Late.at(("party",), f"{self._name(party)} is bound, or has answered the draft")
-        return self._end("withdrawn", by=[party])
+        return self._leave("withdrawn", [party])
 
     def _extend(self, extend: Extend) -> None:
         if extend.id in self._extensions:
@@ -310,7 +409,7 @@ class StateMachine:
         if self.delegated:
             raise BadInput.at(("round",), "cannot run out before the coordinator has answered")
         if self.phase != "rounds":
-            return self._end("timeout", by=self.waiting_for())
+            return self._leave("timeout", self.waiting_for())
         return self._next_round()
 
     def _next_round(self) -> Decision:
@@ -345,7 +444,7 @@ class StateMachine:
             self.consented_at[party] = at
         draft.answers[party] = answer
         if answer.type == "reject":
-            return self._end("rejected", by=[party])
+            return self._leave("rejected", [party])
         if len(draft.answers) < len(draft.asked):
             return None
         if any(each.type == "hold" for each in draft.answers.values()):
@@ -355,12 +454,13 @@ class StateMachine:
         self.playbooks = draft.playbooks.copy()
         for counter in draft.counters:
             party = self._index(counter.party)
-            self.playbooks[party] = self.rules.reading(counter.playbook)
+            self.playbooks[party] = self._reading(party, counter.playbook)
             self.countered = {**self.countered, party: counter.written}
         return self._end(None)
 
     def _send(self, draft: PointDraft) -> PointDraft:
         self.drafts.append(draft)
+        draft.total = self.draft_number() if self.tender else None
         self.phase, self.end = "approving", None
         self.playbooks, self.countered = draft.playbooks, draft.countered
         return draft
@@ -381,6 +481,9 @@ class StateMachine:
             by=[self.deal.parties.names[party] for party in by or ()],
             decline_reason=decline_reason,
         )
+        if (tender := self.tender) and reason not in (None, "failed") and not self.settled:
+            told = {"bids": tender.bids, "last_award": tender.winner}
+            self.settled = no_deal(self.id, self.end).model_copy(update=told)
         return self.end
 
     def _close(self, command: PointResolve) -> Outcome:
@@ -392,7 +495,8 @@ class StateMachine:
             outcome = failed(self.id, end.rounds)
         elif self.settled:
             outcome = self.settled
-            self.resolution = self.drafts[-1].resolution if self.drafts else self.resolution
+            if self.drafts and outcome.terms:
+                self.resolution = self.drafts[-1].resolution
         elif end.reason:
             outcome = no_deal(self.id, end)
         else:
@@ -402,25 +506,36 @@ class StateMachine:
         self.failure = command.failure or self.failure
         return outcome
 
-    def _resolve(self, recorded: RecordedResult | None) -> Resolution | None:
-        deal, rules, playbooks = self.deal, self.rules, self.playbooks
-        if self.drafts:
-            counters = counters_to(deal, self.drafts)
-            return resolve_counters(deal, rules, playbooks, counters, recorded=recorded)
+    def _resolve(self, recorded: RecordedResult | None) -> Resolution:
         common = [offers.common for offers in self.offers]
-        return resolve(deal, rules, playbooks, common, recorded=recorded)
+        return resolve(self.deal, self.rules, self.playbooks, common, recorded=recorded)
+
+    def _reading(self, party: int, playbook: PointPlaybook) -> PointPlaybook:
+        if self.tender and party == self.tender.awarding:
+            return playbook.as_awarding()
+        return self.rules.reading(playbook)
+
+    def _candidate_in(self, tender: Tender, command: PointCommand) -> str | None:
+        """The one that a command comes from, if any does."""
+        if isinstance(command, PointProposal | SetStrategy):
+            raise Late.at(("negotiation",), "is a tender, which has no rounds")
+        party, candidate = getattr(command, "party", None), getattr(command, "candidate", None)
+        is_theirs = party in (tender.party, self.deal.parties.names[tender.party])
+        if (candidate not in tender.names) if is_theirs else (candidate is not None):
+            raise BadInput.at(("candidate",), "is not one of this party's")
+        return candidate
 
     def _require_wants_draft(self) -> None:
         if not self.wants_draft:
             raise BadInput.at(("type",), "cannot be draft, as none is wanted")
 
     def _draft_owed_by(self, party: int, number: int) -> PointDraft:
-        name, sent = self._name(party), len(self.drafts)
+        name, sent = self._name(party), self.draft_number(party)
         if not self.approvals.get(party):
             raise BadInput.at(("party",), f"{name} did not join subject to approval")
         if number > sent:
             raise BadInput.at(("draft",), f"draft {number} has not been sent")
-        if number < sent:
+        if number < sent or not self.drafts:
             raise Late.at(("draft",), f"draft {number} is over; it is draft {sent} now")
         if party in self.drafts[-1].answers:
             raise Late.at(("party",), f"{name} has answered draft {number} already")
@@ -430,7 +545,7 @@ class StateMachine:
         if (sent := len(self.drafts)) >= self.deal.settings.max_drafts:
             cause = f"is draft {sent}, and `max_drafts` allows no counter to it"
             raise BadInput.at(("draft",), cause)
-        if self.rules.reading(counter.playbook).says_the_same_as(self.playbooks[party]):
+        if self._reading(party, counter.playbook).says_the_same_as(self.playbooks[party]):
             raise BadInput.at(("playbook",), "is the same as before; a counter must change it")
 
     def _require_not_joined(self, party: int) -> None:

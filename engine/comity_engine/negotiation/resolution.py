@@ -19,7 +19,7 @@ from comity_engine.rules.satisfaction import Combination
 from comity_engine.rules.stake import Contest, weigh
 from comity_engine.rules.standing import Standings, charge, possible_within_limits
 from comity_engine.rules.versions import Rules
-from comity_engine.search.goal import Goal
+from comity_engine.search.goal import EarlierFloor, Goal
 from comity_engine.search.optimum import optimum
 from comity_engine.search.possible import Possible, possible
 from comity_engine.search.work import Effort
@@ -34,6 +34,7 @@ class RecordedResult(NamedTuple):
     proven: bool
     terms: Mapping[str, str]
     causes: Sequence[tuple[object, object]]
+    bids: Mapping[str, object] = {}
 
 
 @dataclass(slots=True, repr=False)
@@ -57,6 +58,7 @@ class Resolution:
     """Why there is no deal: `requirements`, `walk_away` or `failed`."""
     proven: bool = True
     """False if a search stopped at its bound on work."""
+    earlier_floor: EarlierFloor | None = None
 
     @property
     def satisfaction_before_flips(self) -> list[Hundredths]:
@@ -65,6 +67,12 @@ class Resolution:
     def moved(self, clause: int) -> bool:
         """Whether the search took the clause away from the `stake` outcome."""
         return self.combination.points[clause] != self.by_stake.points[clause]
+
+    def clears_floors(self, terms: Combination) -> bool:
+        earlier = self.earlier_floor
+        return terms.clears_floors() and (
+            earlier is None or earlier.is_cleared(self.contests, terms.points)
+        )
 
     def causes(self, names: Sequence[str]) -> list[tuple[str, str | None]]:
         """By clause: the rule that gave its term, and the party that it was flipped to."""
@@ -80,7 +88,7 @@ class Resolution:
         if not all_met(self.requirements, self.by_stake.points):
             return "maxmin"
         if policy == "stake":
-            return None if self.by_stake.clears_floors() else "pareto"
+            return None if self.clears_floors(self.by_stake) else "pareto"
         return policy
 
     def goal(self, search: Policy) -> Goal:
@@ -88,7 +96,9 @@ class Resolution:
         floors = [playbook.floor for playbook in stake.playbooks]
         # Under `maxmin` firmness must not even break a tie, so the `stake` outcome has no say.
         baseline = None if search == "maxmin" else stake.totals
-        return Goal(stake, self.requirements, floors, scales, baseline, search != "maxmin")
+        goal = Goal(stake, self.requirements, floors, scales, baseline, search != "maxmin")
+        goal.earlier_floor = self.earlier_floor
+        return goal
 
 
 def resolve(
@@ -100,6 +110,7 @@ def resolve(
     quick: bool = False,
     recorded: RecordedResult | None = None,
     kept_terms: Iterable[int | None] = repeat(None),
+    earlier_floor: EarlierFloor | None = None,
 ) -> Resolution:
     """Every clause must have a feasible point.
 
@@ -112,7 +123,9 @@ def resolve(
     policy = deal.settings.policy
 
     def by_stake(what_is_possible: Possible) -> Resolution:
-        return _by_stake(deal, contests, playbooks, common_offers, requirements, what_is_possible)
+        found = _by_stake(deal, contests, playbooks, common_offers, requirements, what_is_possible)
+        found.earlier_floor = earlier_floor
+        return found
 
     resolution = by_stake(possible(contests, playbooks, requirements, effort))
     if recorded is None or recorded.proven:
@@ -188,7 +201,7 @@ def under_policy(resolution: Resolution, policy: Policy, effort: Effort = "usual
 def _checked(resolution: Resolution, deal: PointDeal, recorded: RecordedResult) -> Resolution:
     """Raises `BadInput` unless the terms are all that a search promises when it is cut short."""
     stake, search = resolution.by_stake, resolution.search_for(deal.settings.policy)
-    is_a_deal = stake.clears_floors() and all_met(resolution.requirements, stake.points)
+    is_a_deal = resolution.clears_floors(stake) and all_met(resolution.requirements, stake.points)
     if search is None:
         if resolution.possible.proven and not resolution.possible.plainly:
             raise BadInput.at(("proven",), "is false, though nothing was left to prove")
@@ -206,7 +219,7 @@ def _checked(resolution: Resolution, deal: PointDeal, recorded: RecordedResult) 
     found, goal = Combination(stake.contests, stake.playbooks, points), resolution.goal(search)
     if not all_met(resolution.requirements, points):
         raise BadInput.at(("terms",), "break a requirement")
-    if not found.clears_floors():
+    if not resolution.clears_floors(found):
         raise BadInput.at(("terms",), "leave a party below its walk_away")
     if is_a_deal and goal.measure(found.totals) < goal.measure(stake.totals):
         policy = deal.settings.policy

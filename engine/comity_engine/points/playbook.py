@@ -1,7 +1,7 @@
 """Playbooks in the form that the rules read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from math import lcm
 
@@ -26,6 +26,10 @@ class PointPlaybook:
     requirements: list[PointRequirement]
     has_ranges: bool
     """Whether it writes any preference as a range."""
+
+    def as_awarding(self) -> "PointPlaybook":
+        positions = [replace(each, gaining_side=each.open_side) for each in self.positions]
+        return replace(self, positions=positions)
 
     def says_the_same_as(self, other: "PointPlaybook") -> bool:
         """However each is spelled."""
@@ -67,12 +71,21 @@ def floor_of(walk_away: Decimal | None, full_total: int) -> int:
     return round_up(numerator * full_total, 100 * denominator)
 
 
-def point_playbooks(deal: PointDeal, playbooks: Mapping[str, Playbook]) -> list[PointPlaybook]:
-    """Every party's playbook, by the party's index. Raises `BadInput`."""
+def point_playbooks(
+    deal: PointDeal, playbooks: Mapping[str, Playbook], *, but_for: int | None = None
+) -> list[PointPlaybook]:
+    """Every party's playbook, in the parties' order. Raises `BadInput`.
+
+    The party that has candidates has none.
+    """
     problems = Problems()
     keys = deal.parties.indexed({key: key for key in playbooks}, ("playbooks",), problems)
     checked = []
     for party, name in enumerate(deal.parties.names):
+        if party == but_for:
+            if party in keys:
+                problems.add(("playbooks", keys[party]), "cannot be given beside its `candidates`")
+            continue
         if party not in keys:
             problems.add(("playbooks",), f"lacks the party {quoted(name)}")
             continue

@@ -29,6 +29,10 @@ class PointPosition:
     scores: list[int] | None
     """The satisfaction with each option."""
     written_scores: list[Decimal] | None
+    open_side: int = 0
+    """With one `prefer` and one limit, the side that has none: -1 below the aim, or 1 above."""
+    gaining_side: int = 0
+    """The same for a party that awards a tender, whose satisfaction goes on rising there."""
 
     @property
     def preference(self) -> tuple[int, int]:
@@ -64,11 +68,11 @@ def point_position(clause: PointClause, position: Position) -> PointPosition:
     except BadInput as error:
         problems += error.problems
     problems.raise_any()
-    aim = (low + high) // 2
+    aim, open_side = (low + high) // 2, 0
     if isinstance(clause, Number):
         has_min, has_max = position.min is not None, position.max is not None
         if has_min != has_max and not isinstance(position.prefer, tuple):
-            low, high = (aim, clause.last) if has_min else (0, aim)
+            low, high, open_side = (aim, clause.last, 1) if has_min else (0, aim, -1)
     else:
         has_min, has_max = acceptable[0] > 0, acceptable[-1] < clause.last
     return PointPosition(
@@ -77,7 +81,7 @@ def point_position(clause: PointClause, position: Position) -> PointPosition:
         acceptable[-1] - high if has_max else None,
         *(firmness, acceptable, position.priority),
         list(map(_as_satisfaction, scores)) if scores else None,
-        scores,
+        *(scores, open_side),
     )
 
 

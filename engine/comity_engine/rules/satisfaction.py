@@ -27,11 +27,16 @@ def offset(position: PointPosition, point: int) -> int:
 def satisfaction(
     clause: PointClause, position: PointPosition, party: int, point: int, rules: Rules
 ) -> int:
-    """100 × (1 − distance / length + 0.15 × bias), within 0..100; or the party's score."""
+    """100 × (1 − distance / length + 0.15 × bias), within 0..100; or the party's score.
+
+    Past the aim of a party that awards a tender, it is 100 × (1 + distance / last).
+    """
     if position.scores:
         return position.scores[point]
     away, bias = offset(position, point), clause.bias(point, party)
     if not away and bias >= 0:
+        if position.gaining_side and (past := (point - position.aim) * position.gaining_side) > 0:
+            return rules.full + rules.rounded(rules.full * past, clause.last)
         return rules.full
     whole = length(clause, position, away)
     if away and not clause.ordered:

@@ -49,6 +49,8 @@ def best_point(contest: Contest, party: int) -> tuple[int, int]:
     if position.scores and position.aim in feasible:
         return position.aim, position.scores[position.aim]
     rules, point = contest.rules, within(position.aim, feasible[0], feasible[-1])
+    if position.gaining_side:
+        point = feasible[0 if position.gaining_side < 0 else -1]
     value = satisfaction(clause, position, party, point, rules)
     if isinstance(clause, Choice) and (value < rules.full or point not in feasible):
         values = [satisfaction(clause, position, party, each, rules) for each in feasible]

@@ -6,7 +6,7 @@ from operator import ge
 
 from comity_engine.points.clause import Number
 from comity_engine.points.conditions import Sum
-from comity_engine.points.requirement import all_met, named_clauses
+from comity_engine.points.requirement import named_clauses
 from comity_engine.rules.satisfaction import Combination
 from comity_engine.search.candidates import candidates, centre, in_tie_order
 from comity_engine.search.encoding import Encoding
@@ -53,7 +53,11 @@ class _Search:
         named = named_clauses(goal.requirements)
         points: dict[int, Sequence[int]] = {}
         for clause, contest in enumerate(contests):
-            entering = contest.feasible if clause in named else candidates(goal, clause)
+            entering = (
+                contest.feasible
+                if clause in named or goal.earlier_floor
+                else candidates(goal, clause)
+            )
             points[clause] = entering
             if not isinstance(contest.clause, Number):
                 points[clause] = [point for point, _ in in_tie_order(goal, clause, entering)]
@@ -69,6 +73,10 @@ class _Search:
             total = self.encoding.total(stake.contests, party, playbook.weights)
             solver.require(minus(total, constant(goal.floors[party])))
             gains.append(minus(total, constant(goal.baseline[party])))
+        if earlier := goal.earlier_floor:
+            contests, playbook = earlier.contests(stake.contests), earlier.playbook
+            total = self.encoding.total(contests, earlier.party, playbook.weights)
+            solver.require(minus(total, constant(playbook.floor)))
         lowest, highest = goal.measure([0] * len(gains)), goal.measure(goal.scales)
 
         level = solver.variable(self.measure[0] if self.best else lowest[0], highest[0])
@@ -122,7 +130,7 @@ class _Search:
     def consider(self, points: list[int] | None) -> tuple[int, int] | None:
         """Gives the measure if it keeps every floor and requirement, and takes it unless worse."""
         goal, stake = self.goal, self.goal.stake
-        if points is None or not all_met(goal.requirements, points):
+        if points is None or not goal.allows(points):
             return None
         totals = Combination(stake.contests, stake.playbooks, points).totals
         if not all(map(ge, totals, goal.floors)):

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from comity_engine.points.clause import Number
+from comity_engine.points.position import PointPosition
 from comity_engine.points.sets import Points, nearest, within
 from comity_engine.rules.satisfaction import satisfactions_at
 from comity_engine.search.goal import Goal
@@ -27,13 +28,21 @@ def candidates(goal: Goal, clause: int) -> Points:
     if not contest.rules.every_point:
         return feasible if len(feasible) <= SAMPLED_POINTS else _sample_of_version_1(goal, clause)
     by_party = zip(contest.positions, goal.stake.playbooks, strict=True)
-    caring = [position for position, playbook in by_party if playbook.weights[clause]]
-    lowest_high = min([position.high for position in caring], default=feasible[-1])
-    highest_low = max([position.low for position in caring], default=feasible[0])
+    bests = [_best(position) for position, playbook in by_party if playbook.weights[clause]]
+    lowest_high = min([high for _, high in bests], default=feasible[-1])
+    highest_low = max([low for low, _ in bests], default=feasible[0])
     low, high = (within(end, feasible[0], feasible[-1]) for end in (lowest_high, highest_low))
     if low >= high:  # these points are all worth the same
         low = high = within((centre(goal, clause) + 1) // 4, high, low)
     return range(low, high + 1)
+
+
+def _best(position: PointPosition) -> tuple[int, int]:
+    """The stretch of a number that suits a party most."""
+    if not position.gaining_side:
+        return position.low, position.high
+    end = position.low if position.gaining_side < 0 else position.high
+    return end, end
 
 
 def _sample_of_version_1(goal: Goal, clause: int) -> Points:

@@ -96,12 +96,21 @@ class Encoding:
             least = min(by_variable.values())
             return Sum.of({chosen: each - least for chosen, each in by_variable.items()}, least, 1)
         left, point = constant(rules.full), self.numbers[index]
+
+        def taken(distance: Sum, whole: int) -> Sum:
+            """Satisfaction is rounded up, so what a distance takes from it is rounded down."""
+            return self.solver.ceiling(
+                minus(distance.times(rules.full), constant(whole - 1)), whole
+            )
+
+        if side := -position.gaining_side:
+            # It falls at least as steeply as it rises, so the larger loss is always the true one.
+            distance = minus(point, constant(position.aim)).times(side)
+            lengths = length(clause, position, side), clause.last or 1
+            return minus(left, self.at_least(*[taken(distance, whole) for whole in lengths]))
         for side, end in (-1, position.low), (1, position.high):
             distance = self.at_least(constant(0), minus(point, constant(end)).times(side))
-            # Satisfaction is rounded up, so what a distance takes from it is rounded down.
-            whole = length(clause, position, side)
-            taken = minus(distance.times(rules.full), constant(whole - 1))
-            left = minus(left, self.solver.ceiling(taken, whole))
+            left = minus(left, taken(distance, length(clause, position, side)))
         return left
 
     def _require(self, condition: Condition, when: int | None) -> None:

@@ -1,16 +1,36 @@
 """What a search looks for: within floors and requirements, the smallest gain, then the total."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import lcm
 from operator import mul, sub
 
-from comity_engine.points.requirement import PointRequirement
+from comity_engine.points.playbook import PointPlaybook
+from comity_engine.points.requirement import PointRequirement, all_met
 from comity_engine.points.sets import half_up, round_up
 from comity_engine.rules.satisfaction import Combination
+from comity_engine.rules.stake import Contest
 
 MILLIONTHS = 100 * 10**6
 """In a whole share. Gains are ranked in these, so that rounding far below them decides nothing."""
+
+
+@dataclass(slots=True, repr=False)
+class EarlierFloor:
+    """A floor that is measured by a playbook which its party has since replaced."""
+
+    party: int
+    playbook: PointPlaybook
+
+    def contests(self, present: Sequence[Contest]) -> list[Contest]:
+        """As far as this party's satisfaction goes."""
+        by_clause = zip(present, self.playbook.positions, strict=True)
+        return [replace(each, positions=[own] * len(each.positions)) for each, own in by_clause]
+
+    def is_cleared(self, present: Sequence[Contest], points: list[int]) -> bool:
+        playbooks = [self.playbook] * len(present[0].positions)
+        totals = Combination(self.contests(present), playbooks, points).totals
+        return totals[self.party] >= self.playbook.floor
 
 
 class Goal:
@@ -29,6 +49,7 @@ class Goal:
         self.stake, self.requirements, self.floors = stake, requirements, floors
         self.stake_first = stake_first
         """Whether ties go to the `stake` outcome's points."""
+        self.earlier_floor: EarlierFloor | None = None
         self.pinned: dict[int, int] = {}
         """By clause, the only point that may be tried. Nothing is proven with any."""
         self.scales = [each or 1 for each in possible]
@@ -40,6 +61,12 @@ class Goal:
         self.levels = MILLIONTHS if stake.rules.every_point else self.scale
         self.margins = [round_up(scale, self.levels) for scale in self.scales]
         """Terms that give a party so much more, and nobody less, are sure to rank higher."""
+
+    def allows(self, points: list[int]) -> bool:
+        """Whether they meet all but the parties' own floors."""
+        floor = self.earlier_floor
+        is_cleared = floor is None or floor.is_cleared(self.stake.contests, points)
+        return is_cleared and all_met(self.requirements, points)
 
     def measure(self, totals: Sequence[int]) -> tuple[int, int]:
         """The levels of the smallest gain and of the total gain. Higher is better."""

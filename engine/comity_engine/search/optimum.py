@@ -19,6 +19,8 @@ _MOST_CELLS_TO_SOLVE = 60_000
 
 
 def optimum(goal: Goal, effort: Effort = "usual") -> Optimum:
+    if goal.earlier_floor:
+        return by_solver(goal, None, Allowed.with_effort(effort))
     if goal.requirements:
         found = by_solver(goal, None, Allowed.with_effort(effort))
         return found if found.proven else _with_the_rest_swept(goal, found.points)

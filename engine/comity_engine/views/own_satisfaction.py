@@ -43,8 +43,10 @@ def own_stake(clause: PointClause, position: PointPosition, party: int) -> float
 class OwnCheck:
     """A party's own look at a draft, which takes nothing on the mediator's word."""
 
-    def __init__(self, deal: PointDeal, playbook: PointPlaybook, party: str) -> None:
-        self._deal, self._playbook = deal, playbook
+    def __init__(
+        self, deal: PointDeal, playbook: PointPlaybook, party: str, *, awards: bool = False
+    ) -> None:
+        self._deal, self._playbook = deal, playbook.as_awarding() if awards else playbook
         self._party = deal.parties.index(party, ("party",))
 
     def breach(self, terms: Mapping[str, str]) -> str | None:

@@ -23,6 +23,7 @@ from comity_engine.journal.story import Story
 from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import Round, StateMachine
 from comity_engine.negotiation.resolution import Resolution
+from comity_engine.negotiation.tender import result_for
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
@@ -126,6 +127,8 @@ class Sight:
 class Reader:
     party: str | None = None
     """As the deal spells it. Unset for the operator."""
+    candidate: str | None = None
+    """Which of that party's, in a tender."""
 
     def sight(self, story: Story) -> Sight:
         machine, deal, outcome = story.machine, story.deal, story.outcome
@@ -193,10 +196,14 @@ class Reader:
         if self.party is None:
             return entry
         command, decision = entry.command, entry.decision
-        if command.party != self.party and command.type not in ("open", "cancel", "extend"):
+        is_own = (command.party, command.candidate) == (self.party, self.candidate)
+        if command.type == "open" and self.candidate is not None:
+            own = {self.party: command.candidates[self.party][self.candidate]}
+            command = replace(command, agents=command.agents | own, candidates={})
+        elif not is_own and command.type not in ("open", "cancel", "extend"):
             command = _UNSEEN
-        if decision and self.party in decision.asked:
-            decision = replace(decision, asked=[self.party])
+        if decision and self.party in decision.asked and self.candidate in (None, decision.winner):
+            decision = self._own_draft(decision)
         elif decision:
             asks = [ask for ask in decision.asks if ask.party == self.party]
             outcome = decision.outcome and self._own_outcome(decision.outcome)
@@ -214,26 +221,41 @@ class Reader:
         deal, (*earlier, draft) = machine.deal, machine.drafts
         party = deal.parties.index(self.party or "", ("party",))
         assert party in draft.asked
+        tender, more = machine.tender, machine.draft_number(party) - draft.number
+        assert not tender or self.candidate in (None, tender.winner)
 
         def own_terms(each: PointDraft) -> dict[str, Any]:
             figures = own_figures(deal, machine.rules, draft.playbooks[party], party, each.points)
             del figures["stakes"]
-            return {"number": each.number, "terms": each.outcome.terms, **figures}
+            return {"number": each.number + more, "terms": each.outcome.terms, **figures}
 
-        return own_terms(draft) | {
-            "negotiation": machine.id,
-            "metadata": preamble.metadata,
-            "party": self.party,
-            "proven": draft.outcome.proven,
-            "previous": own_terms(earlier[-1]) if earlier else None,
-            "repeats": draft.repeats,
-            "may_hold": draft.may_hold,
-            "may_counter": draft.number < deal.settings.max_drafts,
-            "document": preamble.document(draft.number, draft.outcome.terms),
-        }
+        return (
+            own_terms(draft)
+            | {
+                "negotiation": machine.id,
+                "metadata": preamble.metadata,
+                "party": self.party,
+                "proven": draft.outcome.proven,
+                "previous": own_terms(earlier[-1]) if earlier else None,
+                "repeats": draft.repeats and draft.repeats + more,
+                "may_hold": draft.may_hold,
+                "may_counter": draft.number < deal.settings.max_drafts,
+                "document": preamble.document(machine, draft.outcome.terms),
+            }
+            | ({"tender": True, "awards": party == tender.awarding} if tender else {})
+        )
+
+    def _own_draft(self, sent: DecisionOutline) -> DecisionOutline:
+        more = sent.total - sent.number if sent.total and self.candidate is None else 0
+        numbers = {"number": sent.number + more, "repeats": sent.repeats and sent.repeats + more}
+        return replace(sent, asked=[self.party], total=None, **numbers)
 
     def _own_outcome(self, outcome: Mapping[str, Any]) -> dict[str, Any]:
+        if self.candidate is not None and (told := result_for(self.candidate, outcome)):
+            return told | {"satisfaction": {}}
         public = {name: outcome[name] for name in Result.model_fields if name in outcome}
+        if self.candidate is None and "bids" in outcome:
+            public["bids"] = len(outcome["bids"])
         return public | {"satisfaction": self._own(outcome["satisfaction"])}
 
     def _own(self, by_party: Mapping[str, T]) -> Mapping[str, T]:

@@ -80,7 +80,8 @@ class Approving:
     def _passed_check(self, draft: Draft) -> OwnCheck:
         """That of a playbook which the draft keeps to. Raises `BadInput` if there is none."""
         document, deal, points, _ = checked_document(draft.document)
-        shown = draft.negotiation, draft.metadata, draft.number, draft.terms, self.agent
+        number = min(draft.number, document.draft or 0) if draft.awards else draft.number
+        shown = draft.negotiation, draft.metadata, number, draft.terms, self.agent
         signed = document.negotiation, document.metadata, document.draft, document.terms
         if shown != (*signed, document.agents.get(draft.party)) or deal.as_data() != document.deal:
             raise BadInput.at(("document",), "is not that of this draft and this agent")
@@ -91,7 +92,9 @@ class Approving:
             raise BadInput.at(("document",), "has another opening than the draft before")
         breach = None
         for playbook in reversed(known.playbooks):
-            check = OwnCheck(points, point_playbook(points, playbook), draft.party)
+            check = OwnCheck(
+                points, point_playbook(points, playbook), draft.party, awards=draft.awards
+            )
             if (breach := check.breach(draft.terms)) is None:
                 return check
         raise _Breach.at((), str(breach))

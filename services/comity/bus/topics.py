@@ -1,6 +1,7 @@
 """A namespace's topics, groups and transactional ids, and how each topic is set up."""
 
 from comity_contracts.events import Layout
+from comity_contracts.names import is_guest
 
 DAY_MS = 86_400_000
 RETENTION_MS = 7 * DAY_MS
@@ -57,6 +58,8 @@ class Topics:
         self.journal = f"{namespace}.journal"
         self.dead_letters = f"{namespace}.dead-letters"
         self.closed_ids = f"{namespace}.coordinator-closed"
+        self.guests = f"{namespace}.inbox._guests"
+        """The tickets and refusals of all guests, for gateways. No agent can have that name."""
         self.tokens = f"{namespace}.gateway-tokens"
         self.token_mandates = f"{namespace}.gateway-mandates"
         self.seats = f"{namespace}.gateway-seats"
@@ -65,7 +68,7 @@ class Topics:
         self.webhook_positions = f"{namespace}.gateway-webhook-positions"
 
     def inbox(self, agent: str) -> str:
-        return f"{self.namespace}.inbox.{agent}"
+        return self.guests if is_guest(agent) else f"{self.namespace}.inbox.{agent}"
 
     def mandate(self, id: str) -> str:
         """Ids that are alike up to the first dot share a topic, so one ACL covers them all."""
@@ -99,6 +102,7 @@ class Topics:
             self.journal: KEPT_FOREVER,
             self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
             self.closed_ids: KEPT_FOREVER,
+            self.guests: INBOX_CONFIG,
             self.state("coordinator"): COMPACTED,
             self.state("resolver"): COMPACTED,
         }

@@ -3,8 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Collection, Mapping
+from collections.abc import Awaitable, Collection, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
+from itertools import chain
 from typing import Any, Self, TypeVar
 from uuid import uuid4
 
@@ -20,16 +21,19 @@ from comity.bus.settings import BusSettings
 from comity.client.history import History
 from comity.client.replies import Awaited, Replies
 from comity.errors import BadInput, BusError, Refused
-from comity.files.load import Source, load_deal
+from comity.files.load import Source, load_deal, load_playbook
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
 from comity_contracts.model import validate
-from comity_contracts.names import require_agent_name, require_negotiation_id
+from comity_contracts.names import is_guest, require_agent_name, require_negotiation_id
+from comity_contracts.playbook import Playbook
 from comity_contracts.problems import quoted
 
 T = TypeVar("T")
+Candidates = Mapping[str, Sequence[str] | Mapping[str, str]]
+"""By party, its candidates' agents, or those by the candidates' names."""
 
 _INBOX_TRUSTED_S = 30
 _SMALL_DEAL_PARTS = 1000
@@ -110,6 +114,8 @@ class Client:
         *,
         id: str | None = None,
         agents: Mapping[str, str] | None = None,
+        candidates: Candidates | None = None,
+        joins: Mapping[str, Source | Playbook] | None = None,
         metadata: Mapping[str, str] | None = None,
         traceparent: str | None = None,
         opener: str | None = None,
@@ -119,6 +125,8 @@ class Client:
 
         The same opening again changes nothing, so give an `id` wherever you might retry.
         `agents` names who plays a party, where that is not the agent of the party's own name.
+        `candidates` makes it a tender, as in `{"seller": ["acme", "bolt"]}`.
+        `joins` binds a guest with its playbook, by party, as the negotiation opens.
         `opener` names an agent that may cancel or extend it through a gateway.
         """
         self._require_entered()
@@ -128,16 +136,19 @@ class Client:
             require_agent_name(opener, "opener")
         command = secrets.token_hex(12)
 
-        def prepare() -> tuple[str, dict[str, str], Outgoing]:
-            opening = checked_opening(deal, id, agents, metadata)
+        def prepare() -> tuple[str, list[str], Outgoing]:
+            opening = checked_opening(deal, id, agents, metadata, candidates, joins)
             fields = {**dict(opening), "deal": opening.deal.as_data(), "opener": opener}
+            fields["candidates"] = opening.candidates or None
+            fields["joins"] = {p: each.as_data() for p, each in opening.joins.items()} or None
             record = self._record(fields, command, traceparent)
-            return opening.negotiation, opening.agents, record
+            players = chain(opening.agents.values(), *map(dict.values, opening.candidates.values()))
+            return opening.negotiation, [name for name in players if not is_guest(name)], record
 
-        id, agents, record = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
+        id, with_inbox, record = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
         awaited = self._replies.expect(id.encode())
         again = f"The opening of {quoted(id)} may yet be taken up; to try again safely, use that id"
-        receipt = await self._send(record, command, timeout, again, agents.values())
+        receipt = await self._send(record, command, timeout, again, with_inbox)
         if receipt.code:
             self._inboxes_checked.clear()
             raise Refused(receipt.code, f"the opening was refused: {receipt.cause}")
@@ -265,8 +276,14 @@ def checked_opening(
     id: str | None,
     agents: Mapping[str, str] | None,
     metadata: Mapping[str, str] | None,
+    candidates: Candidates | None = None,
+    joins: Mapping[str, Source | Playbook] | None = None,
 ) -> Open:
     """With every party's agent named. Raises `BadInput`."""
-    fields = {"deal": load_deal(deal), "agents": agents or {}, "metadata": metadata or {}}
+    deal = load_deal(deal)
+    fields: dict[str, Any] = {"deal": deal, "agents": agents or {}, "metadata": metadata or {}}
+    fields["candidates"] = candidates or {}
+    fields["joins"] = {party: load_playbook(each, deal) for party, each in (joins or {}).items()}
     opening = validate(Open, {"negotiation": str(uuid4()) if id is None else id, **fields})
-    return opening.model_copy(update={"agents": assign_agents(opening.deal, opening.agents)[1]})
+    _, assigned = assign_agents(opening.deal, opening.agents, opening.candidates)
+    return opening.model_copy(update={"agents": assigned})

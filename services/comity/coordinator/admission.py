@@ -1,6 +1,6 @@
 """From an opening to a negotiation: the checks, the tickets, the first entry, the invitations."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any
@@ -16,6 +16,7 @@ from comity.coordinator.budget import (
     record_limit,
     require_drafts_fit,
     require_steps_fit,
+    tender_playbook_budget,
 )
 from comity.coordinator.memory import Memory, deal_bytes
 from comity.coordinator.open_negotiations import OpenNegotiations
@@ -28,8 +29,10 @@ from comity.processor.stage import Context
 from comity_contracts.commands import Open
 from comity_contracts.deal import comparable, without_wording
 from comity_contracts.events import Receipt
-from comity_contracts.problems import inside, quoted
-from comity_engine import Chain, Journal, StateMachine
+from comity_contracts.names import is_guest
+from comity_contracts.playbook import Playbook
+from comity_contracts.problems import BadInput, inside, quoted
+from comity_engine import Chain, Journal, StateMachine, Tender, point_playbook
 
 Entropy = Callable[[int], bytes]
 """So many unguessable bytes."""
@@ -49,12 +52,36 @@ class _CheckedOpening:
     def __init__(self, opening: Open, traceparent: str | None) -> None:
         self.id, self.metadata = opening.negotiation, opening.metadata
         self.traceparent, self.opener = traceparent, opening.opener
-        self.deal, self.agents = assign_agents(opening.deal, opening.agents)
+        self.deal, self.agents = assign_agents(opening.deal, opening.agents, opening.candidates)
+        self.tender = Tender.of(self.deal, opening.candidates)
+        names = self.deal.parties.names
+        self.candidates = {
+            names[party]: by_name
+            for party, by_name in self.deal.parties.all_indexed(opening.candidates, ()).items()
+        }
+        self.joins = self._checked_joins(opening.joins) if opening.joins else {}
         with inside("deal"):
             require_timeouts_within_bounds(opening.deal.settings)
         self.deal_data = opening.deal.as_data()
-        self.notes_json = encode([self.agents, self.metadata], order="sorted")
-        self.fingerprint = self._fingerprint(comparable(self.deal_data))
+        notes = [self.agents, self.metadata, *filter(None, [self.candidates])]
+        self.notes_json = encode(notes, order="sorted")
+        joins = {party: each.as_data() for party, each in self.joins.items()}
+        self.fingerprint = self._fingerprint(
+            comparable(self.deal_data) | ({"joins": joins} if joins else {})
+        )
+
+    def _checked_joins(self, joins: Mapping[str, Playbook]) -> dict[str, Playbook]:
+        """An opener may bind a guest that it has made up, and never an agent."""
+        parties, checked = self.deal.parties, {}
+        for index, playbook in parties.all_indexed(joins, ("joins",)).items():
+            with inside("joins", party := parties.names[index]):
+                if not is_guest(self.agents.get(party, "")):
+                    raise BadInput.at((), "is only for a party that a guest plays")
+                if self.deal.settings.signatures:
+                    raise BadInput.at((), "cannot sign, and the deal has `signatures: true`")
+                point_playbook(self.deal, playbook)
+            checked[party] = playbook
+        return checked
 
     def repeats(self, fingerprint: str) -> bool:
         """State of version 1 holds fingerprints of deals as they were spelled."""
@@ -91,8 +118,10 @@ class Admission:
         with allowance.spending():
             yield
 
-    async def consider(self, record: Incoming, envelope: Envelope, opening: Open) -> None:
-        """Sends a receipt, or raises and writes nothing."""
+    async def consider(
+        self, record: Incoming, envelope: Envelope, opening: Open
+    ) -> OpenNegotiation | None:
+        """Sends a receipt, or raises and writes nothing. Gives the negotiation if it is new."""
         context, closed, id = self._context, self._open.closed, opening.negotiation
         checked = _CheckedOpening(opening, envelope.traceparent)
         held = self._open.by_key.get(id.encode())
@@ -109,18 +138,23 @@ class Admission:
             state="open" if held and not held.is_handed_over else "ended" if earlier else "new",
         )
         send_receipt(context, record, receipt, envelope.traceparent)
+        return None if earlier else self._open.by_key[id.encode()]
 
     async def _admit(self, opening: _CheckedOpening) -> OpeningRecord:
         context, open_count = self._context, len(self._open.by_key)
         if open_count >= self._max_open:
             cause = f"has {open_count} open negotiations, the most it takes"
             raise Refuse("busy", f"partition {context.partition} {cause}; try again later")
-        inboxes = await _inboxes(context, opening.agents.values())
+        players = [
+            *opening.agents.values(),
+            *(a for c in opening.candidates.values() for a in c.values()),
+        ]
+        inboxes = await _inboxes(context, players)
         try:
             negotiation = self._begin(opening, record_limit(context, inboxes))
         except TooLarge as error:
             raise Refuse("too_large", f"the deal is too large for the bus: {error}") from None
-        context.outbox.note("opened", opening.id, parties=len(inboxes))
+        context.outbox.note("opened", opening.id, parties=len(players))
         return negotiation.record
 
     def _require_room(self, size: int) -> None:
@@ -134,13 +168,31 @@ class Admission:
         deal = encode(opening.deal_data, order="sorted")
         bare_deal = encode(without_wording(opening.deal_data))
         budget = playbook_budget(opening.deal, limit, len(bare_deal), len(opening.notes_json))
-        require_steps_fit(opening.deal, limit, len(deal), len(opening.notes_json))
+        candidates = opening.tender.names if opening.tender else ()
+        if candidates:
+            budget = tender_playbook_budget(opening.deal, limit, len(bare_deal))
+        for party, playbook in opening.joins.items():
+            if cause := playbook.past_budget(budget):
+                raise Refuse("too_large", f"joins.{party}.{cause}")
+        require_steps_fit(opening.deal, limit, len(deal), len(opening.notes_json), len(candidates))
         if opening.deal.settings.signatures:
             require_drafts_fit(opening.deal, limit, len(deal), len(opening.notes_json))
         self._require_room(deal_bytes(bare_deal) + len(deal))
-        machine, chain = StateMachine(opening.id, opening.deal, now), Chain(opening.id)
+        machine, chain = (
+            StateMachine(opening.id, opening.deal, now, None, opening.tender),
+            Chain(opening.id),
+        )
         rules, salt = machine.rules.version, self._entropy(16).hex()
-        line = chain.open(now, salt, rules, Raw(deal), agents, opening.metadata, opening.opener)
+        line = chain.open(
+            now,
+            salt,
+            rules,
+            Raw(deal),
+            agents,
+            opening.metadata,
+            opening.opener,
+            opening.candidates,
+        )
         record = OpeningRecord(
             negotiation=opening.id,
             opening=chain.opening,
@@ -148,18 +200,22 @@ class Admission:
             opened_at=now,
             deal=Raw(bare_deal),
             agents=agents,
-            tickets={party: self._entropy(16).hex() for party in agents},
+            tickets={},
             metadata=opening.metadata,
             traceparent=opening.traceparent,
             playbook_budget_bytes=budget,
             rules=rules,
             worded_deal=digest_of(deal),
+            candidates=opening.candidates,
         )
+        record.tickets = {seat: self._entropy(16).hex() for seat in record.players()}
         negotiation = OpenNegotiation(
             context.store, record, Journal(machine, chain, trusts_resolver=True)
         )
         entry = announce.journal_entry(context, negotiation, line)
-        context.outbox.send([entry, *announce.invitations(context, negotiation, deal, agents)])
+        context.outbox.send(
+            [entry, *announce.invitations(context, negotiation, deal, record.tickets)]
+        )
         self._open.add(negotiation, deal)
         return negotiation
 

@@ -1,16 +1,17 @@
 """The records that a negotiation's steps give rise to. Each is an event of the contracts."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import Raw
 from msgspec.json import decode, encode
 
 from comity.bus.records import Outgoing
-from comity.coordinator.stored import OpenNegotiation
+from comity.coordinator.stored import OpeningRecord, OpenNegotiation, seat_of
 from comity.processor.stage import Context
 from comity_contracts.deal import APPROVAL_TIMEOUT, USUAL_DRAFTS
 from comity_contracts.journal import RoundsEnded
+from comity_contracts.names import is_guest
 from comity_contracts.numbers import number_text
 from comity_contracts.versions import HANDOVER_VERSION, WIRE_VERSION
 from comity_engine import Chain, Reader, certificate_of, closing_figures, counters_to
@@ -25,7 +26,7 @@ def journal_entry(context: Context, negotiation: OpenNegotiation, line: bytes) -
 
 
 def invitations(
-    context: Context, negotiation: OpenNegotiation, deal: bytes, parties: Iterable[str]
+    context: Context, negotiation: OpenNegotiation, deal: bytes, seats: Iterable[str]
 ) -> list[Outgoing]:
     record, settings = negotiation.record, negotiation.journal.machine.deal.settings
     timeout = number_text(settings.approval_timeout)
@@ -36,55 +37,70 @@ def invitations(
         deal = encode(data)
     content = {
         "deal": Raw(deal),
-        "agents": record.agents,
         "playbook_budget_bytes": record.playbook_budget_bytes,
         "can_delegate": True,
         "approval": approval,
     }
-    return [_to_party(context, negotiation, "invitation", party, content) for party in parties]
+    return [
+        _to_seat(context, negotiation, "invitation", seat, content | _players_for(record, seat))
+        for seat in seats
+    ]
+
+
+def _players_for(record: OpeningRecord, seat: str) -> dict[str, object]:
+    """A candidate is told of no other."""
+    if not record.candidates:
+        return {"agents": record.agents}
+    [(party, by_name)], (_, candidate) = record.candidates.items(), record.role_of(seat)
+    if candidate is not None:
+        return {"tender": True, "agents": record.agents | {party: by_name[candidate]}}
+    agents = record.agents | {party: "(tender)"}
+    return {"tender": True, "agents": agents, "candidates": {party: list(by_name.values())}}
 
 
 async def requests(
-    context: Context,
-    negotiation: OpenNegotiation,
-    parties: Collection[int] | None = None,
-    **more: object,
+    context: Context, negotiation: OpenNegotiation, seat: str | None = None, **more: object
 ) -> list[Outgoing]:
-    """What the negotiation waits for: by default, from each party that has yet to be asked."""
-    machine, agents = negotiation.journal.machine, negotiation.record.agents
-    names, type = machine.deal.parties.names, "query"
-    contents: list[dict[str, Any]]
+    """What the negotiation waits for, from one seat or from each that has yet to be asked."""
+    machine, record, type = negotiation.journal.machine, negotiation.record, "query"
+    by_seat: dict[str, dict[str, Any]]
     if machine.phase == "approving":
         preamble, type = negotiation.preamble(), "draft"
-        readers = [Reader(names[party]) for party in parties or machine.waiting_for()]
-        contents = [reader.draft(machine, preamble) | more for reader in readers]
+        seats = negotiation.waiting_seats() if seat is None else [seat]
+        by_seat = {s: Reader(*record.role_of(s)).draft(machine, preamble) | more for s in seats}
     else:
-        contents = [query | {"agents": agents} for query in machine.queries(parties).values()]
-    await context.look_up([context.topics.inbox(agents[each["party"]]) for each in contents])
-    return [_to_party(context, negotiation, type, each["party"], each) for each in contents]
+        asked = machine.queries(None if seat is None else [machine.deal.parties.index(seat, ())])
+        by_seat = {party: query | {"agents": record.agents} for party, query in asked.items()}
+    players = record.players()
+    await context.look_up([context.topics.inbox(players[each]) for each in by_seat])
+    return [_to_seat(context, negotiation, type, *each) for each in by_seat.items()]
 
 
-def _to_party(
-    context: Context, negotiation: OpenNegotiation, type: str, party: str, content: dict[str, Any]
+def _to_seat(
+    context: Context, negotiation: OpenNegotiation, type: str, seat: str, content: dict[str, Any]
 ) -> Outgoing:
     record, machine = negotiation.record, negotiation.journal.machine
+    agent, (party, candidate) = record.players()[seat], record.role_of(seat)
     event = {
         "type": type,
         "version": WIRE_VERSION,
         "negotiation": record.negotiation,
         "metadata": record.metadata,
         "party": party,
-        "ticket": record.tickets[party],
+        "ticket": record.tickets[seat],
         "partition": context.partition,
         "deadline": machine.deadline,
         "timeout_ms": machine.deadline - machine.at,
-        **content,
+        # A gateway has all the rest from the journal, but must tell its guests apart.
+        **({"agent": agent} if is_guest(agent) else content),
     }
-    agent, trace = record.agents[party], record.traceparent
-    id = f"{record.opening}-{negotiation.length}-{agent}"
-    if negotiation.sent_again:
-        id += f"-again-{context.now()}-{negotiation.sent_again_to(party).refusals}"
-    return context.outbox.for_agent(agent, negotiation.key, type, id, encode(event), trace)
+    # The journal's length would tell a candidate how many others there are.
+    step = negotiation.length if candidate is None else content.get("number", 0)
+    id = f"{record.opening}-{step}-{agent}"
+    if negotiation.sent_again and seat in negotiation.sent_again:
+        id += f"-again-{context.now()}-{negotiation.sent_again[seat].refusals}"
+    value, trace = encode(event), record.traceparent
+    return context.outbox.for_agent(agent, negotiation.key, type, id, value, trace)
 
 
 def handover(
@@ -109,6 +125,7 @@ def handover(
         "journal_version": chain.version,
         "journal_length": chain.length,
         "journal_hash": chain.head,
+        **({"candidates": record.candidates} if record.candidates else {}),
         **more,
     }
     topic, id = context.topics.resolutions, f"{record.opening}-handover-{chain.length}"
@@ -124,19 +141,42 @@ def for_resolver(negotiation: OpenNegotiation, *unstored: Raw) -> dict[str, obje
         "all_joined": len(said) == len(names),
         "on_first_reasons": [names[party] for party in said if said[party] is None],
     }
+    if tender := machine.tender:
+        fields["all_joined"] = tender.awarding in said and bool(tender.joined)
+        fields["joined_candidates"] = {n: c.approval is not None for n, c in tender.joined.items()}
     if outcome := machine.settled:
         fields["outcome"] = outcome.model_dump()
         if outcome.terms:
-            points = machine.drafts[-1].points
+            points = deal.points(outcome.terms)
             fields["figures"] = closing_figures(deal, machine.rules, machine.playbooks, points)
+        if outcome.terms and machine.drafts:
             certificate = certificate_of(negotiation.preamble(), machine, outcome.terms)
             fields["certificate"] = certificate.model_dump()
     elif machine.end and not machine.end.reason:
-        fields |= {"deal": negotiation.record.deal, "playbooks": negotiation.playbooks(*unstored)}
-        if machine.wants_draft:
-            fields["draft"] = len(machine.drafts) + 1
-        if machine.drafts:
-            fields["counters"] = counters_to(deal, machine.drafts).model_dump()
-        else:
-            fields["common_offers"] = [offers.common for offers in machine.offers]
+        fields |= _to_decide(negotiation, negotiation.joined_with(*unstored))
+    return fields
+
+
+def _to_decide(negotiation: OpenNegotiation, joined_with: Mapping[str, Raw]) -> dict[str, object]:
+    machine = negotiation.journal.machine
+    deal, names = machine.deal, machine.deal.parties.names
+    playbooks: dict[str, object] = {
+        names[party]: joined_with[seat_of(names[party], machine.candidate_for(party))]
+        for party in machine.joined
+    }
+    playbooks |= {names[party]: each.as_data() for party, each in machine.countered.items()}
+    fields: dict[str, object] = {"deal": negotiation.record.deal, "playbooks": playbooks}
+    if machine.wants_draft:
+        fields["draft"] = machine.draft_number() + 1
+    if machine.drafts:
+        fields["counters"] = counters_to(deal, machine.drafts).model_dump()
+    else:
+        fields["common_offers"] = [offers.common for offers in machine.offers]
+    if tender := machine.tender:
+        party = names[tender.party]
+        bidders = [
+            {"candidate": name, "playbook": joined_with[seat_of(party, name)], "is_bound": is_bound}
+            for name, _, is_bound in tender.bidders()
+        ]
+        fields["bidding"] = {"awarding": joined_with[names[tender.awarding]], "bidders": bidders}
     return fields

@@ -46,11 +46,13 @@ class Bargaining:
                 self.unanswered[key] = negotiation
                 return
             await self._step_or_fail(negotiation, None, 0)
+        negotiation.rest()
 
     async def expire(self, negotiation: OpenNegotiation, at: int) -> None:
         """The coordinator misses no deadline of its own."""
         if (last := negotiation.last).waits_for == "parties":
             if self._open.gateway_time.put_off(negotiation):
+                negotiation.rest()
                 return
             self._open.gateway_time.resume(negotiation, at)
             self._outbox.note("deadline", negotiation.record.negotiation, round=last.round)

@@ -8,11 +8,13 @@ from msgspec.json import encode
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.processor.outbox import TooLarge, step_limit
 from comity.processor.stage import Context
-from comity_contracts.limits import MAX_DIGITS, MAX_SIGNATURE_CHARACTERS
+from comity_contracts.limits import MAX_CANDIDATES, MAX_DIGITS, MAX_SIGNATURE_CHARACTERS
 from comity_engine import Number, PointDeal
 
 _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
 """The id, as key and in the value, with a message's fixed fields."""
+_CANDIDATE_BYTES = 2000
+"""Its name and its agent's, each time that they occur in a handover."""
 
 
 @dataclass(slots=True)
@@ -60,9 +62,15 @@ def sizes_of(deal: PointDeal) -> Sizes:
     return sizes
 
 
-def require_steps_fit(deal: PointDeal, limit: int, deal_bytes: int, notes_bytes: int) -> None:
+def require_steps_fit(
+    deal: PointDeal, limit: int, deal_bytes: int, notes_bytes: int, candidates: int = 0
+) -> None:
     """Each party gets a message of its own, and one transaction carries them with the entry."""
-    sizes, records, most = sizes_of(deal), len(deal.parties.names) + 1, step_limit(limit)
+    sizes, records, most = (
+        sizes_of(deal),
+        len(deal.parties.names) + candidates + 1,
+        step_limit(limit),
+    )
     each = {"invitations": deal_bytes, "queries of a round": sizes.query, "closings": sizes.outcome}
     for what, size in each.items():
         if (total := records * (_FIELDS_BYTES + notes_bytes + size)) > most:
@@ -87,6 +95,15 @@ def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_byt
         if fixed + size > limit:
             raise TooLarge(f"{what} could take {fixed + size:,} bytes, and the limit is {limit:,}")
     return min((limit - fixed - handover) // parties, limit - fixed - sizes.asks)
+
+
+def tender_playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int) -> int:
+    """As if it had the most candidates, so that the figure tells none of them how many it has."""
+    sizes, seats = sizes_of(deal), MAX_CANDIDATES + 3  # after a counter, two are sent twice
+    fixed = _FIELDS_BYTES + bare_deal_bytes + 40 * len(deal.clauses) + seats * _CANDIDATE_BYTES
+    if (least := fixed + seats * sizes.least_playbook) > limit:
+        raise TooLarge(f"as a tender it could take {least:,} bytes, and the limit is {limit:,}")
+    return (limit - fixed) // seats
 
 
 def require_drafts_fit(deal: PointDeal, limit: int, deal_bytes: int, notes_bytes: int) -> None:

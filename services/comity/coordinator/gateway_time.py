@@ -60,8 +60,7 @@ class GatewayTime:
         if (left_ms := MOST_HELD_MS - held.earlier_overdue_ms) <= 0:
             return False
         with suppress(RestoreDiffers):  # which the deadline's own step reports
-            machine = negotiation.journal.machine
-            if any(machine.deal.parties.names[each] in parties for each in machine.waiting_for()):
+            if not parties.isdisjoint(negotiation.waiting_seats()):
                 self._deadlines.put_off(negotiation, left_ms)
                 return True
         return False

@@ -10,6 +10,7 @@ from msgspec.json import Decoder
 
 _NEGOTIATION_BYTES, _PARTY_BYTES, _POSITION_BYTES, _STEP_BYTES = 4000, 1000, 700, 350
 _PER_DEAL_BYTE, _PER_STEP_BYTE = 10, {"join": 6, "counter": 25, "draft": 14}
+_RESTING_BYTES = 2000
 SMALL_BYTES = 256 * 2**10
 
 
@@ -26,6 +27,11 @@ def deal_bytes(bare_deal: bytes | Raw) -> int:
     outline = _read_outline(bare_deal)
     per_party = _PARTY_BYTES + _POSITION_BYTES * len(outline.clauses)
     return _NEGOTIATION_BYTES + _PER_DEAL_BYTE * len(bare_deal) + per_party * len(outline.parties)
+
+
+def resting_bytes(bare_deal: bytes | Raw) -> int:
+    """With no state machine. The store's own copy of the deal is counted with the first step."""
+    return _RESTING_BYTES + len(bare_deal)
 
 
 def step_bytes(stored: int, command_type: str) -> int:

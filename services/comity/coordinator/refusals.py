@@ -1,7 +1,6 @@
 """Telling the sender why a command changed nothing."""
 
 from collections.abc import Mapping
-from hmac import compare_digest
 
 from msgspec.json import encode
 from pydantic import TypeAdapter, ValidationError
@@ -13,7 +12,7 @@ from comity_contracts.commands import TicketedCommand
 from comity_contracts.events import Receipt, Refusal, RefusalCode
 from comity_contracts.limits import MAX_METADATA_ENTRIES
 from comity_contracts.model import Model
-from comity_contracts.names import Metadata, check_negotiation_id, is_agent_name
+from comity_contracts.names import Metadata, check_negotiation_id, is_player_name
 from comity_contracts.problems import BadInput, quoted
 
 _MAX_CAUSE_CHARACTERS = 4000
@@ -46,20 +45,21 @@ def check_route(context: Context, record: Incoming, negotiation: str) -> None:
 
 
 def check_ticket(negotiation: OpenNegotiation, command: TicketedCommand) -> str:
-    """Gives the party as the deal spells it.
+    """Gives the seat that the ticket is for.
 
     Kafka does not say who wrote a record. One with no ticket cannot even learn the parties.
     """
-    party, tickets = command.party, negotiation.record.tickets
-    if party not in tickets and negotiation.holder_of(command.ticket):
-        parties = negotiation.journal.machine.deal.parties
-        try:
-            party = parties.names[parties.index(party, ("party",))]
-        except BadInput as error:
-            raise Refuse("invalid", error.sealed) from None
-    if party not in tickets or not compare_digest(command.ticket.encode(), tickets[party].encode()):
-        raise Refuse("forbidden", f"ticket: is not one that was issued to {quoted(party)}")
-    return party
+    party, record = command.party, negotiation.record
+    if (seat := negotiation.holder_of(command.ticket)) is not None:
+        if party not in record.agents and party not in record.candidates:
+            parties = negotiation.journal.machine.deal.parties
+            try:
+                party = parties.names[parties.index(party, ("party",))]
+            except BadInput as error:
+                raise Refuse("invalid", error.sealed) from None
+        if party == record.role_of(seat)[0]:
+            return seat
+    raise Refuse("forbidden", f"ticket: is not one that was issued to {quoted(party)}")
 
 
 def send_receipt(context: Context, record: Incoming, receipt: Receipt, trace: str | None) -> None:
@@ -99,10 +99,10 @@ async def refuse_command(
     negotiation, told = _negotiation(record, envelope), False
     agent, metadata, trace = envelope.data.get("agent"), {}, envelope.traceparent
     held, ticket = open.get((negotiation or "").encode()), envelope.data.get("ticket")
-    if held and isinstance(ticket, str) and (party := held.holder_of(ticket)):
-        agent, metadata = held.record.agents[party], held.record.metadata
+    if held and isinstance(ticket, str) and (seat := held.holder_of(ticket)):
+        agent, metadata = held.record.players()[seat], held.record.metadata
         trace = held.record.traceparent or trace
-    if negotiation and isinstance(agent, str) and is_agent_name(agent):
+    if negotiation and isinstance(agent, str) and is_player_name(agent):
         await context.look_up([inbox := context.topics.inbox(agent)])
         if inbox in outbox.limits:
             refusal = Refusal(

@@ -25,8 +25,8 @@ def require_room_for_drafts(context: Context, negotiation: OpenNegotiation) -> N
     if not record.worded_deal:
         cause = "this negotiation was opened by an earlier release, which has no drafts"
         raise Refuse("invalid", f"approval: {cause}; have it opened again under a new id")
-    limit = record_limit(context, map(context.topics.inbox, record.agents.values()))
-    sizes = len(negotiation.worded_deal), len(encode([record.agents, record.metadata]))
+    limit = record_limit(context, map(context.topics.inbox, record.players().values()))
+    sizes = len(negotiation.worded_deal), len(encode([record.players(), record.metadata]))
     try:
         require_drafts_fit(negotiation.journal.machine.deal, limit, *sizes)
     except TooLarge as error:

@@ -27,9 +27,11 @@ from comity.runtime.logs import whereabouts
 from comity_contracts.commands import (
     OPENERS_COMMANDS,
     TICKETED_COMMANDS,
+    Join,
     Open,
     Remind,
     Tick,
+    TicketedCommand,
 )
 from comity_contracts.events import Handback, Receipt
 from comity_contracts.journal import Drafted
@@ -159,7 +161,12 @@ class Coordinator:
         with self._admission.reading(record):
             opening = parse(Open, envelope.data, record, self._context.layout)
             check_route(self._context, record, opening.negotiation)
-            await self._admission.consider(record, envelope, opening)
+            negotiation = await self._admission.consider(record, envelope, opening)
+        if negotiation:
+            for party, playbook in opening.joins.items():
+                join = Join(party=party, playbook=playbook, strategy="built_in", approval=False)
+                await self._bargaining.take(negotiation, join, record.timestamp)
+            negotiation.rest()
 
     async def _from_opener(self, record: Incoming, envelope: Envelope) -> None:
         context = self._context
@@ -187,11 +194,21 @@ class Coordinator:
             TICKETED_COMMANDS[envelope.type], envelope.data, record, self._context.layout
         )
         negotiation = self._addressed(record, command.negotiation)
-        party = check_ticket(negotiation, command)
+        try:
+            await self._from_seat(negotiation, check_ticket(negotiation, command), command, record)
+        finally:
+            negotiation.rest()
+
+    async def _from_seat(
+        self, negotiation: OpenNegotiation, seat: str, command: TicketedCommand, record: Incoming
+    ) -> None:
         if command.type == "keep_time" or command.type == "time_up":
             self._open.gateway_time.resume(negotiation, record.timestamp)
-            self._open.gateway_time.take(negotiation, party, command)
+            self._open.gateway_time.take(negotiation, seat, command)
             return
+        _, candidate = negotiation.record.role_of(seat)
+        if getattr(command, "candidate", candidate) != candidate:  # the ticket alone says which
+            command = command.model_copy(update={"candidate": candidate})
         try:
             if command.type == "join" or command.type == "counter":
                 size = len(record.value or b"")
@@ -201,7 +218,7 @@ class Coordinator:
             await self._bargaining.take(negotiation, command, record.timestamp)
         except Refuse as refuse:
             if command.type in ("counter", "hold") and refuse.code != "late":
-                await self._reminders.after_refusal(negotiation, party, refuse.cause)
+                await self._reminders.after_refusal(negotiation, seat, refuse.cause)
             raise
 
     def _addressed(self, record: Incoming, id: str) -> OpenNegotiation:

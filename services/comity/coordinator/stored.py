@@ -15,10 +15,11 @@ from typing import Literal
 from msgspec import Raw, Struct
 from msgspec.json import Decoder, decode, encode
 
-from comity.coordinator.memory import deal_bytes, step_bytes
+from comity.coordinator.memory import deal_bytes, resting_bytes, step_bytes
 from comity.coordinator.worded_deals import stored_deal
 from comity.errors import BadInput, ComityError
 from comity.processor.store import Store
+from comity_contracts.names import is_guest
 from comity_engine import (
     Chain,
     Diverged,
@@ -26,6 +27,7 @@ from comity_engine import (
     Preamble,
     RawEntry,
     StateMachine,
+    Tender,
     read_deal,
     require_known_rules,
 )
@@ -37,7 +39,15 @@ _HANDBACK_MS = 86_400_000
 WaitsFor = Literal["parties", "coordinator", "draft", "resolver"]
 
 
-class OpeningRecord(Struct):
+_CANDIDATE = "\0"
+
+
+def seat_of(party: str, candidate: str | None) -> str:
+    """A *seat* is whoever has a ticket: a party, or in a tender one of a party's candidates."""
+    return party if candidate is None else _CANDIDATE + candidate
+
+
+class OpeningRecord(Struct, omit_defaults=True):
     """What is fixed at the opening."""
 
     negotiation: str
@@ -48,12 +58,27 @@ class OpeningRecord(Struct):
     """Without its wording, which the rules never read."""
     agents: dict[str, str]
     tickets: dict[str, str]
+    """By seat."""
     metadata: dict[str, str]
     traceparent: str | None
     playbook_budget_bytes: int
     rules: int = 1
     worded_deal: str | None = None
     """Its digest. State of version 1 kept no wording, so those negotiations can have no drafts."""
+    candidates: dict[str, dict[str, str]] = {}
+
+    def players(self) -> dict[str, str]:
+        """By seat, its agent."""
+        if not self.candidates:
+            return self.agents
+        [(party, by_name)] = self.candidates.items()
+        return self.agents | {seat_of(party, name): agent for name, agent in by_name.items()}
+
+    def role_of(self, seat: str) -> tuple[str, str | None]:
+        """Its party, and which candidate it is."""
+        if seat in self.agents:
+            return seat, None
+        return next(iter(self.candidates)), seat.removeprefix(_CANDIDATE)
 
 
 class StoredStep(Struct, omit_defaults=True):
@@ -79,6 +104,7 @@ class StoredStep(Struct, omit_defaults=True):
 class _Command(Struct):
     type: str
     party: str = ""
+    candidate: str | None = None
     playbook: Raw = Raw()
 
 
@@ -104,7 +130,7 @@ class RestoreDiffers(ComityError):
 
 class OpenNegotiation:
     __slots__ = (
-        *("_journal", "_store", "deadline", "held_bytes", "key", "last", "length"),
+        *("_is_slow", "_journal", "_store", "deadline", "held_bytes", "key", "last", "length"),
         *("put_off_ms", "record", "sent_again"),
     )
 
@@ -112,7 +138,9 @@ class OpenNegotiation:
         self._store, self.record, self._journal = store, record, journal
         self.key = record.negotiation.encode()
         self.length = 0
-        self.held_bytes = deal_bytes(record.deal)
+        self._is_slow = any(map(is_guest, record.agents.values()))
+        """People take days, so its state machine is worked out for each step, and not kept."""
+        self.held_bytes = resting_bytes(record.deal) if self._is_slow else deal_bytes(record.deal)
         self.last: StoredStep
         self.deadline: int | None = None
         """Less all the time that the partition was out of service. Unset until what it waits for
@@ -151,14 +179,25 @@ class OpenNegotiation:
 
     def preamble(self) -> Preamble:
         record, deal = self.record, decode(self.worded_deal)
-        return Preamble(record.negotiation, record.opening, record.metadata, deal, record.agents)
+        played = record.agents, record.candidates
+        return Preamble(record.negotiation, record.opening, record.metadata, deal, *played)
 
-    def sent_again_to(self, party: str) -> SentAgain:
+    def waiting_seats(self) -> list[str]:
+        machine = self.journal.machine
+        names = machine.deal.parties.names
+        return [seat_of(names[party], candidate) for party, candidate in machine.waiting_seats()]
+
+    def rest(self) -> None:
+        """After whatever used its `journal`."""
+        if self._is_slow:
+            self._journal = None
+
+    def sent_again_to(self, seat: str) -> SentAgain:
         self.sent_again = self.sent_again or defaultdict(SentAgain)
-        return self.sent_again[party]
+        return self.sent_again[seat]
 
     def holder_of(self, ticket: str) -> str | None:
-        """The party that a ticket was issued to."""
+        """The seat that a ticket was issued to."""
         shown, tickets = ticket.encode(), self.record.tickets
         return next((p for p in tickets if compare_digest(shown, tickets[p].encode())), None)
 
@@ -173,27 +212,24 @@ class OpenNegotiation:
         deadline = chain.at + _HANDBACK_MS if machine.end else machine.deadline
         self.last = StoredStep(
             *(command, chain.head, chain.at, machine.round.number, deadline, chain.version),
-            *(_waits_for(machine), absent_ms, len(machine.drafts)),
+            *(_waits_for(machine), absent_ms, machine.draft_number()),
         )
         self._store.put(self._key(self.length), stored := encode(self.last))
         self._count(stored)
         if self.is_handed_over:
             self._journal = None
 
-    def playbooks(self, *unstored: Raw) -> dict[str, object]:
-        """As they were written at a counter, or else at the joins, which may be `unstored` yet."""
+    def joined_with(self, *unstored: Raw) -> dict[str, Raw]:
+        """By seat, the playbook of its join, which may be `unstored` yet."""
         commands = map(_read_command, [*(step.command for step in self._steps(1)), *unstored])
-        joined = {each.party: each.playbook for each in commands if each.type == "join"}
-        machine = self.journal.machine
-        names, countered = machine.deal.parties.names, machine.countered.items()
-        return {**joined, **{names[party]: each.as_data() for party, each in countered}}
+        return {seat_of(c.party, c.candidate): c.playbook for c in commands if c.type == "join"}
 
     def drop(self) -> None:
         for number in range(self.length):
             self._store.put(self._key(number), None)
 
     def _count(self, stored: bytes) -> None:
-        command = _command_type(stored)
+        command = None if self._is_slow else _command_type(stored)
         self.held_bytes += step_bytes(len(stored), command[1].decode() if command else "")
         self.length += 1
 
@@ -203,9 +239,10 @@ class OpenNegotiation:
         chain = Chain(id, first.journal_version, 1, first.head, first.at)
         try:
             _, deal = read_deal(bytes(record.deal))
-            journal = Journal(
-                StateMachine(id, deal, first.at, record.rules), chain, trusts_resolver=True
+            machine = StateMachine(
+                id, deal, first.at, record.rules, Tender.of(deal, record.candidates)
             )
+            journal = Journal(machine, chain, trusts_resolver=True)
             for step in steps:
                 journal.apply(
                     RawEntry(

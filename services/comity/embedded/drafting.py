@@ -17,25 +17,25 @@ from comity_engine import OwnCheck, Reader, Story
 class Drafting:
     """Where a deal asks for signatures, each party signs with a key that is made for this run."""
 
-    def __init__(self, story: Story, functions: Mapping[str, Approve]) -> None:
-        for party, function in functions.items():
-            if not callable(function):
-                raise BadInput.at(("approvals", party), "must be a function")
+    def __init__(self, story: Story, functions: Mapping[tuple[int, str | None], Approve]) -> None:
+        """`functions` are by party and candidate."""
         story.fix_opening(os.urandom(16).hex())
         self._story, self._functions = story, functions
         signing = story.deal.parties if story.deal.settings.signatures else ()
         self._keys = {party: new_key() for party in signing}
         self._refused: dict[tuple[int, str], dict[str, object]] = {}
+        """By how many drafts there have been, and party."""
 
     def turns(self) -> list[Turn]:
         story, machine, turns = self._story, self._story.machine, []
         timeout = float(story.deal.settings.approval_timeout)
         for index in machine.waiting_for():
             party = machine.deal.parties.names[index]
-            fields = Reader(party).draft(machine, story.preamble)
-            fields |= self._refused.get((fields["number"], party), {})
+            candidate = machine.candidate_for(index)
+            fields = Reader(party, candidate).draft(machine, story.preamble)
+            fields |= self._refused.get((machine.draft_number(), party), {})
             fields["may_counter"] &= fields.get("refusals") != MAX_REFUSED_ANSWERS
-            function = self._functions.get(party, partial(_by_itself, story, index))
+            function = self._functions.get((index, candidate), partial(_by_itself, story, index))
             turns.append(Turn(function, Draft, fields, timeout))
         return turns
 
@@ -48,11 +48,13 @@ class Drafting:
             answer = answer_to(draft, turn.answer, self._keys.get(draft.party))
         except BadInput as error:
             raise StrategyError(f"{place}: {error}") from None
+        machine = self._story.machine
+        candidate = machine.candidate_for(machine.deal.parties.index(draft.party, ()))
         try:
-            return bool(self._story.take(answer, now()))
+            return bool(self._story.take(answer.model_copy(update={"candidate": candidate}), now()))
         except BadInput as error:
             refused = {"refusal": error.sealed, "refusals": draft.refusals + 1}
-            self._refused[draft.number, draft.party] = refused
+            self._refused[machine.draft_number(), draft.party] = refused
             return False
 
 

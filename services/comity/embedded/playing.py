@@ -1,18 +1,19 @@
 """The steps of a negotiation in process. Calling the strategies is left to whoever drives it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 from comity.embedded.turn import Turn, now
 from comity.errors import BadInput, StrategyError
-from comity.files.scenario import Scenario
+from comity.files.scenario import PointScenario, Scenario
 from comity_contracts.approval import Approve
 from comity_contracts.commands import Withdrawal
+from comity_contracts.ids import Ids
 from comity_contracts.journal import Deadline, Resolve
 from comity_contracts.names import require_negotiation_id
 from comity_contracts.problems import quoted
 from comity_contracts.query import Query
 from comity_contracts.strategy import Strategy, Withdraw, proposal_for
-from comity_engine import StateMachine, Story
+from comity_engine import StateMachine, Story, Tender
 
 _RESOLVE = Resolve.model_construct()
 
@@ -31,27 +32,32 @@ class Playing:
         parties = points.deal.parties
         custom = parties.all_indexed(strategies, ("strategies",)) if strategies else {}
         self._strategies = {parties.names[party]: each for party, each in custom.items()}
-        story = Story(scenario, StateMachine(require_negotiation_id(id), points.deal, now()))
-        approvers = parties.all_indexed(approvals, ("approvals",)) if approvals else {}
-        for party, playbook in enumerate(points.playbooks):
-            approval = party in approvers or None
-            story.join(party, points.sources[party], playbook, party not in custom, approval)
+        tender = Tender.of(points.deal, scenario.candidates) if scenario.candidates else None
+        story = Story(
+            scenario, StateMachine(require_negotiation_id(id), points.deal, now(), None, tender)
+        )
         self.story, self._drafting = story, None
+        approvers = _approvers(approvals, parties, tender) if approvals else {}
+        if tender:
+            _join_tender(story, tender, points, approvers)
+        else:
+            for party, playbook in enumerate(points.playbooks):
+                approval = (party, None) in approvers or None
+                story.join(party, points.sources[party], playbook, party not in custom, approval)
         if approvers or points.deal.settings.signatures:
             from comity.embedded.drafting import Drafting  # most runs do without
 
-            functions = {parties.names[party]: each for party, each in approvers.items()}
-            self._drafting = Drafting(story, functions)
+            self._drafting = Drafting(story, approvers)
 
     def advance(self, consulted: Iterable[Turn]) -> list[Turn]:
         """Takes the answers of the turns given. Gives the next turns, or none once it is closed."""
         story, machine = self.story, self.story.machine
         self._take_all(consulted)
         story.answer_delegated(now())
-        if self._drafting:
+        if self._drafting or machine.tender:
             if machine.wants_draft:
                 story.step(machine.next_terms(), now())
-            if machine.phase == "approving":
+            if self._drafting and machine.phase == "approving":
                 return self._drafting.turns()
         if machine.phase != "rounds":
             story.take(_RESOLVE)
@@ -98,3 +104,37 @@ class Playing:
             return bool(self.story.take(proposal_for(query, turn.answer), now()))
         except BadInput as error:
             raise StrategyError(f"{place}: {error}") from None
+
+
+def _approvers(
+    approvals: Mapping[str, Approve], parties: Ids, tender: Tender | None
+) -> dict[tuple[int, str | None], Approve]:
+    """By party and candidate. A party's function stands for each candidate that has none."""
+    for name, function in approvals.items():
+        if not callable(function):
+            raise BadInput.at(("approvals", name), "must be a function")
+    names = [name for name in tender.names if parties.find(name) is None] if tender else []
+    of_parties = {name: each for name, each in approvals.items() if name not in names}
+    by_party = parties.all_indexed(of_parties, ("approvals",))
+    approvers: dict[tuple[int, str | None], Approve] = {(p, None): by_party[p] for p in by_party}
+    if tender:
+        if (for_all := approvers.pop((tender.party, None), None)) is not None:
+            approvers |= {(tender.party, name): for_all for name in tender.names}
+        approvers |= {(tender.party, name): approvals[name] for name in names if name in approvals}
+    return approvers
+
+
+def _join_tender(
+    story: Story,
+    tender: Tender,
+    points: PointScenario,
+    approvers: Container[tuple[int, str | None]],
+) -> None:
+    """By their names, so that the smallest wins among equal bids."""
+    assert isinstance(story.deal, Scenario)
+    [written], [own], party = story.deal.candidates.values(), points.playbooks, tender.awarding
+    story.candidates = {points.deal.parties.names[tender.party]: {name: name for name in written}}
+    story.join(party, points.sources[party], own, False, (party, None) in approvers or None)
+    for name in sorted(written):
+        approval = (tender.party, name) in approvers or None
+        story.join(tender.party, written[name], points.candidates[name], False, approval, name)

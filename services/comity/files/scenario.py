@@ -5,16 +5,26 @@ from typing import Any
 
 from comity_contracts import playbook
 from comity_contracts.deal import Deal
-from comity_engine import PointDeal, PointPlaybook, point_deal, point_playbooks
+from comity_contracts.problems import Problems
+from comity_engine import (
+    PointDeal,
+    PointPlaybook,
+    Tender,
+    point_deal,
+    point_playbook,
+    point_playbooks,
+)
 
 
 @dataclass(slots=True)
 class PointScenario:
     deal: PointDeal
     playbooks: list[PointPlaybook]
-    """By party."""
+    """In the parties' order, without the party that has candidates."""
     sources: dict[int, playbook.Playbook]
-    """The same as they were written."""
+    """The same as they were written, by party."""
+    candidates: dict[str, PointPlaybook]
+    """By name."""
 
 
 class Scenario(playbook.ScenarioFile):
@@ -33,19 +43,33 @@ class Scenario(playbook.ScenarioFile):
         points: PointScenario | None = getattr(self, "_points", None)
         if points is None:
             deal = point_deal(self)
-            books = point_playbooks(deal, self.playbooks)
-            points = PointScenario(deal, books, deal.parties.all_indexed(self.playbooks, ()))
+            tender, problems, candidates = Tender.of(deal, self.candidates), Problems(), {}
+            with problems.caught():
+                books = point_playbooks(
+                    deal, self.playbooks, but_for=tender.party if tender else None
+                )
+            for party, by_name in self.candidates.items():
+                for name, each in by_name.items():
+                    with problems.caught("candidates", party, name):
+                        candidates[name] = point_playbook(deal, each)
+            problems.raise_any()
+            sources = deal.parties.all_indexed(self.playbooks, ())
+            points = PointScenario(deal, books, sources, candidates)
             object.__setattr__(self, "_points", points)
         return points
 
     def mark_checked(self) -> None:
         """Fields are frozen, but lists and mappings are not, so this notes what each holds now."""
-        parts: list[Any] = [self.parties, self.clauses, self.playbooks]
-        for require in self.require, *[book.require for book in self.playbooks.values()]:
+        parts: list[Any] = [self.parties, self.clauses, self.playbooks, self.candidates]
+        books = [*self.playbooks.values()]
+        for by_name in self.candidates.values():
+            parts.append(by_name)
+            books += by_name.values()
+        for require in self.require, *[book.require for book in books]:
             parts += require, *[each for each in require or () if isinstance(each, dict)]
         for clause in self.clauses:
             parts += [clause.options, *[option.bias for option in clause.options or ()]]
-        for book in self.playbooks.values():
+        for book in books:
             parts.append(book.positions)
             for position in book.positions.values():
                 parts += position.acceptable, position.scores

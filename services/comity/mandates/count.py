@@ -6,7 +6,7 @@ Either may be repeated.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Literal, Self
 
 from cachetools import FIFOCache
@@ -64,7 +64,8 @@ class Claim(_AboutAPlace, frozen=True, tag="claim"):
     @classmethod
     def of(cls, invitation: Invitation, agent: str, caps: Caps) -> Self:
         at = invitation.deadline - invitation.timeout_ms
-        return cls(invitation.negotiation, agent, _others(invitation, agent), caps, at)
+        others = _others((name for _, name in invitation.players()), agent)
+        return cls(invitation.negotiation, agent, others, caps, at)
 
 
 class Ending(_AboutAPlace, frozen=True, tag="ending"):
@@ -73,7 +74,7 @@ class Ending(_AboutAPlace, frozen=True, tag="ending"):
 
     @classmethod
     def of(cls, agreement: Agreement, agent: str) -> Self:
-        others, outcome = _others(agreement, agent), outcome_of(agreement)
+        others, outcome = _others(agreement.agents.values(), agent), outcome_of(agreement)
         return cls(agreement.negotiation, agent, others, agreement.opening, outcome)
 
     @classmethod
@@ -82,8 +83,8 @@ class Ending(_AboutAPlace, frozen=True, tag="ending"):
         return cls(claim.negotiation, claim.agent, claim.counterparts, "", "unknown")
 
 
-def _others(event: Invitation | Agreement, agent: str) -> tuple[str, ...]:
-    return tuple(name for name in event.agents.values() if name != agent)
+def _others(names: Iterable[str], agent: str) -> tuple[str, ...]:
+    return tuple(name for name in names if name != agent)
 
 
 def outcome_of(agreement: Agreement) -> CountsAs:
@@ -150,4 +151,5 @@ class Count:
         if ending.outcome != "attempt":
             self.deals += 1
         if ending.outcome != "deal":
-            self.attempts.update(ending.counterparts)
+            # The end of a tender that nobody won names no candidate.
+            self.attempts.update(ending.counterparts or (claim.counterparts if claim else ()))

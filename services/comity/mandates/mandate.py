@@ -45,7 +45,7 @@ class Mandate:
         if (ours := self._deal_data) and (offered := comparable(invitation.deal.as_data())) != ours:
             parts = sorted(part for part in offered | ours if offered.get(part) != ours.get(part))
             return Objection("another deal", f"its deal differs from ours in: {', '.join(parts)}")
-        for party, agent in invitation.agents.items():
+        for party, agent in invitation.players():
             if party != invitation.party and not self._may_face(party, agent):
                 cause = f"{quoted(party)} is played by {quoted(agent)}, who is not a counterpart"
                 return Objection("another counterpart", cause)

@@ -6,7 +6,7 @@ from comity.bus.settings import NamespaceSettings
 
 
 class ServiceSettings(NamespaceSettings):
-    max_open: int = Field(25_000, ge=1)
+    max_open: int = Field(100_000, ge=1)
     """Open negotiations on one partition."""
     max_open_bytes: int = Field(640 * 2**20, ge=2**20)
     """The memory for open negotiations, on all of a coordinator's partitions together."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import msgspec
 from msgspec.json import encode
@@ -131,7 +132,9 @@ class Resolver:
         self._moved_at = context.now()
 
     def _search(self, key: bytes, handover: Handover, value: bytes, trace: str | None) -> None:
-        rest = handover.model_copy(update={"deal": None, "playbooks": {}, "common_offers": []})
+        rest = handover.model_copy(
+            update={"deal": None, "playbooks": {}, "common_offers": [], "bidding": None}
+        )
         pending = _Pending(rest, trace, self._elsewhere(key.decode(), value), 2 * len(value))
         self._pending[key] = pending
         self.held_bytes += pending.size
@@ -141,7 +144,8 @@ class Resolver:
         if handover.draft:
             self._hand_back_draft(handover, conclusion, trace)
             return
-        await context.look_up([context.topics.inbox(agent) for agent in handover.agents.values()])
+        players = chain(handover.agents.values(), *map(dict.values, handover.candidates.values()))
+        await context.look_up([context.topics.inbox(agent) for agent in players])
         try:
             self._publish(handover, conclusion, trace)
         except TooLarge as error:

@@ -1,0 +1,154 @@
+"""Who wins a tender, and on what terms."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import repeat
+from typing import NamedTuple
+
+from comity_contracts.events import Counters
+from comity_contracts.journal import RoundsEnded
+from comity_contracts.outcome import Outcome
+from comity_contracts.problems import BadInput
+from comity_engine.negotiation.drafts import resolve_without_rounds
+from comity_engine.negotiation.outcome import no_deal, resolved
+from comity_engine.negotiation.resolution import RecordedResult, Resolution
+from comity_engine.points.deal import PointDeal
+from comity_engine.points.playbook import PointPlaybook
+from comity_engine.points.requirement import all_met
+from comity_engine.points.sets import half_up, shared
+from comity_engine.rules.satisfaction import Combination
+from comity_engine.rules.stake import weigh
+from comity_engine.rules.standing import best_point, possible_within_limits
+from comity_engine.rules.versions import Rules
+from comity_engine.search.goal import MILLIONTHS, EarlierFloor, Goal
+from comity_engine.search.optimum import optimum
+from comity_engine.search.work import Effort
+
+
+class PointBidder(NamedTuple):
+    candidate: str
+    playbook: PointPlaybook
+    is_bound: bool
+
+
+class _Bid(NamedTuple):
+    bidder: PointBidder
+    total: int
+    """The awarding party's weighted total of satisfaction."""
+
+
+class AfterCounters(NamedTuple):
+    playbooks: Sequence[PointPlaybook]
+    """The latest of both parties."""
+    counters: Counters
+
+
+@dataclass(slots=True, repr=False)
+class Award:
+    """The bids come from the playbooks of the joins, so no counter changes the winner."""
+
+    id: str
+    deal: PointDeal
+    rules: Rules
+    party: int
+    """The one that awards."""
+    playbook: PointPlaybook
+    bidders: Sequence[PointBidder]
+    """The first to have joined comes first."""
+
+    def decide(
+        self,
+        after: AfterCounters | None = None,
+        *,
+        quick: bool = False,
+        recorded: RecordedResult | None = None,
+    ) -> tuple[Outcome, Resolution | None]:
+        """With `quick`, a long search raises `NeedsTime`."""
+        if recorded and not recorded.proven:
+            bids, are_proven = self._recorded_bids(recorded), False
+        else:
+            bids, are_proven = self._bids("quick" if quick else "again" if recorded else "usual")
+        bids.sort(key=lambda bid: -self._millionths(bid))
+        shown = {bid.bidder.candidate: self._millionths(bid) / 10**6 for bid in bids}
+        if not bids:
+            end = RoundsEnded(rounds=0, reason="no_bid" if are_proven else "failed")
+            return no_deal(self.id, end, proven=are_proven).model_copy(update={"bids": {}}), None
+        winner, *others = bids
+        # A bid that can be taken back may not squeeze one that cannot.
+        rivals = [bid.total for bid in others if bid.bidder.is_bound or not winner.bidder.is_bound]
+        floor = max(self.playbook.floor, min(max(rivals, default=0), winner.total))
+        resolution = self._resolve(winner.bidder, floor, after, quick, recorded)
+        outcome = resolved(self.id, self.deal, 0, resolution)
+        return outcome.model_copy(
+            update={
+                "winner": winner.bidder.candidate if outcome.terms else None,
+                "bids": shown,
+                "proven": outcome.proven and are_proven,
+            }
+        ), resolution
+
+    def _resolve(
+        self,
+        winner: PointBidder,
+        floor: int,
+        after: AfterCounters | None,
+        quick: bool,
+        recorded: RecordedResult | None,
+    ) -> Resolution | None:
+        raised, earlier_floor = replace(self.playbook, floor=floor), None
+        playbooks = list(after.playbooks) if after else self._both(self.playbook, winner.playbook)
+        if playbooks[self.party].says_the_same_as(self.playbook):
+            playbooks[self.party] = raised
+        elif floor > self.playbook.floor:
+            earlier_floor = EarlierFloor(self.party, raised)
+        return resolve_without_rounds(
+            *(self.deal, self.rules, playbooks, after.counters if after else None),
+            quick=quick,
+            recorded=recorded,
+            earlier_floor=earlier_floor,
+        )
+
+    def _bids(self, effort: Effort) -> tuple[list[_Bid], bool]:
+        found = [(bidder, *self._highest(bidder.playbook, effort)) for bidder in self.bidders]
+        bids = [_Bid(bidder, total) for bidder, total, _ in found if total is not None]
+        return bids, all(is_proven for _, _, is_proven in found)
+
+    def _highest(self, other: PointPlaybook, effort: Effort) -> tuple[int | None, bool]:
+        """The awarding party's highest total with a candidate, and whether that is proven."""
+        party, playbooks = self.party, self._both(self.playbook, other)
+        by_clause = list(zip(*[each.positions for each in playbooks], strict=True))
+        if not all(shared([own.acceptable for own in positions]) for positions in by_clause):
+            return None, True
+        contests = list(map(weigh, self.deal.clauses, by_clause, repeat(self.rules)))
+        requirements = self.deal.requirements + self.playbook.requirements + other.requirements
+        best = Combination(contests, playbooks, [best_point(each, party)[0] for each in contests])
+        if best.totals[party] < self.playbook.floor:
+            return None, True
+        if best.clears_floors() and all_met(requirements, best.points):
+            return best.totals[party], True
+        # The candidate starts so far ahead that the smaller gain is always the awarding party's.
+        possible = possible_within_limits(contests, playbooks)
+        baseline = [0 if each == party else -2 * (possible[each] or 1) for each in range(2)]
+        floors = [playbook.floor for playbook in playbooks]
+        found = optimum(Goal(best, requirements, floors, possible, baseline), effort)
+        if found.points is None:
+            return None, found.proven
+        return Combination(contests, playbooks, found.points).totals[party], found.proven
+
+    def _recorded_bids(self, recorded: RecordedResult) -> list[_Bid]:
+        """Taken on trust, as the least totals that round to them. Raises `BadInput`."""
+        bids, whole = [], self.rules.full * self.playbook.total_weight
+        for bidder in self.bidders:
+            if (bid := recorded.bids.get(bidder.candidate)) is not None:
+                if not isinstance(bid, int | float) or not 0 <= bid <= 200:
+                    raise BadInput.at(("bids", bidder.candidate), "is not a satisfaction")
+                millionths = int(Decimal(str(bid)) * 10**6)
+                bids.append(_Bid(bidder, -((1 - 2 * millionths) * whole // (2 * MILLIONTHS))))
+        return bids
+
+    def _millionths(self, bid: _Bid) -> int:
+        return half_up(MILLIONTHS * bid.total, self.rules.full * self.playbook.total_weight)
+
+    def _both(self, own: PointPlaybook, other: PointPlaybook) -> list[PointPlaybook]:
+        return [other, own] if self.party else [own, other]

@@ -1,0 +1,79 @@
+"""A tender's candidates: who has joined, who is out, and who has the award."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from comity_contracts.ids import Ids
+from comity_contracts.problems import BadInput, Problems
+from comity_engine.negotiation.award import PointBidder
+from comity_engine.negotiation.drafts import PointDraft
+from comity_engine.points.deal import PointDeal
+from comity_engine.points.playbook import PointPlaybook
+
+_TOLD_TO_ALL = "cancelled", "declined", "failed"
+"""These reasons tell of no rival."""
+
+
+class JoinedCandidate(NamedTuple):
+    playbook: PointPlaybook
+    approval: bool | None
+    at: int
+
+
+@dataclass(slots=True, repr=False)
+class Tender:
+    party: int
+    """The one that has candidates."""
+    names: Sequence[str]
+    joined: dict[str, JoinedCandidate] = field(default_factory=dict)
+    """In the order of their joins."""
+    out: set[str] = field(default_factory=set)
+    """Those that declined, withdrew, or gave up an award."""
+    winner: str | None = None
+    bids: dict[str, float] | None = None
+    earlier_awards: dict[str, list[PointDraft]] = field(default_factory=dict)
+    """By candidate that gave one up, its drafts."""
+
+    @classmethod
+    def of(cls, deal: PointDeal, candidates: Mapping[str, Mapping[str, Any]]) -> Self | None:
+        """From `candidates` as a scenario or an opening has them. Raises `BadInput`."""
+        if not candidates:
+            return None
+        if len(deal.parties.names) != 2 or len(candidates) != 1:
+            cause = "need a deal of two parties, of which one has candidates and the other awards"
+            raise BadInput.at(("candidates",), cause)
+        [(party, by_name)] = candidates.items()
+        index = deal.parties.index(party, ("candidates", party))
+        names = list(by_name)
+        Problems(Ids("candidate", names).clashes(("candidates", party))).raise_any()
+        return cls(index, names)
+
+    @property
+    def awarding(self) -> int:
+        return 1 - self.party
+
+    @property
+    def earlier_drafts(self) -> int:
+        return sum(map(len, self.earlier_awards.values()))
+
+    def yet_to_join(self) -> list[str]:
+        return [name for name in self.names if name not in self.joined and name not in self.out]
+
+    def bidders(self) -> list[PointBidder]:
+        still_in = ((name, each) for name, each in self.joined.items() if name not in self.out)
+        return [PointBidder(name, each.playbook, not each.approval) for name, each in still_in]
+
+
+def result_for(candidate: str, outcome: Mapping[str, Any]) -> dict[str, Any] | None:
+    """What a candidate that lost is told in place of the result. `None` if it may see that."""
+    if candidate in (outcome.get("winner"), outcome.get("last_award")):
+        return None
+    if outcome["reason"] in _TOLD_TO_ALL:
+        told = {
+            name: outcome[name] for name in ("reason", "by", "decline_reason") if name in outcome
+        }
+    else:
+        told = {"reason": "not_awarded", "by": []}
+    no_terms = {"status": "no_deal", "blocked": [], "rounds": 0, "terms": {}, "proven": True}
+    return {"negotiation": outcome["negotiation"], **no_terms, **told}
