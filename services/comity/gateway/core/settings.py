@@ -2,11 +2,12 @@
 
 from pathlib import Path
 from socket import socket
+from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from comity.bus.settings import NamespaceSettings
-from comity.runtime.network import listen
+from comity.runtime.network import address, listen
 
 
 class GatewaySettings(NamespaceSettings):
@@ -24,6 +25,19 @@ class GatewaySettings(NamespaceSettings):
     gateway_max_streams_per_token: int = Field(100, ge=1)
     gateway_write_timeout: float = Field(30, gt=0)
     """Seconds that a write waits for the coordinator's verdict."""
+    public_url: str = Field("", pattern=r"^(https?://[^\s/?#]+[^\s?#]*)?$")
+    """Where people reach the gateway. Read it as `links_url`, which has the default."""
+    operator_name: str = ""
+    """Who runs the mediator. Read it as `operator`, which has the default."""
+
+    @property
+    def links_url(self) -> str:
+        own = f"http://{address(self.gateway_host, self.gateway_port)}"
+        return self.public_url.rstrip("/") or own
+
+    @property
+    def operator(self) -> str:
+        return self.operator_name or urlsplit(self.links_url).hostname or ""
 
     def listen(self) -> socket:
         names = "COMITY_GATEWAY_HOST or COMITY_GATEWAY_PORT"

@@ -15,7 +15,7 @@ from comity.bus.namespace import ensure_gateway_topics, ensure_inboxes, ensure_t
 from comity.bus.reading import records_of
 from comity.bus.records import Incoming, Outgoing, passed_over_if_unreadable
 from comity.bus.sending import send_all
-from comity.bus.topics import KEPT_FOREVER
+from comity.bus.topics import KEPT_FOREVER, Topics
 from comity.errors import BadInput, BusError
 from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.mandate_file import StoredMandate
@@ -39,6 +39,8 @@ class Grant(msgspec.Struct, frozen=True):
     expires_at: int | None = None
     """By the broker's clock."""
     mandate: StoredMandate | None = None
+    negotiation: str | None = None
+    """With it the grant is a link: good for the seat of the guest `agent` there, and no other."""
 
     def has_expired(self, now: int) -> bool:
         return self.expires_at is not None and now >= self.expires_at
@@ -76,6 +78,24 @@ def digest_of(token: str) -> str:
     return sha256(token.encode(errors="replace")).hexdigest()
 
 
+def new_token() -> str:
+    return f"comity_{secrets.token_hex(32)}"
+
+
+def link_grant(token: str, guest: str, negotiation: str, issued_at: int) -> Grant:
+    return Grant(digest_of(token), guest, False, issued_at, negotiation=negotiation)
+
+
+def link_url(public_url: str, token: str) -> str:
+    """A browser sends no fragment to a server, so the token is in no proxy's log."""
+    return f"{public_url.rstrip('/')}/#token={token}"
+
+
+def grant_record(topics: Topics, grant: Grant, revoked: bool = False) -> Outgoing:
+    value = None if revoked else msgspec.json.encode(grant)
+    return Outgoing(topics.tokens, 0, grant.digest.encode(), value)
+
+
 async def issue(
     bus: Bus,
     agent: str | None,
@@ -84,7 +104,7 @@ async def issue(
     lifetime_s: int | None = USUAL_LIFETIME_S,
     mandate: StoredMandate | None = None,
 ) -> tuple[str, Grant]:
-    token = f"comity_{secrets.token_hex(32)}"
+    token = new_token()
     async with bus.client() as client:
         layout = await ensure_gateway_topics(bus, client)
         if agent:
@@ -99,12 +119,12 @@ async def issue(
     if len(value := msgspec.json.encode(grant)) > layout.max_record_bytes - _HEADROOM_BYTES:
         cause = f"takes {len(value):,} bytes, and the bus carries {layout.max_record_bytes:,}"
         raise BadInput.at(("--mandate",), cause)
-    await _write(bus, {grant.digest: value})
+    await _write(bus, [grant_record(bus.topics, grant)])
     return token, grant
 
 
 async def revoke(bus: Bus, grants: Iterable[Grant]) -> None:
-    await _write(bus, {grant.digest: None for grant in grants})
+    await _write(bus, [grant_record(bus.topics, grant, revoked=True) for grant in grants])
 
 
 @asynccontextmanager
@@ -136,9 +156,7 @@ async def broker_time(bus: Bus) -> int:
     return clock.now()
 
 
-async def _write(bus: Bus, values: dict[str, bytes | None]) -> None:
-    topic = bus.topics.tokens
-    records = [Outgoing(topic, 0, digest.encode(), value) for digest, value in values.items()]
+async def _write(bus: Bus, records: list[Outgoing]) -> None:
     async with _producer(bus) as producer:
         await send_all(producer, records)
 
