@@ -48,6 +48,8 @@ from comity_engine.views.approval import PartyConsent as PartyConsent
 from comity_engine.views.approval import consents_of as consents_of
 from comity_engine.views.approval import follows_counters as follows_counters
 from comity_engine.views.approval import resolved_for_drafts as resolved_for_drafts
+from comity_engine.views.bids import CandidateSight as CandidateSight
+from comity_engine.views.bids import candidates_ranked as candidates_ranked
 from comity_engine.views.conclusion import Conclusion as Conclusion
 from comity_engine.views.conclusion import closing_figures as closing_figures
 from comity_engine.views.conflict import Conflict as Conflict

@@ -44,6 +44,11 @@ class AfterCounters(NamedTuple):
     counters: Counters
 
 
+def blocked_clauses(playbooks: Sequence[PointPlaybook]) -> list[int]:
+    by_clause = enumerate(zip(*[each.positions for each in playbooks], strict=True))
+    return [c for c, positions in by_clause if not shared([own.acceptable for own in positions])]
+
+
 @dataclass(slots=True, repr=False)
 class Award:
     """The bids come from the playbooks of the joins, so no counter changes the winner."""
@@ -117,9 +122,9 @@ class Award:
     def _highest(self, other: PointPlaybook, effort: Effort) -> tuple[int | None, bool]:
         """The awarding party's highest total with a candidate, and whether that is proven."""
         party, playbooks = self.party, self._both(self.playbook, other)
-        by_clause = list(zip(*[each.positions for each in playbooks], strict=True))
-        if not all(shared([own.acceptable for own in positions]) for positions in by_clause):
+        if blocked_clauses(playbooks):
             return None, True
+        by_clause = zip(*[each.positions for each in playbooks], strict=True)
         contests = list(map(weigh, self.deal.clauses, by_clause, repeat(self.rules)))
         requirements = self.deal.requirements + self.playbook.requirements + other.requirements
         best = Combination(contests, playbooks, [best_point(each, party)[0] for each in contests])

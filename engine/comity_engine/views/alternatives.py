@@ -18,6 +18,7 @@ from comity_engine.rules.satisfaction import Combination
 from comity_engine.search.frontier import Frontier, frontier
 from comity_engine.search.goal import Goal
 from comity_engine.search.optimum import optimum
+from comity_engine.views.approval import follows_counters
 from comity_engine.views.conflict import Conflict, conflict_among, owned_requirements
 
 
@@ -89,7 +90,7 @@ class Alternatives:
         return len(contest.feasible) < len(shared([own.acceptable for own in contest.positions]))
 
     def raised_floors(self) -> dict[int, Fraction]:
-        """After a counter: by party that was bound by joining, what the first draft gave it."""
+        """By party: what the first draft gave it, or in a tender what another bid would."""
         if self._resolution is None:
             return {}
         stake, written = self._resolution.by_stake, self._machine.playbooks
@@ -98,6 +99,12 @@ class Alternatives:
             for party, book in enumerate(stake.playbooks)
             if book.floor > written[party].floor
         }
+
+    def has_floor_from_bid(self, party: int) -> bool:
+        """Whether a raised floor is another bid. A first draft's is never lower, so it prevails."""
+        machine, tender = self._machine, self._machine.tender
+        is_from_draft = follows_counters(machine) and not machine.approvals[party]
+        return tender is not None and party == tender.awarding and not is_from_draft
 
     def limit_misses(self) -> list[LimitMiss]:
         """One for each blocked clause."""

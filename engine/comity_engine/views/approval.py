@@ -1,7 +1,7 @@
 """Drafts, extensions and consent, as far as a reader may see them. `reader.py` has the rule."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from comity_engine.negotiation.commands import PointCounter, PointDrafted
 from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import Round, StateMachine
 from comity_engine.points.playbook import PointPlaybook
+from comity_engine.views.bids import reasons_for_leaving
 from comity_engine.views.own_satisfaction import own_figures
 
 
@@ -42,6 +43,10 @@ class DraftSight:
     counters: dict[int, CounterSight]
     discarded_for: Reason | None
     """For the operator: why the counters to the draft before gave no deal, if they did not."""
+    candidate: str | None
+    """In a tender, the one whose award it belongs to."""
+    given_up_for: Reason | None
+    """Why that candidate gave up the award, if it did so at this draft."""
 
 
 class Extension(NamedTuple):
@@ -65,25 +70,30 @@ class PartyConsent:
 
 
 def drafts_seen(
-    story: Story, playbooks: Mapping[int, PointPlaybook], *, by_operator: bool
+    story: Story, parties: Collection[int], candidate: str | None, *, by_operator: bool
 ) -> list[DraftSight]:
     """Those that were sent to a party whose playbook the reader holds."""
-    deal, rules, seen = story.machine.deal, story.machine.rules, []
-    for step in story.steps if story.machine.drafts else ():
+    machine, seen = story.machine, []
+    deal, rules, left = machine.deal, machine.rules, machine.tender and reasons_for_leaving(story)
+    for step in story.steps if machine.draft_number() else ():
         draft, command = step.decision, step.command
-        if not isinstance(draft, PointDraft) or playbooks.keys().isdisjoint(draft.asked):
+        if not isinstance(draft, PointDraft) or not any(p in parties for p in draft.asked):
             continue
-        answers = {party: each for party, each in draft.answers.items() if party in playbooks}
+        if candidate not in (None, winner := draft.outcome.winner):
+            continue
+        last, number = drafts_with(machine, winner)[-1], _number(draft, candidate)
+        answers = {party: each for party, each in draft.answers.items() if party in parties}
         discarded_for = command.outcome.reason if isinstance(command, PointDrafted) else None
         seen.append(
             DraftSight(
-                number=draft.number,
-                repeats=draft.repeats,
+                number=number,
+                repeats=draft.repeats and draft.repeats + number - draft.number,
                 points=draft.points,
-                asked=[party for party in draft.asked if party in playbooks],
+                asked=[party for party in draft.asked if party in parties],
                 satisfaction={
                     party: own_figures(deal, rules, book, party, draft.points)["satisfaction"]
-                    for party, book in playbooks.items()
+                    for party, book in enumerate(last.playbooks)
+                    if party in parties
                 },
                 answers={party: each.type for party, each in answers.items()},
                 counters={
@@ -92,9 +102,23 @@ def drafts_seen(
                     if isinstance(each, PointCounter)
                 },
                 discarded_for=discarded_for if by_operator else None,
+                candidate=winner,
+                given_up_for=left.get(winner) if left and winner and draft is last else None,
             )
         )
     return seen
+
+
+def drafts_with(machine: StateMachine, candidate: str | None) -> list[PointDraft]:
+    """Those of a candidate's award. Without a candidate, those that count now."""
+    if machine.tender is None or candidate in (None, machine.tender.winner):
+        return machine.drafts
+    return machine.tender.earlier_awards.get(str(candidate), [])
+
+
+def _number(draft: PointDraft, candidate: str | None) -> int:
+    """A candidate is not told of the drafts of earlier awards."""
+    return draft.number if candidate else draft.total or draft.number
 
 
 def _counter(before: PointPlaybook, after: PointPlaybook, counter: PointCounter) -> CounterSight:
@@ -121,16 +145,21 @@ def resolved_for_drafts(story: Story) -> Iterator[Outcome]:
     return (step.command.outcome for step in story.steps if isinstance(step.command, PointDrafted))
 
 
-def extensions_seen(story: Story, *, with_drafts: bool) -> list[Extension]:
+def extensions_seen(
+    story: Story, candidate: str | None, *, with_drafts: bool, knows_of_award: bool
+) -> list[Extension]:
+    """A candidate sees those of the joining, and of its own award once it knows of that."""
     added: Counter[tuple[Phase, int | None]] = Counter()
-    wait: tuple[Phase, int | None] = "joining", None
+    wait: tuple[Phase, int | None] | None = "joining", None
     for step in story.steps:
-        if type(step.command) is Extend:
+        if type(step.command) is Extend and wait:
             added[wait] += step.command.seconds
         elif isinstance(step.decision, Round):
             wait = "rounds", step.decision.number
-        elif isinstance(step.decision, PointDraft):
-            wait = "approving", step.decision.number if with_drafts else None
+        elif isinstance(draft := step.decision, PointDraft):
+            is_seen = candidate is None or (knows_of_award and candidate == draft.outcome.winner)
+            number = _number(draft, candidate) if with_drafts else None
+            wait = ("approving", number) if is_seen else None
     return [Extension(*wait, seconds) for wait, seconds in added.items()]
 
 

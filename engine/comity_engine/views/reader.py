@@ -4,18 +4,23 @@ Public are the deal, who plays whom, each round's beginning, the offers on a cla
 once their round is over, extensions, the result and its certificate. A party also sees what is its
 own: its playbook, commands, asks and figures, and the drafts that it was sent. What follows from
 several playbooks, such as a clause's rule, a wish, a share or a kept term, is the operator's.
+
+A tender's candidate sees its own negotiation with the awarding party, and nothing of a rival. The
+awarding party also sees how many bid. The bids, and the floor that they raise, are the operator's.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from msgspec.structs import replace
 
 from comity_contracts.deal import Clause, Settings
+from comity_contracts.ids import Ids
 from comity_contracts.outcome import Result
 from comity_contracts.playbook import Playbook
+from comity_contracts.problems import BadInput, quoted
 from comity_contracts.query import AskReason
 from comity_engine.consent.documents import Preamble
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
@@ -33,6 +38,7 @@ from comity_engine.views.approval import (
     PartyConsent,
     consents_of,
     drafts_seen,
+    drafts_with,
     extensions_seen,
     follows_counters,
 )
@@ -88,6 +94,16 @@ class RequirementSight:
 
 
 @dataclass(slots=True, repr=False)
+class TenderSight:
+    party: int
+    """The one that has candidates."""
+    candidate: str | None
+    """The reader, if it is one."""
+    bids: int | None
+    """How many there were for the last award. Unset for a candidate, and until the end."""
+
+
+@dataclass(slots=True, repr=False)
 class Sight:
     """What one reader may see of a story."""
 
@@ -119,6 +135,7 @@ class Sight:
     """Whether the agreed terms follow a counter, or may do so for all that the reader knows."""
     extensions: list[Extension]
     consents: dict[str, PartyConsent]
+    tender: TenderSight | None
     story: Story | None
     """All of it, for the operator alone."""
 
@@ -130,18 +147,29 @@ class Reader:
     candidate: str | None = None
     """Which of that party's, in a tender."""
 
+    @classmethod
+    def named(cls, machine: StateMachine, name: str) -> Self | None:
+        """A party or a candidate, however it is spelled. A party with candidates reads nothing."""
+        parties, tender = machine.deal.parties, machine.tender
+        if (party := parties.find(name)) is not None and not (tender and party == tender.party):
+            return cls(parties.names[party])
+        if tender and (index := Ids("candidate", tender.names).find(name)) is not None:
+            return cls(parties.names[tender.party], tender.names[index])
+        return None
+
     def sight(self, story: Story) -> Sight:
         machine, deal, outcome = story.machine, story.deal, story.outcome
         names = machine.deal.parties.names
         own = self._own({name: party for party, name in enumerate(names)}).values()
-        joined = {party: machine.joined[party] for party in own if party in machine.joined}
+        joined, sent = self._joined(machine, own), drafts_with(machine, self.candidate)
         # A counter counts only once a draft has come of it.
-        latest = machine.drafts[-1].playbooks if machine.drafts else None
-        playbooks = {party: latest[party] for party in own} if latest else joined
-        resolution = story.resolution if outcome and outcome.terms else None
+        playbooks = {party: sent[-1].playbooks[party] for party in own} if sent else joined
+        lost = outcome and self.candidate and result_for(self.candidate, outcome.model_dump())
+        result = Result(**(lost or outcome.public())) if outcome else None
+        resolution = story.resolution if result and result.terms else None
         # Answers are blind until their round is over, even if somebody withdraws.
         blind = None if machine.had_all_rounds else machine.round.number
-        clauses, blocked = [], set(outcome.blocked if outcome else ())
+        clauses, blocked = [], set(result.blocked if result else ())
         for index, moves in enumerate(_moves(story, blind)):
             # Offers reach the parties in queries, so they are public only where there were rounds.
             offering = machine.joined if moves else joined
@@ -162,8 +190,13 @@ class Reader:
                         seen.stakes[party] = resolution.contests[index].stakes[party] / 10_000
             clauses.append(seen)
         overall = resolution.combination.overall if resolution else []
-        drafts = drafts_seen(story, playbooks, by_operator=self.party is None)
+        drafts = drafts_seen(story, own, self.candidate, by_operator=self.party is None)
         agreed_draft = len(machine.drafts) if resolution else 0
+        after_counters = agreed_draft > 1 and (not drafts or follows_counters(machine))
+        if agreed_draft and drafts:
+            agreed_draft = drafts[-1].number
+        # How far a tender has come would tell a candidate of its rivals.
+        knows_of_award = self.candidate is None or bool(drafts or (outcome and not lost))
         return Sight(
             reader=self.party,
             id=story.id,
@@ -174,10 +207,10 @@ class Reader:
             opened_at=story.opened_at,
             names=list(names),
             listed=machine.deal.listed_parties,
-            all_joined=bool(machine.playbooks),
-            had_all_rounds=machine.had_all_rounds,
+            all_joined=bool(machine.playbooks or drafts) and knows_of_award,
+            had_all_rounds=machine.had_all_rounds and knows_of_award,
             rounds=machine.round.number,
-            result=Result(**outcome.public()) if outcome else None,
+            result=result,
             playbooks=playbooks,
             joined_with=joined,
             satisfaction={party: overall[party] / 100 for party in own if overall},
@@ -185,9 +218,12 @@ class Reader:
             requirements=_requirements(machine.deal, playbooks, resolution),
             drafts=drafts,
             agreed_draft=agreed_draft or None,
-            after_counters=agreed_draft > 1 and (not drafts or follows_counters(machine)),
-            extensions=extensions_seen(story, with_drafts=bool(drafts)),
-            consents=consents_of(story),
+            after_counters=after_counters,
+            extensions=extensions_seen(
+                story, self.candidate, with_drafts=bool(drafts), knows_of_award=knows_of_award
+            ),
+            consents={} if lost else consents_of(story),
+            tender=self._tender(machine),
             story=story if self.party is None else None,
         )
 
@@ -243,6 +279,23 @@ class Reader:
                 "document": preamble.document(machine, draft.outcome.terms),
             }
             | ({"tender": True, "awards": party == tender.awarding} if tender else {})
+        )
+
+    def _joined(self, machine: StateMachine, own: Collection[int]) -> dict[int, PointPlaybook]:
+        tender = machine.tender
+        if tender is None or self.party != machine.deal.parties.names[tender.party]:
+            return {party: machine.joined[party] for party in own if party in machine.joined}
+        if self.candidate not in tender.names:
+            raise BadInput.at(("party",), f"{quoted(self.party)} has candidates; name one of them")
+        joined = tender.joined.get(str(self.candidate))
+        return {tender.party: joined.playbook} if joined else {}
+
+    def _tender(self, machine: StateMachine) -> TenderSight | None:
+        if machine.tender is None:
+            return None
+        bids = machine.outcome.bids if machine.outcome and self.candidate is None else None
+        return TenderSight(
+            machine.tender.party, self.candidate, None if bids is None else len(bids)
         )
 
     def _own_draft(self, sent: DecisionOutline) -> DecisionOutline:

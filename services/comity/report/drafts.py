@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from comity.report.sentences import counted, duration, listed, no_deal_in_brief, short_name
+from comity.report.tenders import GAVE_UP
 from comity.report.views import DraftTerm, DraftView
 from comity.report.wording import Wording
 from comity_engine import DraftSight, Sight
@@ -16,6 +17,8 @@ def draft_views(sight: Sight) -> list[DraftView]:
     views = []
     before: DraftSight | None = None
     for draft in sight.drafts:
+        if before and before.candidate != draft.candidate:
+            before = None
         changed = [
             seen
             for seen in sight.clauses
@@ -29,7 +32,7 @@ def draft_views(sight: Sight) -> list[DraftView]:
         views.append(
             DraftView(
                 number=draft.number,
-                origin=_origin(sight, draft, len(changed)),
+                origin=_origin(sight, draft, len(changed)) if before else _first(sight, draft),
                 terms=terms,
                 terms_left_out=len(changed) - len(terms),
                 answers=list(_answers(sight, draft)),
@@ -40,10 +43,15 @@ def draft_views(sight: Sight) -> list[DraftView]:
     return views
 
 
+def _first(sight: Sight, draft: DraftSight) -> str:
+    sent = f"was sent to {_who(sight, draft.asked, 'you')} for approval."
+    if draft.candidate and sight.tender and not sight.tender.candidate:
+        return f"It is the first of the award to {short_name(draft.candidate)}, and {sent}"
+    return f"It {sent}"
+
+
 def _origin(sight: Sight, draft: DraftSight, changes: int) -> str:
     """A party is not told what the others answered to bring it about."""
-    if draft.number == 1:
-        return f"It was sent to {_who(sight, draft.asked, 'you')} for approval."
     if draft.repeats is None:
         changed = f"It changes {counted(changes, 'term')}" if changes else "No term changed"
         return f"It was worked out anew, from the latest playbooks. {changed}."
@@ -60,18 +68,25 @@ def _answers(sight: Sight, draft: DraftSight) -> Iterator[str]:
         "accept": "accepted",
         "hold": f"held to draft {draft.number - 1}",
         "reject": "rejected it",
-        None: _no_answer(sight),
+        None: _no_answer(sight, draft),
     }
     for party in [each for each in sight.listed if each in draft.counters][:_MOST_PARTIES]:
         yield _counter(sight, draft, party)
     if more := max(0, len(draft.counters) - _MOST_PARTIES):
         yield f"{counted(more, 'other party')} countered too."
+    has_left = sight.tender.party if draft.given_up_for and sight.tender else None
+    answering = [party for party in draft.asked if party != has_left]
     for kind, verb in verbs.items():
-        if parties := [party for party in draft.asked if draft.answers.get(party) == kind]:
+        if parties := [party for party in answering if draft.answers.get(party) == kind]:
             yield f"{_who(sight, parties, 'You')} {verb}."
+    if draft.given_up_for and sight.tender:
+        who = "You" if sight.tender.candidate else short_name(str(draft.candidate))
+        yield f"{who} {GAVE_UP[draft.given_up_for]}, and so gave up the award."
 
 
-def _no_answer(sight: Sight) -> str:
+def _no_answer(sight: Sight, draft: DraftSight) -> str:
+    if draft.given_up_for:
+        return "had not answered when the award ended"
     if sight.result is None:
         return "had not answered when the record stops"
     is_silent = sight.result.reason == "timeout"
@@ -95,7 +110,8 @@ def _counter(sight: Sight, draft: DraftSight, party: int) -> str:
 
 def _satisfaction(sight: Sight, draft: DraftSight) -> str:
     has_countered = any(each.counters for each in sight.drafts)
-    measure = ", by the playbook now in force" * has_countered
+    playbook = "this award's latest playbook" if sight.tender else "the playbook now in force"
+    measure = f", by {playbook}" * has_countered
     if sight.reader is not None:
         [own] = draft.satisfaction.values()
         return f"Your satisfaction with it{measure}: {own:.2f}."

@@ -7,10 +7,10 @@ from typing import Self
 
 from comity.files.document import refusal, writing
 from comity.report.pages import page
-from comity.report.readers import view_of
+from comity.report.readers import reader_names, unknown_reader, view_of
 from comity.report.summary import MAX_NAMES, Tally
 from comity.report.views import NegotiationView
-from comity_contracts.problems import BadInput, nearest_name, quoted, visible
+from comity_contracts.problems import BadInput, quoted, visible
 from comity_engine import Reader, Story
 
 MAX_IN_FULL = 5
@@ -20,8 +20,9 @@ _HTML = {".html", ".htm"}
 class Report:
     """Writes the page when its `with` block ends, unless that is by an exception.
 
-    With a `party`, the page is that party's view of the negotiations that it is in. A `note` stands
-    at the top, to say for example that the terms are a what-if.
+    With a `party`, the page is that party's view of the negotiations that it is in. In a tender it
+    may be a candidate's name. A `note` stands at the top, to say for example that the terms are a
+    what-if.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class Report:
         self._tally = Tally()
         self._views: list[NegotiationView] = []
         self._other_parties: set[str] = set()
+        self._has_candidates = False
 
     def __enter__(self) -> Self:
         """Finds out now, not after a long log, whether the page can be written."""
@@ -53,15 +55,13 @@ class Report:
 
     def add(self, story: Story) -> None:
         """The story may be unfinished. It is not kept."""
-        reader = None
-        if self.party is not None:
-            parties = story.machine.deal.parties
-            if (index := parties.find(self.party)) is None:
-                if len(self._other_parties) < MAX_NAMES:
-                    self._other_parties.update(parties.names)
-                return
-            reader = parties.names[index]
-        self._tally.add(sight := Reader(reader).sight(story))
+        reader = Reader() if self.party is None else Reader.named(story.machine, self.party)
+        if reader is None:
+            if len(self._other_parties) < MAX_NAMES:
+                self._other_parties.update(reader_names(story))
+            self._has_candidates |= story.machine.deal.parties.find(str(self.party)) is not None
+            return
+        self._tally.add(sight := reader.sight(story))
         if self._tally.outcomes.total() > MAX_IN_FULL:
             self._views.clear()
         else:
@@ -78,8 +78,10 @@ class Report:
     def _write(self) -> None:
         count = self._tally.outcomes.total()
         if self.party is not None and not count:
-            hint = nearest_name(self.party, sorted(self._other_parties))
-            raise BadInput.at(("party",), f"{quoted(self.party)} is not a known party; {hint}")
+            if self._has_candidates:
+                cause = f"{quoted(self.party)} has candidates; name one of them"
+                raise BadInput.at(("party",), cause)
+            raise unknown_reader(self.party, sorted(self._other_parties))
         with writing(str(self.path)):
             with self._draft as draft:
                 summary = None if count == 1 else self._tally.view()

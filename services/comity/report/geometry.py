@@ -1,5 +1,6 @@
 """Where things lie in a chart, in percent of its width: it stretches, and its text does not."""
 
+from math import ceil
 from typing import NamedTuple
 
 from comity.report.views import ClauseView, FrontierView, OfferView
@@ -68,4 +69,5 @@ def axis(frontier: FrontierView, party: int) -> Axis:
     shown += [mark.satisfaction[party] for mark in frontier.marks]
     lowest = min(*shown, frontier.floors[party] or 100, 90)
     step = 10 if lowest >= 40 else 20
-    return Axis(range(int(lowest) // step * step, 101, step))
+    highest = max(100, ceil(max(shown, default=0)))  # a party that awards a tender can pass 100
+    return Axis(range(int(lowest) // step * step, highest + step, step))

@@ -13,6 +13,7 @@ from comity.report.policies import (
     searched,
 )
 from comity.report.rulings import clause_rule, shown_rule
+from comity.report.tenders import bid_views
 from comity.report.views import FlipView, FrontierView, Mark, Mediation, RulingView
 from comity_engine import Alternatives, Story
 
@@ -22,9 +23,11 @@ MAX_CLAUSES_TO_COMPARE = 100
 
 def mediation(story: Story) -> Mediation:
     resolution, outcome = story.resolution, story.outcome
+    view = Mediation()
+    view.bids, view.award = bid_views(story)
     if outcome is None:
-        return Mediation()
-    view = Mediation(unproven=doubt(story), frontier=_frontier(story))
+        return view
+    view.unproven, view.frontier = doubt(story), _frontier(story)
     if outcome.reason or resolution is None:
         view.near_miss, view.conflict = near_miss(story), conflict_in(story)
         return view
@@ -67,7 +70,10 @@ def _frontier(story: Story) -> FrontierView | None:
             for policy, other in others.items()
             if policy != deal.settings.policy and not other.reason
         ]
-    floors = [book.walk_away for book in story.machine.playbooks]
+    raised = {
+        p: f for p, f in alternatives.raised_floors().items() if alternatives.has_floor_from_bid(p)
+    }
+    floors = [raised.get(p, book.walk_away) for p, book in enumerate(story.machine.playbooks)]
     x, y = (float(floor) if (floor := floors[party]) else None for party in (first, second))
     points, note = sorted(map(pair, line.points)), alternatives_after_counters(story)
     return FrontierView(names, points, line.complete, marks, (x, y), note)

@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from comity.report.requirements import named_requirement
 from comity.report.sentences import counted, rounded
+from comity.report.tenders import how_it_was_awarded
 from comity.report.wording import Wording
 from comity_contracts.numbers import number_text
 from comity_engine import FIRM, ClauseSight, Number, PointPosition, Sight, charge, rules_of
@@ -23,15 +24,18 @@ def how_terms_were_set(sight: Sight) -> list[str]:
     is_current = rules_of(sight.rules).shares
     kept = "limits, requirements and walk-away" if is_current else "limits and walk-away"
     drafts = [_after_counters(sight)] if sight.after_counters else []
+    award = [how_it_was_awarded(sight)] if sight.tender else []
+    kept += ", and to any other bid that counts" * bool(award)
     if sight.settings.policy == "maxmin":
         return [
+            *award,
             *drafts,
             f"Of all {'such ' * bool(drafts)}terms that keep to every party's {kept}, this deal's "
-            "policy, maxmin, looks for those that are best for whoever is worst off. Offers and "
-            "firmness play no part in that"
+            "policy, maxmin, looks for those that are best for whoever is worst off. "
+            f"{'Firmness plays' if award else 'Offers and firmness play'} no part in that"
             f"{', and nor does the charge for rigidity' * is_current}.",
         ]
-    is_by_offers = not (sight.after_counters and sight.drafts)
+    is_by_offers = not (award or (sight.after_counters and sight.drafts))
     steps = [
         "Each clause is first settled on its own: "
         f"{'where the offers meet, or else ' * is_by_offers}within everybody's limits, nearer to "
@@ -45,13 +49,15 @@ def how_terms_were_set(sight: Sight) -> list[str]:
         "Which of these steps set a term depends on the others' sealed positions, so it is not "
         "shown.",
     ]
-    return [*drafts, " ".join(filter(None, steps)), *([_charge(sight)] if is_current else [])]
+    charged = [_charge(sight)] if is_current else []
+    return [*award, *drafts, " ".join(filter(None, steps)), *charged]
 
 
 def _after_counters(sight: Sight) -> str:
     """A party that was sent no draft knows their number, and not whether one was sent again."""
+    offers = " and with no rounds, so that the offers played no part" * (not sight.tender)
     how = (
-        "from everybody's latest playbook and with no rounds, so that the offers played no part. "
+        f"from everybody's latest playbook{offers}. "
         "A clause that no counter reopened keeps its term, if everybody's limits still allow it."
     )
     if sight.drafts:
@@ -104,10 +110,11 @@ def why_this_term(sight: Sight, seen: ClauseSight) -> list[str]:
     if sight.settings.policy != "maxmin":
         # With rounds allowed, an ordered clause has none only if the first offers overlap.
         overlapped = seen.line.ordered and sight.settings.max_rounds and not seen.had_rounds
-        if overlapped and not sight.after_counters:
+        is_by_offers = not (sight.after_counters or sight.tender)
+        if overlapped and is_by_offers:
             sentences.append("Everybody's preferences overlapped, so nobody had to concede.")
         else:
-            sentences += () if sight.after_counters else _offers(wording, seen, seen.term)
+            sentences += _offers(wording, seen, seen.term) if is_by_offers else ()
             stake = (
                 f"Your stake was {seen.stakes[party]:g}, from your firmness of {position.firmness}"
             )
@@ -123,6 +130,12 @@ def _against_your_position(wording: Wording, position: PointPosition, term: int)
     first_choice = wording.in_a_sentence(position.aim)
     if not position.priority:
         return "You gave this clause no weight, so it does not count in your satisfaction."
+    if (past := (term - position.aim) * position.gaining_side) > 0:
+        side = wording.beyond(term > position.aim)
+        return (
+            f"This is {wording.distance(past)} {side} your aim of {first_choice}. As you award "
+            "the tender, that counts for more than 100."
+        )
     if low <= term <= high:
         if low == high:
             return "This is your first choice."

@@ -12,7 +12,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from comity.report import consent, geometry, sentences
+from comity.report import consent, geometry, sentences, tenders
 from comity.report.sentences import counted, listed, no_deal_in_brief, rule_in_brief, short_name
 from comity.report.summary import SummaryView
 from comity.report.views import NegotiationView
@@ -29,7 +29,7 @@ def environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    jinja.globals.update(consent=consent, geometry=geometry, sentences=sentences)
+    jinja.globals.update(consent=consent, geometry=geometry, sentences=sentences, tenders=tenders)
     jinja.filters.update(
         short=_short,
         named=short_name,

@@ -98,7 +98,9 @@ def _limit_sentence(story: Story, index: int, sides: list[tuple[int, list[int]]]
 def _short_of(story: Story, party: int, shortfall: Fraction) -> str:
     """Rounded away from the floor, so that a miss never reads as a hit."""
     if least := Alternatives(story).raised_floors().get(party):
-        floor = f"the {rounded(least)} that it had in the first draft"
+        is_bid = Alternatives(story).has_floor_from_bid(party)
+        source = "another candidate bid" if is_bid else "it had in the first draft"
+        floor = f"the {rounded(least)} that {source}"
     else:
         walk_away = story.machine.playbooks[party].walk_away
         assert walk_away is not None
@@ -113,8 +115,8 @@ def after_counters(story: Story) -> list[str]:
         return []
     alternatives = Alternatives(story)
     sentences = [
-        "The agreed terms follow a counter. They were resolved from the latest playbooks with no "
-        "rounds, so the offers played no part."
+        "The agreed terms follow a counter. They were resolved from the latest playbooks"
+        + ("." if story.machine.tender else " with no rounds, so the offers played no part.")
     ]
     clauses = range(len(story.deal.clauses))
     if kept := [_label(story, clause) for clause in clauses if alternatives.was_kept(clause)]:
@@ -122,7 +124,13 @@ def after_counters(story: Story) -> list[str]:
             f"No counter reopened {listed(kept)}, so shares and any search count only what is "
             f"possible with {'those terms' if kept[1:] else 'that term'} kept."
         )
-    if floors := alternatives.raised_floors():
+    if story.machine.tender:
+        sentences.append(
+            "A counter changes no bid, and a floor that a bid raised stays, measured by the "
+            "playbook that made the award."
+        )
+    raised = alternatives.raised_floors().items()
+    if floors := {p: floor for p, floor in raised if not alternatives.has_floor_from_bid(p)}:
         each = [f"{_parties(story, [party])} {rounded(floor)}" for party, floor in floors.items()]
         sentences.append(
             "A party that was bound by joining has its satisfaction with the first draft as its "
@@ -155,6 +163,9 @@ def search_reasons(story: Story) -> list[str]:
         f"give {_parties(story, [party])} {_short_of(story, party, shortfall)}"
         for party, shortfall in alternatives.shortfalls_by_stake().items()
     ]
+    earlier = result.earlier_floor
+    if earlier and not earlier.is_cleared(result.contests, result.by_stake.points):
+        faults.append(f"give {_parties(story, [earlier.party])} less than another candidate bid")
     sentences = [
         f"{'They also' if place else 'The terms from the stake rules'} {fault}."
         for place, fault in enumerate(faults[:_MOST_REASONS])
@@ -168,7 +179,7 @@ def search_reasons(story: Story) -> list[str]:
     else:
         why = "So the pareto search decided."
     measure = "share" if story.machine.rules.shares else "satisfaction"
-    floor = "floor" if alternatives.raised_floors() else "walk-away"
+    floor = "floor" if earlier or alternatives.raised_floors() else "walk-away"
     kept = f"limit, requirement and {floor}" if result.requirements else f"limit and {floor}"
     if search == "maxmin":
         goal = f"make the lowest {measure} as high as can be"

@@ -46,6 +46,11 @@ _NO_DEAL = {
         "below a walk-away",
         "No combination of terms gives every party the least that it signs for.",
     ),
+    "no_bid": (
+        "no bid",
+        "No candidate had a bid: each had dropped out, or had no terms that both sides accept.",
+    ),
+    "not_awarded": ("not awarded", "The tender was not awarded to you."),
     "declined": ("declined", "{by} declined."),
     "withdrawn": ("withdrawn", "{by} withdrew."),
     "rejected": ("draft rejected", "{by} rejected the draft."),

@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from heapq import nlargest
+from math import inf
 
+from comity.report.tenders import reader_name
 from comity.report.views import Span
 from comity_engine import ClauseSight, Sight
 
@@ -28,7 +30,7 @@ class PartyFigures:
     party: str
     agreements: int = 0
     total: float = 0
-    lowest: float = 100
+    lowest: float = inf
     highest: float = 0
 
 
@@ -75,7 +77,7 @@ class Tally:
         self._overflowed = False
 
     def add(self, sight: Sight) -> None:
-        self._reader, result = self._reader or sight.reader, sight.result
+        self._reader, result = self._reader or reader_name(sight), sight.result
         self.outcomes[(result.reason or "agreed") if result else "unfinished"] += 1
         if result is None:
             return
@@ -90,7 +92,7 @@ class Tally:
         each = {self._reader or sight.names[party]: sight.satisfaction[party] for party in shown}
         if not each:
             return
-        self._deciles[min(int(min(each.values())) // 10, 9)] += 1
+        self._deciles[_decile(min(each.values()))] += 1
         for party, satisfaction in each.items():
             if party not in self._parties:
                 if not self._has_room(len(self._parties)):
@@ -131,7 +133,7 @@ class Tally:
             (clause for clause in self._clauses.values() if clause.contested),
             key=lambda c: (c.blocked, c.apart, c.contested, c.concessions),
         )
-        deciles = range(min(self._deciles, default=BARS), BARS)
+        deciles = range(min(self._deciles, default=BARS), max(BARS - 1, *self._deciles, 0) + 1)
         return SummaryView(
             reader=self._reader,
             negotiations=self.outcomes.total(),
@@ -144,6 +146,11 @@ class Tally:
             clauses=[replace(clause) for clause in clauses],
             names_overflowed=self._overflowed,
         )
+
+
+def _decile(satisfaction: float) -> int:
+    """100 itself counts with the nineties. Only a party that awards a tender can have more."""
+    return BARS - 1 if satisfaction == 100 else int(satisfaction) // 10
 
 
 def _overlap(spans: Iterable[Span]) -> bool:

@@ -7,7 +7,7 @@ from unicodedata import combining, east_asian_width
 
 from click import style
 
-from comity.report import consent, drafts, fairness, own_reasons, policies, sentences
+from comity.report import consent, drafts, fairness, own_reasons, policies, sentences, tenders
 from comity.report.clauses import terms_of
 from comity.report.readers import satisfaction_of
 from comity.report.requirements import requirement_views
@@ -41,17 +41,16 @@ def explanation(sight: Sight) -> Iterator[str]:
         yield from paragraph(reason, indent=0)
         yield from notes
         if story:
+            yield from section("Bids", _bids(story))
             yield from section("What conflicts", conflict(policies.conflict_in(story)))
             yield from section("How near it came", _at_most(policies.near_miss(story)))
         yield from section("Who conceded when", _concessions(sight))
         yield from _approval(sight)
         return
-    rounds = counted(result.rounds, "round")
-    if sight.agreed_draft:
-        rounds += f" and {counted(sight.agreed_draft, 'draft')}"
-    yield style("Agreed", fg="green", bold=True) + f" by {parties} after {rounds}."
+    yield style("Agreed", fg="green", bold=True) + f" by {parties} {_one_line(_how(sight))}."
     yield from notes
     yield from section("Terms", table(_terms(sight)))
+    yield from section("Bids", _bids(story) if story else ())
     yield from section("Wording", _wording(sight))
     yield from section("Consent", _consent(sight))
     yield from section("Requirements", _requirements(sight))
@@ -66,7 +65,30 @@ def explanation(sight: Sight) -> Iterator[str]:
         yield from section("Search", paragraph(" ".join(policies.search_reasons(story))))
     else:
         yield from section("Why each clause fell as it did", _own_reasons(sight))
-    yield from section("Satisfaction, out of 100", _satisfaction(sight))
+    scale = "where 100 is all that a party aimed for" if _is_awarding(sight) else "out of 100"
+    yield from section(f"Satisfaction, {scale}", _satisfaction(sight))
+
+
+def _how(sight: Sight) -> str:
+    drafts = [counted(sight.agreed_draft, "draft")] if sight.agreed_draft else []
+    if tender := tenders.tender_view(sight):
+        return ", after ".join([tenders.award_in_brief(tender), *drafts])
+    return f"after {listed([counted(sight.rounds, 'round'), *drafts])}"
+
+
+def _is_awarding(sight: Sight) -> bool:
+    """Whether the reader sees the satisfaction of a party that awards a tender."""
+    return sight.tender is not None and sight.tender.candidate is None
+
+
+def _bids(story: Story) -> Iterator[str]:
+    bids, award = tenders.bid_views(story)
+    if bids:
+        yield from table(
+            (each.candidate, "     -" if each.bid is None else f"{each.bid:6.2f}", each.note)
+            for each in bids
+        )
+        yield from ("", *paragraph(" ".join([tenders.BID, *award])))
 
 
 def conflict(lines: Sequence[str]) -> list[str]:
@@ -98,7 +120,7 @@ def public_result(result: Result, wordings: Mapping[str, Wording] | None = None)
             (printable(clause), wordings[clause].term(term) if wordings else visible(term))
             for clause, term in result.terms.items()
         )
-        lines = [f"{name}: agreed after {counted(result.rounds, 'round')}", *terms]
+        lines = [f"{name}: agreed {_reached(result)}", *terms]
     return "\n".join(lines + doubt)
 
 
@@ -111,9 +133,14 @@ def summary(story: Story) -> str:
         return _one_line(f"no deal. {reason}")
     terms = listed([f"{id}={wordings[id].term(term)}" for id, term in outcome.terms.items()], 12)
     each = listed([f"{party} {value:.2f}" for party, value in outcome.satisfaction.items()])
-    rounds = counted(outcome.rounds, "round")
     agreed = "agreed" if outcome.proven else "agreed, but not proven best,"
-    return _one_line(f"{agreed} after {rounds} on {terms}; satisfaction: {each}")
+    return _one_line(f"{agreed} {_reached(outcome)} on {terms}; satisfaction: {each}")
+
+
+def _reached(result: Result) -> str:
+    if result.winner:
+        return f"with {visible(result.winner)}"
+    return f"after {counted(result.rounds, 'round')}"
 
 
 def section(heading: str, lines: Iterable[str]) -> list[str]:
@@ -297,7 +324,7 @@ def _satisfaction(sight: Sight) -> Iterator[str]:
     rows, figures = [], satisfaction_of(sight)
     for each in figures:
         value, was = each.overall, each.before_flips
-        bar = ("#" * round(value * _BAR / 100)).ljust(_BAR, ".")
+        bar = ("#" * round(min(value, 100) * _BAR / 100)).ljust(_BAR, ".")
         share = [] if each.share is None else [f"share {each.share:6.2f}"]
         earlier = "" if was in (None, value) else f"was {was:.2f} clause by clause"
         rows.append((each.party, f"{value:6.2f}", bar, earlier, *share))

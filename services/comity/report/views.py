@@ -219,8 +219,28 @@ class FrontierView:
     complete: bool
     marks: list[Mark]
     floors: tuple[float | None, float | None]
-    """The walk-aways."""
+    """The walk-aways, or for a party that awards a tender any floor that a bid raised."""
     note: str | None = None
+
+
+@dataclass(slots=True)
+class BidView:
+    candidate: str
+    bid: float | None
+    note: str
+    """What became of it, such as that it won, or why there is none."""
+
+
+@dataclass(slots=True)
+class TenderView:
+    party: str
+    """The one that has candidates."""
+    awarding: str
+    candidate: str | None
+    """The reader, if it is one."""
+    winner: str | None
+    bids: int | None
+    """How many there were. Unset for a candidate, and until the end."""
 
 
 @dataclass(slots=True)
@@ -244,6 +264,10 @@ class Mediation:
     """What was different in resolving the terms, if they follow a counter, in sentences."""
     conflict: list[str] = field(default_factory=list)
     """Which requirements and limits conflict: an opening sentence, and then one for each."""
+    bids: list[BidView] = field(default_factory=list)
+    """A tender's candidates, from the highest bid."""
+    award: list[str] = field(default_factory=list)
+    """Who won a tender and what set the floor, in sentences."""
 
 
 @dataclass(slots=True)
@@ -286,3 +310,4 @@ class NegotiationView:
     extensions: list[str]
     consent: list[str]
     """How each party came to be bound, in a sentence each."""
+    tender: TenderView | None
