@@ -60,6 +60,8 @@ class Topics:
         self.closed_ids = f"{namespace}.coordinator-closed"
         self.guests = f"{namespace}.inbox._guests"
         """The tickets and refusals of all guests, for gateways. No agent can have that name."""
+        self.campaigns = f"{namespace}.gateway-campaigns"
+        """Every campaign's playbook and rows, and the key to its links."""
         self.tokens = f"{namespace}.gateway-tokens"
         self.token_mandates = f"{namespace}.gateway-mandates"
         self.seats = f"{namespace}.gateway-seats"
@@ -91,7 +93,7 @@ class Topics:
         return f"{self.namespace}.{service}.{partition}"
 
     def configs(self) -> dict[str, dict[str, str]]:
-        """The topics that are partitioned alike: not the layout, the inboxes or the gateway's."""
+        """The topics that are partitioned alike: not the layout, agents' inboxes or those below."""
         return {
             self.openings: _FROM_OUTSIDE,
             self.receipts: _PASSING,
@@ -103,6 +105,7 @@ class Topics:
             self.dead_letters: _PASSING | {"retention.ms": str(30 * DAY_MS)},
             self.closed_ids: KEPT_FOREVER,
             self.guests: INBOX_CONFIG,
+            self.campaigns: KEPT_FOREVER,
             self.state("coordinator"): COMPACTED,
             self.state("resolver"): COMPACTED,
         }
