@@ -1,5 +1,6 @@
 """What the coordinator and the resolver announce. Readers pass over fields they do not know."""
 
+from operator import not_
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -123,7 +124,11 @@ class DraftEvent(Draft, Seat):
         """The one that the draft's document claims to follow from."""
         seat = {name: getattr(self, name) for name in Seat.model_fields}
         return Invitation(
-            **seat, deal=self.deal, agents=self.agents, playbook_budget_bytes=MAX_FILE_BYTES
+            **seat,
+            tender=self.tender,
+            deal=self.deal,
+            agents=self.agents,
+            playbook_budget_bytes=MAX_FILE_BYTES,
         )
 
 
@@ -142,6 +147,11 @@ class Agreement(Result, Event):
     type: Literal["agreement"] = "agreement"
     opening: OpeningId
     agents: dict[str, str] = Field(description="Who played each party.")
+    candidates: dict[str, dict[str, str]] = Field(
+        {},
+        description="In a tender, by party and name, the agent. No closing has it.",
+        exclude_if=not_,
+    )
     at: Milliseconds
     journal_hash: str = Field(description="SHA-256 of the journal's last entry.")
     all_joined: bool | None = Field(None, description="Whether every party had joined, if known.")

@@ -34,6 +34,7 @@ class Opened(Model):
     metadata: dict[str, str] = {}
     opener: str | None = None
     candidates: dict[str, dict[str, str]] = Field({}, description="By party and name, the agent.")
+    joins: list[str] = Field([], description="The parties whose joins came with the opening.")
 
 
 class Proposed(Propose):

@@ -4,6 +4,7 @@ import pytest
 
 import comity
 from comity.mandates.count import Caps, Claim, Count, Ending, outcome_of
+from tests.coordinator.test_tenders import SELLERS, Tendering, seller
 
 
 def claim(id, *others, deals=1, attempts=1):
@@ -115,3 +116,34 @@ def test_an_older_services_closing_shows_by_its_reason_whether_all_had_joined(
 def test_a_no_deal_is_an_attempt_if_all_had_joined(reason, all_joined, outcome):
     closing = comity.Closing.model_construct(status="no_deal", reason=reason, rounds=0)
     assert outcome_of(closing.model_copy(update={"all_joined": all_joined})) == outcome
+
+
+def count_after(tender, *agents, source="closing"):
+    """That of one mandate, which the agents share."""
+    count = Count()
+    for agent in agents:
+        [invitation] = tender.mediator.events("invitation", "n", agent)
+        count.add(Claim.of(comity.Invitation(**invitation), agent, Caps(5, 5)))
+    for agent in agents:
+        ended = tender.closing(agent) if source == "closing" else tender.agreement
+        count.add(Ending.of(comity.Agreement(**ended | {"type": "agreement"}), agent))
+    assert not count.places
+    return count.deals, dict(count.attempts)
+
+
+@pytest.mark.parametrize("source", ["closing", "agreement"])
+def test_a_lost_tender_is_an_attempt_and_no_deal_and_hides_no_win_of_the_same_mandate(source):
+    tender = Tendering()
+
+    assert count_after(tender, "acme", source=source) == (1, {})
+    assert count_after(tender, "buyer", source=source) == (1, {})
+    assert count_after(tender, "bolt", source=source) == (0, {"buyer": 1})
+    assert count_after(tender, "bolt", "acme", source=source) == (1, {"buyer": 1})
+
+
+def test_a_tender_with_no_deal_is_an_attempt_with_each_candidate():
+    rejected = Tendering(approving=["buyer"])
+    rejected.send("buyer", "reject", draft=1)
+
+    for tender in rejected, Tendering(dict.fromkeys(SELLERS, seller(95))):
+        assert count_after(tender, "buyer") == (0, dict.fromkeys(SELLERS, 1))

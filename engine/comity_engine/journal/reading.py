@@ -67,6 +67,7 @@ class CommandOutline(Struct):
     party: str | None = None
     candidate: str | None = None
     candidates: dict[str, dict[str, str]] = {}
+    joins: list[str] = []
     strategy: str | None = None
     playbook: Any = None
     approval: bool | None = None

@@ -93,11 +93,12 @@ class Chain:
         metadata: object,
         opener: str | None = None,
         candidates: object = None,
+        joins: object = None,
     ) -> bytes:
         """`deal` is ready for JSON. The salt must be unguessable, and so comes from outside."""
         opened: dict[str, object] = {"type": "open", "salt": salt, "rules": rules}
         opened |= {"deal": deal, "agents": agents, "metadata": metadata}
-        later = {"opener": opener, "candidates": candidates}
+        later = {"opener": opener, "candidates": candidates, "joins": joins}
         return self.append(at, opened | {name: value for name, value in later.items() if value})
 
     def make_room_for(self, command_type: str, fields: Iterable[str]) -> None:

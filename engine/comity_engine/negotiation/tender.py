@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from comity_contracts.ids import Ids
+from comity_contracts.ids import Ids, look_alikes
 from comity_contracts.problems import BadInput, Problems
 from comity_engine.negotiation.award import PointBidder
 from comity_engine.negotiation.drafts import PointDraft
@@ -45,8 +45,13 @@ class Tender:
             raise BadInput.at(("candidates",), cause)
         [(party, by_name)] = candidates.items()
         index = deal.parties.index(party, ("candidates", party))
-        names = list(by_name)
-        Problems(Ids("candidate", names).clashes(("candidates", party))).raise_any()
+        names, problems = list(by_name), Problems()
+        ids = Ids("candidate", names)
+        for clash in *ids.clashes(()), *look_alikes("candidate", names, ()):
+            problems.add(("candidates", party, names[int(clash.path[0])]), clash.cause)
+        if (same := ids.find(deal.parties.names[1 - index])) is not None:
+            problems.add(("candidates", party, names[same]), "is the name of the party that awards")
+        problems.raise_any()
         return cls(index, names)
 
     @property

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from comity.cli.options import bus_options, log_options
-from comity_contracts.problems import BadInput, ComityError, quoted
+from comity_contracts.problems import BadInput, ComityError, quoted, visible
 
 if TYPE_CHECKING:
     from comity.mandates.count import Cap
@@ -142,6 +142,7 @@ def command(
 
 
 def _print_results(results: Iterable["Closing"], deal: "Deal") -> None:
+    from comity.report.sentences import counted
     from comity.report.terminal import paragraph, public_result
     from comity.report.wording import Wording
     from comity_engine import point_deal
@@ -154,10 +155,12 @@ def _print_results(results: Iterable["Closing"], deal: "Deal") -> None:
         except BadInput:  # an earlier start of this name joined another deal
             lines = [public_result(closing)]
         others = [agent for party, agent in closing.agents.items() if party != closing.party]
-        note = f"With {', '.join(others)}."
+        note = f"With {visible(', '.join(others))}." if others else ""
+        if closing.bids:
+            note += f" It had {counted(closing.bids, 'bid')}."
         if closing.satisfaction is not None:
             note += f" Your satisfaction is {closing.satisfaction:.2f} of 100."
-        click.echo("\n".join(lines + paragraph(note)))
+        click.echo("\n".join(lines + paragraph(note.strip())))
 
 
 def _playbook(path: Path, deal: "Deal") -> "Playbook":

@@ -62,8 +62,11 @@ def _check(file: Path) -> ExitStatus:
             raise read_document(file).refusal(error.problems) from None
         raise _placed(error, str(file)) from None
     kind = "scenario" if isinstance(content, Scenario) else "deal"
-    size = f"{counted(len(content.parties), 'party')} and {counted(len(content.clauses), 'clause')}"
-    return _tell(str(file), f"a valid {kind}, with {size}", _conflict_in(content))
+    size = counted(len(content.parties), "party")
+    if isinstance(content, Scenario) and content.candidates:
+        kind, size = "tender", counted(len(content.in_points().candidates), "candidate")
+    verdict = f"a valid {kind}, with {size} and {counted(len(content.clauses), 'clause')}"
+    return _tell(str(file), verdict, _conflict_in(content))
 
 
 def _check_playbook(file: Path, deal: Deal, verdict: str) -> ExitStatus:
@@ -100,11 +103,23 @@ def _placed(error: BadInput, place: str) -> BadInput:
 
 
 def _conflict_in(deal: Deal) -> list[str]:
-    if isinstance(deal, Scenario):
-        points, playbooks = deal.in_points().deal, deal.in_points().playbooks
-    else:
-        points, playbooks = point_deal(deal), []
-    return _conflict(deal, points, dict(enumerate(playbooks)), points.parties.names)
+    """A tender has one only if it has one with every candidate."""
+    if not isinstance(deal, Scenario):
+        return _conflict(deal, points := point_deal(deal), {}, points.parties.names)
+    scenario = deal.in_points()
+    points, playbooks = (
+        scenario.deal,
+        dict(zip(sorted(scenario.sources), scenario.playbooks, strict=True)),
+    )
+    if sentences := _conflict(deal, points, playbooks, points.parties.names):
+        return sentences
+    for name, playbook in scenario.candidates.items():
+        names = list(points.parties.names)
+        names[party := 1 - min(playbooks)] = name
+        if not (own := _conflict(deal, points, playbooks | {party: playbook}, names)):
+            return []
+        sentences += own
+    return sentences
 
 
 def _conflict(

@@ -19,8 +19,9 @@ _QUIET_S = 5
     "--agent",
     "agents",
     multiple=True,
-    metavar="PARTY=NAME",
-    help="Who plays a party.  [default: the agent of the party's name]",
+    metavar="PARTY=NAME[,…]",
+    help="Who plays a party. With commas, they are the candidates of a tender.  "
+    "[default: the agent of the party's name]",
 )
 @click.option(
     "--metadata", multiple=True, metavar="KEY=VALUE", help="A note that every later event carries."
@@ -47,9 +48,14 @@ def command(
     from comity_engine import point_deal
 
     settings = BusSettings.given(**options).start_logging(libraries=False)
-    opening = checked_opening(
-        deal, id, pairs("--agent", agents), pairs("--metadata", metadata, first=True)
-    )
+    players = pairs("--agent", agents)
+    candidates = {
+        party: [name.strip() for name in players.pop(party).split(",") if name.strip()]
+        for party in list(players)
+        if "," in players[party]
+    }
+    notes = pairs("--metadata", metadata, first=True)
+    opening = checked_opening(deal, id, players, notes, candidates)
 
     def explain_the_wait() -> None:
         where = f"the namespace '{settings.namespace}' on {settings.kafka}"
@@ -62,6 +68,7 @@ def command(
                 opening.deal,
                 id=opening.negotiation,
                 agents=opening.agents,
+                candidates=opening.candidates,
                 metadata=opening.metadata,
             )
             notice.cancel()

@@ -21,11 +21,13 @@ from comity.bus.settings import BusSettings
 from comity.client.history import History
 from comity.client.replies import Awaited, Replies
 from comity.errors import BadInput, BusError, Refused
-from comity.files.load import Source, load_deal, load_playbook
+from comity.files.load import Source, load_deal_or_scenario, load_playbook
+from comity.files.scenario import Scenario
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
+from comity_contracts.ids import fold
 from comity_contracts.model import validate
 from comity_contracts.names import is_guest, require_agent_name, require_negotiation_id
 from comity_contracts.playbook import Playbook
@@ -279,8 +281,16 @@ def checked_opening(
     candidates: Candidates | None = None,
     joins: Mapping[str, Source | Playbook] | None = None,
 ) -> Open:
-    """With every party's agent named. Raises `BadInput`."""
-    deal = load_deal(deal)
+    """With every party's agent named. Raises `BadInput`.
+
+    A scenario's candidates are played by the agents of their names, unless others are given.
+    """
+    deal = load_deal_or_scenario(deal)
+    if isinstance(deal, Scenario):
+        named = set(map(fold, agents or {}))
+        own = {party: list(each) for party, each in deal.candidates.items()}
+        candidates = candidates or {p: names for p, names in own.items() if fold(p) not in named}
+        deal = deal.deal
     fields: dict[str, Any] = {"deal": deal, "agents": agents or {}, "metadata": metadata or {}}
     fields["candidates"] = candidates or {}
     fields["joins"] = {party: load_playbook(each, deal) for party, each in (joins or {}).items()}

@@ -192,6 +192,7 @@ class Admission:
             opening.metadata,
             opening.opener,
             opening.candidates,
+            list(opening.joins),
         )
         record = OpeningRecord(
             negotiation=opening.id,

@@ -56,6 +56,9 @@ def ambiguities(
     if isinstance(content, ScenarioFile):
         books = content.playbooks.items()
         numbers += [_in_playbook(content, book, ("playbooks", party)) for party, book in books]
+        for party, by_name in content.candidates.items():
+            path = "candidates", party
+            numbers += [_in_playbook(content, book, (*path, n)) for n, book in by_name.items()]
     for found in numbers:
         yield from (problem for problem, text in found if is_typed or not _is_shortest(text))
 

@@ -12,9 +12,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from comity.files.scenario import point_candidates
 from comity_contracts.deal import Clause, Deal, Option, Settings
 from comity_contracts.ids import fold
-from comity_contracts.limits import MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
+from comity_contracts.limits import MAX_CANDIDATES, MAX_CLAUSES, MAX_OPTIONS, MAX_PARTIES
 from comity_contracts.model import M, validate
 from comity_contracts.playbook import Playbook, Position, ScenarioFile
 from comity_contracts.problems import BadInput, Path, Problem, Problems
@@ -96,14 +97,40 @@ class _Diagnosis:
                 str(party): self.playbook(each, ("playbooks", str(party)))
                 for party, each in data["playbooks"].items()
             }
+        candidates = self.candidates(head) if issubclass(model, ScenarioFile) else {}
         sound_head = self.sound(model, head, ())
         if not clauses or any(problem.path[:1] in ((), ("parties",)) for problem in self.problems):
             return
         deal = self.sound_deal([str(party) for party in data["parties"]], clauses)
         if deal is not None and isinstance(sound_head, Deal):
             self.check(lambda: check_requirements(deal, sound_head.require), clause_at=1)
-        if deal is not None and playbooks is not None:
-            self.check(lambda: point_playbooks(deal, playbooks), clause_at=3)
+        if deal is None or candidates is None:
+            return
+        self.check(lambda: point_candidates(deal, candidates), clause_at=4)
+        # Faulty candidates leave in doubt whose playbook is needed.
+        is_tender = len(candidates) == 1 and len(deal.parties.names) == 2
+        but_for = deal.parties.find(*candidates) if is_tender else None
+        if playbooks is not None and (but_for is not None or not candidates):
+            self.check(lambda: point_playbooks(deal, playbooks, but_for=but_for), clause_at=3)
+
+    def candidates(self, head: dict[str, Any]) -> dict[str, dict[str, Playbook]] | None:
+        """Takes them out of `head`, unless their shape is wrong above the playbooks."""
+        given = head.get("candidates", {})
+        if not _is_mapping(given, MAX_PARTIES):
+            return None
+        if not all(_is_mapping(each, MAX_CANDIDATES) and each for each in given.values()):
+            return None
+        head["candidates"] = {}
+        if lone := [str(party) for party, each in given.items() if "positions" in each]:
+            self.problems.add(("candidates", lone[0]), "needs a name above each playbook")
+            return None
+        return {
+            str(party): {
+                str(name): self.playbook(each, ("candidates", str(party), str(name)))
+                for name, each in by_name.items()
+            }
+            for party, by_name in given.items()
+        }
 
     def clause(self, data: Any, path: Path) -> Clause | None:
         """The clause, or a placeholder with its id, or nothing if not even that can be made out."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from comity_contracts.limits import MAX_ENTRIES, MAX_PARTIES
+from comity_contracts.limits import MAX_CANDIDATES, MAX_ENTRIES, MAX_PARTIES
 from comity_contracts.problems import BadInput, ComityError, Path, Problem, visible
 
 MAX_DEPTH = 32
@@ -14,6 +14,8 @@ TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 
 def too_many(path: Path) -> str:
     limit = MAX_PARTIES if path in (("parties",), ("playbooks",)) else MAX_ENTRIES
+    if len(path) == 2 and path[0] == "candidates":
+        limit = MAX_CANDIDATES
     return f"has more entries than the limit of {limit}"
 
 

@@ -13,7 +13,7 @@ from comity.files.document import Document, refusal
 from comity.files.read import FilePath, read_document, read_lines
 from comity.files.scenario import Scenario
 from comity_contracts.deal import Deal
-from comity_contracts.limits import MAX_CLAUSES, MAX_PARTIES
+from comity_contracts.limits import MAX_CANDIDATES, MAX_CLAUSES, MAX_PARTIES
 from comity_contracts.model import validate
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import MAX_PROBLEMS, BadInput, Path, Problem, visible
@@ -37,11 +37,16 @@ def load(source: Source | Scenario) -> Scenario:
 
 def load_deal(source: Source | Deal) -> Deal:
     """A deal. Given a scenario, its playbooks are left behind."""
+    loaded = load_deal_or_scenario(source)
+    return loaded.deal if isinstance(loaded, Scenario) else loaded
+
+
+def load_deal_or_scenario(source: Source | Deal) -> Deal | Scenario:
     if isinstance(source, Scenario):
-        return load(source).deal
+        return load(source)
     document = _document(source)
     if _model_of(document) is Scenario:
-        return _checked(Scenario, document).deal
+        return _checked(Scenario, document)
     return _checked(Deal, document)
 
 
@@ -83,7 +88,7 @@ def _document(source: object, ids: Set[str] = frozenset()) -> Document:
 
 def _model_of(document: Document) -> type[Scenario | Deal | Playbook] | None:
     fields = document.data if isinstance(document.data, dict) else {}
-    if "playbooks" in fields:
+    if "playbooks" in fields or "candidates" in fields:
         return Scenario
     return Deal if "clauses" in fields else Playbook if "positions" in fields else None
 
@@ -139,10 +144,13 @@ def _is_decimal(part: object, path: Path) -> bool:
 def _oversized(data: dict[str, object]) -> list[Problem]:
     """Looked at first, so that a file past a limit is refused before all its parts are checked."""
     limits = {"parties": MAX_PARTIES, "clauses": MAX_CLAUSES, "playbooks": MAX_PARTIES}
+    parts: list[tuple[Path, object, int]] = [((f,), data.get(f), n) for f, n in limits.items()]
+    if isinstance(candidates := data.get("candidates"), dict):
+        parts += [(("candidates", p), each, MAX_CANDIDATES) for p, each in candidates.items()]
     return [
-        Problem((field,), f"has {len(part)} entries, and the limit is {limit}")
-        for field, limit in limits.items()
-        if isinstance(part := data.get(field), list | dict) and len(part) > limit
+        Problem(path, f"has {len(part)} entries, and the limit is {limit}")
+        for path, part, limit in parts
+        if isinstance(part, list | dict) and len(part) > limit
     ]
 
 

@@ -1,5 +1,6 @@
 """A scenario that is checked once, and can then be negotiated any number of times."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,6 +28,21 @@ class PointScenario:
     """By name."""
 
 
+def point_candidates(
+    deal: PointDeal, candidates: Mapping[str, Mapping[str, playbook.Playbook]]
+) -> tuple[int | None, dict[str, PointPlaybook]]:
+    """The party that has candidates, if any, and their playbooks by name. Raises `BadInput`."""
+    problems, checked = Problems(), {}
+    with problems.caught():
+        tender = Tender.of(deal, candidates)
+    for party, by_name in candidates.items():
+        for name, each in by_name.items():
+            with problems.caught("candidates", party, name):
+                checked[name] = point_playbook(deal, each)
+    problems.raise_any()
+    return tender.party if tender else None, checked
+
+
 class Scenario(playbook.ScenarioFile):
     """A deal with every party's playbook. `load` checks it again if it was copied or changed."""
 
@@ -43,16 +59,8 @@ class Scenario(playbook.ScenarioFile):
         points: PointScenario | None = getattr(self, "_points", None)
         if points is None:
             deal = point_deal(self)
-            tender, problems, candidates = Tender.of(deal, self.candidates), Problems(), {}
-            with problems.caught():
-                books = point_playbooks(
-                    deal, self.playbooks, but_for=tender.party if tender else None
-                )
-            for party, by_name in self.candidates.items():
-                for name, each in by_name.items():
-                    with problems.caught("candidates", party, name):
-                        candidates[name] = point_playbook(deal, each)
-            problems.raise_any()
+            party, candidates = point_candidates(deal, self.candidates)
+            books = point_playbooks(deal, self.playbooks, but_for=party)
             sources = deal.parties.all_indexed(self.playbooks, ())
             points = PointScenario(deal, books, sources, candidates)
             object.__setattr__(self, "_points", points)

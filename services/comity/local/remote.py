@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Awaitable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from comity.agent.agent import Agent
@@ -25,7 +25,7 @@ from comity.runtime.side_loop import start_aside
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Invitation
 from comity_contracts.playbook import Playbook
-from comity_engine import Story
+from comity_engine import Outline, Story
 
 _AT_ONCE = 200
 _QUIET_S = 10
@@ -55,7 +55,11 @@ def play_on_kafka(
 
 
 class TemporaryAgents:
-    """Agents under fresh names: the first plays each deal's first party, and so on."""
+    """Agents under fresh names: the first plays each deal's first party, and so on.
+
+    A tender's candidates come after its awarding party. They join one by one, in the order of
+    their names, since that order decides between equal bids.
+    """
 
     def __init__(self, settings: BusSettings) -> None:
         self._settings, self._bus = settings, Bus(settings)
@@ -64,6 +68,9 @@ class TemporaryAgents:
         self._agents: list[Agent] = []
         self._running: list[asyncio.Task[None]] = []
         self._playbooks: dict[str, dict[str, Playbook]] = {}
+        """By negotiation and agent."""
+        self._turns: dict[str, dict[str, asyncio.Event]] = {}
+        """By tender and agent, for the candidates that have yet to answer. The first is set."""
         self._stories: dict[str, asyncio.Future[Story]] = {}
         self._verifier = Verifier(keep_lines=True)
         self._stack = AsyncExitStack()
@@ -78,22 +85,28 @@ class TemporaryAgents:
 
     async def play(self, scenario: Scenario) -> Story | BadInput:
         id, points = f"{self._prefix}{next(self._numbers)}", scenario.in_points()
-        while len(self._agents) < len(scenario.parties):
+        by_party = {points.deal.parties.names[p]: each for p, each in points.sources.items()}
+        by_name = dict(sorted(chain(*map(dict.items, scenario.candidates.values()))))
+        playbooks = [*by_party.values(), *by_name.values()]
+        while len(self._agents) < len(playbooks):
             name = f"{self._prefix}{len(self._agents)}"
             self._agents.append(Agent(name=name, playbook=self._playbook, **dict(self._settings)))
             self._running.append(asyncio.create_task(self._agents[-1].run()))
-        parties = points.deal.parties.names
-        self._playbooks[id] = {parties[party]: each for party, each in points.sources.items()}
+        names = [agent.name for agent in self._agents[: len(playbooks)]]
+        agents = dict(zip(by_party, names, strict=False))
+        bidding = dict(zip(by_name, names[len(agents) :], strict=True))
+        self._playbooks[id] = dict(zip(names, playbooks, strict=True))
+        self._turns[id] = {agent: asyncio.Event() for agent in bidding.values()}
+        self._call_next_candidate(id)
         self._moved_at = time.monotonic()
         self._stories[id] = story = asyncio.Future[Story]()
         try:
-            agents = dict(zip(scenario.parties, self._agents, strict=False))
-            for agent in agents.values():
+            for agent in self._agents[: len(names)]:
                 if not agent.ready.is_set():
                     await self._unless_broken(agent.ready.wait())
-            names = {party: agent.name for party, agent in agents.items()}
             self._moved_at = time.monotonic()
-            await self._client.open(scenario.deal, id=id, agents=names)
+            candidates = dict.fromkeys(scenario.candidates, bidding)
+            await self._client.open(scenario.deal, id=id, agents=agents, candidates=candidates)
             await self._unless_broken(story)
             return story.result()
         except Refused as refusal:
@@ -101,7 +114,7 @@ class TemporaryAgents:
                 raise
             return BadInput.at((), str(refusal))
         finally:
-            del self._playbooks[id], self._stories[id]
+            del self._playbooks[id], self._turns[id], self._stories[id]
 
     async def stop(self) -> None:
         for task in self._running:
@@ -112,13 +125,26 @@ class TemporaryAgents:
             await remove_inboxes(self._bus, [agent.name for agent in self._agents])
 
     async def _playbook(self, invitation: Invitation) -> Playbook | None:
-        return self._playbooks.get(invitation.negotiation, {}).get(invitation.party)
+        id, agent = invitation.negotiation, invitation.agents[invitation.party]
+        if turn := self._turns.get(id, {}).get(agent):
+            await turn.wait()
+        return self._playbooks.get(id, {}).get(agent)
+
+    def _call_next_candidate(self, id: str) -> None:
+        if turn := next(iter(self._turns[id].values()), None):
+            turn.set()
+
+    def _note_candidates_answer(self, id: str, entry: bytes) -> None:
+        if (turns := self._turns.get(id)) and Outline.read(entry).command.candidate is not None:
+            del turns[next(iter(turns))]
+            self._call_next_candidate(id)
 
     async def _read_journal(self, listening: asyncio.Event) -> None:
         prefix = self._prefix.encode()
         async for records in follow(self._bus, self._bus.topics.journal, listening=listening.set):
             for record in records:
-                if record.value and (record.key or b"").startswith(prefix):
+                if record.value and record.key and record.key.startswith(prefix):
+                    self._note_candidates_answer(record.key.decode(), record.value)
                     self._moved_at = time.monotonic()
                     story = self._verifier.feed(record.value)
                     if story and story.id in self._stories:

@@ -75,6 +75,8 @@ class Ending(_AboutAPlace, frozen=True, tag="ending"):
     @classmethod
     def of(cls, agreement: Agreement, agent: str) -> Self:
         others, outcome = _others(agreement.agents.values(), agent), outcome_of(agreement)
+        if agent not in agreement.agents.values():  # it lost a tender; its claim names the others
+            others, outcome = (), "attempt" if agreement.all_joined else "neither"
         return cls(agreement.negotiation, agent, others, agreement.opening, outcome)
 
     @classmethod
@@ -104,7 +106,7 @@ class Count:
         self.places: dict[PlaceKey, Claim] = {}
         """The claims that were granted, and have not ended."""
         self._places_with: Counter[str] = Counter()
-        self._counted: FIFOCache[tuple[str, str], None] = FIFOCache(_MAX_REMEMBERED)
+        self._counted: FIFOCache[tuple[str, str, CountsAs], None] = FIFOCache(_MAX_REMEMBERED)
 
     def has_deals_left(self, caps: Caps) -> bool:
         return caps.deals is None or self.deals < caps.deals
@@ -144,12 +146,13 @@ class Count:
                 self._places_with[name] -= 1
                 if not self._places_with[name]:
                     del self._places_with[name]
-        key = ending.negotiation, ending.opening
+        # Of two candidates that share a mandate, one may win and the other lose.
+        key = ending.negotiation, ending.opening, ending.outcome
         if ending.outcome == "neither" or key in self._counted:
             return
         self._counted[key] = None
         if ending.outcome != "attempt":
             self.deals += 1
         if ending.outcome != "deal":
-            # The end of a tender that nobody won names no candidate.
-            self.attempts.update(ending.counterparts or (claim.counterparts if claim else ()))
+            # A tender's ending does not name all of its candidates.
+            self.attempts.update({*ending.counterparts, *(claim.counterparts if claim else ())})

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 
 from aiokafka import TopicPartition
 
@@ -55,5 +56,6 @@ class EndingSearch:
 
 
 def _endings(agreement: Agreement) -> dict[PlaceKey, Ending]:
-    endings = (Ending.of(agreement, agent) for agent in agreement.agents.values())
+    agents = chain(agreement.agents.values(), *map(dict.values, agreement.candidates.values()))
+    endings = (Ending.of(agreement, agent) for agent in agents)
     return {ending.seat: ending for ending in endings}

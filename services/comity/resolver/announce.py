@@ -48,9 +48,10 @@ def closing_records(
         "all_joined": handover.all_joined,
     }
     entry_id, agreement_id = f"{opening}-{handover.journal_length}", f"{opening}-agreement"
+    published = agreement | ({"candidates": handover.candidates} if handover.candidates else {})
     records = [
         outbox.event(topics.journal, key, "entry", entry_id, line, trace),
-        outbox.event(topics.agreements, key, "agreement", agreement_id, encode(agreement), trace),
+        outbox.event(topics.agreements, key, "agreement", agreement_id, encode(published), trace),
     ]
     for agent, closing in _closings(handover, conclusion, agreement, context_fields):
         if is_guest(agent):  # a gateway has all the rest from the journal

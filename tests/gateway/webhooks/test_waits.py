@@ -9,9 +9,11 @@ from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.feeds import feeds_of
 from comity.gateway.webhooks.resend import resend
 from tests.coordinator.test_drafts import BUYER, CHEAPER, DEAL, answer, drafted, remind
+from tests.coordinator.test_tenders import SELLERS, Tendering
 from tests.gateway.webhooks.test_service import stage
 from tests.rig.parties import until
 from tests.rig.receivers import Receiver, endpoints_file, new_secret
+from tests.simulation.mediator import Mediator
 
 __all__ = ["stage"]
 
@@ -139,3 +141,38 @@ async def test_waits_outlast_a_restart_and_those_given_up_can_be_sent_again(stag
     attempts = {(each.headers["webhook-id"], each.raw) for each in receiver.requests}
     assert attempts == {(each.headers["webhook-id"], each.raw) for each in receiver.accepted}
     assert (len(receiver.requests), len(attempts)) == (6, 4)
+
+
+async def test_each_endpoint_hears_of_a_tender_what_its_agent_may_know(tmp_path):
+    tender = Tendering(approving=["buyer", "acme", "bolt"])
+    tender.send("acme", "reject", draft=1)
+    tender.send("bolt", "accept", draft=1)
+    tender.send("buyer", "accept", draft=2)
+
+    async def heard(**agent):
+        sent = await messages(tender.mediator, tmp_path, events=EVERY_EVENT, **agent)
+        return {id: body["data"] for id, body in sent}
+
+    operator, buyer = await heard(), await heard(agent="buyer")
+    assert list(operator) == ["agreement", "invitation", "draft-1", "draft-2"]
+    assert operator["invitation"]["waiting_for"] == ["buyer", "seller"]
+    assert buyer["invitation-buyer"]["candidates"] == {"seller": list(SELLERS)}
+    assert buyer["draft-2-buyer"]["agents"]["seller"] == buyer["agreement"]["winner"] == "bolt"
+    assert await heard(agent="stranger") == {}
+    for name in SELLERS:
+        own = await heard(agent=name)
+        drafts = [] if name == "cora" else [f"draft-1-{name}"]
+        assert list(own) == [f"agreement-{name}", f"invitation-{name}", *drafts]
+        told = own[f"agreement-{name}"] | {"type": "closing"}
+        assert tender.closing(name) | told == tender.closing(name)
+        assert (told["reason"] == "not_awarded") == (name != "bolt")
+        assert not any(rival in json.dumps(own) for rival in SELLERS.keys() - {name})
+
+
+async def test_a_guest_that_the_opening_binds_is_not_waited_for(tmp_path):
+    mediator, agents = Mediator(), {"buyer": "guest:Acme Ltd", "vendor": "guest:zoë@example.com"}
+    mediator.open("n", DEAL, agents=agents, joins={"buyer": BUYER})
+
+    [(_, body)] = await messages(mediator, tmp_path, events=EVERY_EVENT)
+
+    assert (body["data"]["agents"], body["data"]["waiting_for"]) == (agents, ["vendor"])

@@ -34,7 +34,7 @@ class Feed(NamedTuple):
         """For a record that it takes, unless that concerns other agents. Raises `BadInput`."""
         agent = self.endpoint.settings.agent
         if self.is_of_waits:
-            return Message.of_wait(record, await wait_begun_by(record, first_entry), agent)
+            return Message.of_wait(record, await wait_begun_by(record, first_entry, agent), agent)
         return Message.of_agreement(record, agent)
 
 

@@ -22,7 +22,7 @@ FirstEntry = Callable[[Incoming, str], Awaitable[bytes | None]]
 """Given a later entry and its opening, the negotiation's first, unless that has been erased."""
 
 
-class Wait(Struct, kw_only=True):
+class Wait(Struct, kw_only=True, omit_defaults=True):
     type: Literal["invitation", "draft"]
     negotiation: str
     opening: str
@@ -32,6 +32,9 @@ class Wait(Struct, kw_only=True):
     waiting_for: list[str]
     draft: int | None
     deadline: int
+    tender: bool = False
+    candidates: dict[str, list[str]] = {}
+    """Of a tender's invitation: by party, their agents."""
 
 
 def kind_of_wait(record: Incoming) -> Literal["invitation", "draft"] | None:
@@ -48,8 +51,10 @@ def kind_of_wait(record: Incoming) -> Literal["invitation", "draft"] | None:
     return None
 
 
-async def wait_begun_by(record: Incoming, first_entry: FirstEntry) -> Wait:
-    """For an entry that has a `kind_of_wait`. Raises `BadInput`."""
+async def wait_begun_by(
+    record: Incoming, first_entry: FirstEntry, agent: str | None = None
+) -> Wait:
+    """For an entry that has a `kind_of_wait`, as one `agent` may know it. Raises `BadInput`."""
     first = entry = Outline.read(record.value or b"")
     if draft := entry.decision:
         if not (line := await first_entry(record, _entry_id(record).partition("-")[0])):
@@ -58,15 +63,28 @@ async def wait_begun_by(record: Incoming, first_entry: FirstEntry) -> Wait:
     opened = first.command
     if opened.deal is None:
         raise BadInput.at((), "the negotiation's first entry has no deal")
+    agents, candidates = dict(opened.agents), {}
+    number = (draft.total or draft.number) if draft else None
+    for party, by_name in opened.candidates.items():
+        if draft:
+            agents[party] = by_name[draft.winner or ""]
+            number = draft.number if agent == agents[party] else number
+        elif agent and agent in by_name.values():
+            agents[party] = agent
+        else:
+            candidates[party] = list(by_name.values())
+    asked = draft.asked if draft else [p for p in (*agents, *candidates) if p not in opened.joins]
     return Wait(
         type="draft" if draft else "invitation",
         negotiation=entry.negotiation,
         opening=first.opening,
         title=opened.deal.title,
         metadata=opened.metadata,
-        agents=opened.agents,
-        waiting_for=draft.asked if draft else list(opened.agents),
-        draft=draft.number if draft else None,
+        agents=agents,
+        waiting_for=[party for party in asked if agent in (None, agents.get(party))],
+        draft=number,
+        tender=bool(opened.candidates),
+        candidates=candidates,
         deadline=deadline_for(draft.phase if draft else "joining", entry.at, opened.deal.settings),
     )
 
