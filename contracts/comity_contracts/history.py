@@ -1,12 +1,19 @@
 """What happened in a negotiation, in the deal's own values."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal
 
 from comity_contracts.query import AskReason, Range
 
 DraftAnswerKind = Literal["accept", "reject", "hold", "counter"]
+
+
+def _brief_repr(happening: Any) -> str:
+    """Without the fields that are unset, such as a tender's in any other negotiation."""
+    values = {each.name: getattr(happening, each.name) for each in fields(happening)}
+    shown = (f"{name}={value!r}" for name, value in values.items() if value is not None)
+    return f"{type(happening).__name__}({', '.join(shown)})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,8 @@ class DeadlineMissed:
     """Set if what it left unanswered was a draft, which ends the negotiation."""
     candidate: str | None = None
 
+    __repr__ = _brief_repr
+
 
 @dataclass(frozen=True, slots=True)
 class PartyLeft:
@@ -52,6 +61,8 @@ class PartyLeft:
     round: int
     party: str
     candidate: str | None = None
+
+    __repr__ = _brief_repr
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +75,8 @@ class DraftSent:
     """The earlier draft that this one sends again."""
     winner: str | None = None
 
+    __repr__ = _brief_repr
+
 
 @dataclass(frozen=True, slots=True)
 class DraftAnswered:
@@ -71,6 +84,8 @@ class DraftAnswered:
     party: str
     answer: DraftAnswerKind
     candidate: str | None = None
+
+    __repr__ = _brief_repr
 
 
 Happening = AskSent | AnswerGiven | DeadlineMissed | PartyLeft | DraftSent | DraftAnswered

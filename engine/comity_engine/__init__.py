@@ -61,5 +61,6 @@ from comity_engine.views.reader import Reader as Reader
 from comity_engine.views.reader import RequirementSight as RequirementSight
 from comity_engine.views.reader import Sight as Sight
 from comity_engine.views.reader import own_stakes as own_stakes
+from comity_engine.views.reader import reader_names as reader_names
 from comity_engine.views.what_if import WhatIf as WhatIf
 from comity_engine.views.what_if import decide_again as decide_again

@@ -101,7 +101,7 @@ def test_a_log_is_written_as_version_2_has_it():
 
 LATER_RELEASE = {
     "contracts/comity_contracts/outcome.py": [
-        ("    clauses: list[", '    winner: str | None = "nobody"\n    clauses: list['),
+        ("    clauses: list[", '    witness: str | None = "nobody"\n    clauses: list['),
         ("    converged: bool\n", "    converged: bool\n    charge: float = 0\n"),
     ],
     "engine/comity_engine/rules/versions.py": [
@@ -132,7 +132,7 @@ def test_every_log_verifies_in_a_release_with_new_fields_third_rules_and_another
 
     example, new_log = ROOT / "examples/saas-renewal.yaml", tmp_path / "new.jsonl"
     outcome = json.loads(later("run", example, "--json", "--log", new_log))
-    assert outcome["winner"] == "nobody"
+    assert outcome["witness"] == "nobody"
     assert outcome["terms"] != comity.negotiate(example).terms
     assert replay(new_log).verdicts == {"unsupported": 1}
 

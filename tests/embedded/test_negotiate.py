@@ -95,7 +95,7 @@ def test_a_missed_deadline_shows_in_the_history_the_repr_and_the_log(negotiate, 
         AskSent(2, "buyer", "price", "overlap", Range(84, 84), Range(84, 92)),
         AnswerGiven(2, "buyer", "price", Range(84, 92), final=False),
     )
-    assert "missed_deadlines=[DeadlineMissed(round=1, party='vendor', draft=None)]" in repr(outcome)
+    assert "missed_deadlines=[DeadlineMissed(round=1, party='vendor')]" in repr(outcome)
     [warning] = caplog.records
     assert (warning.name, warning.levelname) == ("comity", "WARNING")
     assert "party='vendor' round=1" in warning.message

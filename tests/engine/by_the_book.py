@@ -6,6 +6,7 @@ It shares no code with the engine, so the two can check each other.
 import re
 from datetime import date
 from fractions import Fraction as F
+from functools import partial
 from itertools import product
 from math import ceil, floor
 
@@ -57,7 +58,7 @@ def _day(text):
 class Side:
     """One party on one clause."""
 
-    def __init__(self, party, clause, position, version):
+    def __init__(self, party, clause, position, version, awards=False):
         names, self.version, self.is_number = values(clause), version, "options" not in clause
         self.party, self.last, self.ordered = party, len(names) - 1, clause.get("ordered", True)
         low = names.index(position.get("min", names[0]))
@@ -73,6 +74,9 @@ class Side:
         self.bias = [half_up(abs(b), 3) * (-1 if b < 0 else 1) for b in biases] or [0] * len(names)
         self.low, self.high = self.first, self.second
         self.concessions, self.final = 0, False
+        has_one_limit = ("min" in position) != ("max" in position)
+        is_one_point = not isinstance(position.get("prefer"), list)
+        self.gains = awards and self.is_number and has_one_limit and is_one_point
         self.satisfaction = [self._satisfaction(point) for point in range(len(names))]
 
     def _read_preference(self, position, names):
@@ -112,6 +116,8 @@ class Side:
             closeness = int(point == self.aim)
         exact = min(100, max(0, 100 * (closeness + self.bias[point] * F("0.15"))))
         exact = self.scores[point] if self.scores else exact
+        if self.gains and not distance and point != self.aim:
+            exact = 100 + F(100 * abs(point - self.aim), self.last)
         return half_up(exact, 2) if self.version == 1 else round_up(exact, 9)
 
     def reach(self, side, spread):
@@ -122,14 +128,14 @@ class Side:
 
 
 class Clause:
-    def __init__(self, clause, scenario, version=2, kept=None):
+    def __init__(self, clause, scenario, version=2, kept=None, awarding=None):
         self.id, self.names, self.is_number = clause["id"], values(clause), "options" not in clause
         self.ordered, self.version = clause.get("ordered", True), version
         read = _day if is_date(clause) else F if self.is_number else str
         self.values = list(map(read, self.names))
         self.sides = {
-            party: Side(party, clause, scenario["playbooks"][party]["positions"][self.id], version)
-            for party in sorted(scenario["parties"])
+            party: Side(party, clause, playbook["positions"][self.id], version, party == awarding)
+            for party, playbook in sorted(scenario["playbooks"].items())
         }
         self.all = list(self.sides.values())
         self.feasible = sorted(set.intersection(*[set(side.limits) for side in self.all]))
@@ -260,11 +266,12 @@ def least(points, key):
 class Book:
     """`outcome` has the fields that the rules fix, and `asks` every concession.
 
-    After a counter there are `kept` terms by clause, and `floors` by party.
+    After a counter there are `kept` terms by clause, and `floors` by party. In a tender one party
+    is `awarding`, and `keeps_bid` tells whether some points give it the best other bid.
     """
 
-    def __init__(self, scenario, version=2, kept=(), floors=()):
-        kept, floors = dict(kept), dict(floors)
+    def __init__(self, scenario, version=2, kept=(), floors=(), awarding=None, keeps_bid=None):
+        kept, floors, self.keeps_bid = dict(kept), dict(floors), keeps_bid
         defaults = {"similar_stakes": "0.10", "swing_margin": "0.25", "fairness_gap": 15}
         defaults |= {"max_rounds": 500, "rigidity_cost": 15}
         self.settings, self.version = defaults | scenario.get("settings", {}), version
@@ -272,7 +279,7 @@ class Book:
         walk_aways = {p: F(book.get("walk_away", 0)) for p, book in scenario["playbooks"].items()}
         self.floors = [max(walk_aways[p], floors.get(p, 0)) for p in self.parties]
         self.clauses = [
-            Clause(c, scenario, version, kept.get(c["id"])) for c in scenario["clauses"]
+            Clause(c, scenario, version, kept.get(c["id"]), awarding) for c in scenario["clauses"]
         ]
         self.weight = {p: sum(c.sides[p].priority for c in self.clauses) for p in self.parties}
         owners = scenario, *scenario["playbooks"].values()
@@ -409,6 +416,8 @@ class Book:
         return 100 * scale * one.priority / self.weight[one.party] / one.length(side)
 
     def is_a_deal(self, points):
+        if self.keeps_bid and not self.keeps_bid(points):
+            return False
         pairs = zip(self.overall(points), self.floors, strict=True)
         return all(x >= floor for x, floor in pairs) and self.meets_requirements(points)
 
@@ -437,10 +446,11 @@ class Approval:
     `sent` has each draft's outcome, and `end` is set once there is one.
     """
 
-    def __init__(self, scenario, approvers):
+    def __init__(self, scenario, approvers, book=Book):
+        self.book = book
         self.scenario, self.approvers = scenario, set(approvers)
         self.sent, self.playbooks_of, self.is_repeat, self.end = [], [], [], None
-        first = Book(scenario)
+        first = book(scenario)
         self.rounds = first.outcome["rounds"]
         if first.outcome["status"] == "no_deal":
             self.end = first.outcome
@@ -449,6 +459,8 @@ class Approval:
         figures = zip(first.parties, first.overall(points), strict=True)
         self.floors = {party: x for party, x in figures if party not in self.approvers}
         self._send(first.outcome, scenario["playbooks"], is_repeat=False)
+        if not self.approvers:
+            self.end = first.outcome
 
     def _send(self, outcome, playbooks, is_repeat):
         self.sent.append(outcome | {"rounds": self.rounds})
@@ -506,8 +518,53 @@ class Approval:
             }
             settings = self.scenario["settings"] | {"max_rounds": 0}
             scenario = self.scenario | {"playbooks": playbooks, "settings": settings}
-            outcome = Book(scenario, 2, kept, self.floors).outcome
+            outcome = self.book(scenario, 2, kept, self.floors).outcome
             if outcome["status"] == "agreed":
                 self._send(outcome, playbooks, is_repeat=False)
             else:
                 self._send(self.sent[-1], self.playbooks_of[-1], is_repeat=True)
+
+
+class Award:
+    """One award of a tender, among the candidates that `joined`, in that order, and are still in.
+
+    `approvers` may name the awarding party and candidates. With no bids, there is no `winner`.
+    """
+
+    def __init__(self, scenario, joined, approvers=()):
+        [(self.party, candidates)] = scenario["candidates"].items()
+        [self.awarding] = scenario["playbooks"]
+        settings = scenario["settings"] | {"max_rounds": 0}
+        deals = {
+            name: scenario
+            | {"settings": settings}
+            | {"playbooks": scenario["playbooks"] | {self.party: candidates[name]}}
+            for name in joined
+        }
+        books = {name: Book(deal, awarding=self.awarding) for name, deal in deals.items()}
+        every = {name: self._bid(book) for name, book in books.items()}
+        self.bids = {name: bid for name, bid in every.items() if bid is not None}
+        self.winner = max(self.bids, key=lambda name: half_up(self.bids[name], 6), default=None)
+        if self.winner is None:
+            return
+        is_bound = self.winner not in approvers
+        rivals = [
+            bid
+            for name, bid in self.bids.items()
+            if name != self.winner and not (is_bound and name in approvers)
+        ]
+        self.floor = min(max(rivals, default=0), self.bids[self.winner])
+
+        def keeps_bid(points):
+            return self._satisfaction(books[self.winner], points) >= self.floor
+
+        asked = {self.awarding} & set(approvers) | (set() if is_bound else {self.party})
+        book = partial(Book, awarding=self.awarding, keeps_bid=keeps_bid)
+        self.approval = Approval(deals[self.winner], asked, book)
+
+    def _satisfaction(self, book, points):
+        return book.overall(points)[book.parties.index(self.awarding)]
+
+    def _bid(self, book):
+        deals = filter(book.is_a_deal, product(*[clause.feasible for clause in book.clauses]))
+        return max((self._satisfaction(book, points) for points in deals), default=None)

@@ -38,11 +38,14 @@ def resolved(story):
 
 def answer(story, party, given, **fields):
     """`accept`, `sign`, `reject`, `hold`, or a playbook with the clauses to reopen."""
-    fields |= {"party": party, "draft": len(story.machine.drafts)}
+    machine = story.machine
+    index = machine.deal.parties.index(party, ())
+    fields |= {"party": party, "draft": machine.draft_number(index)}
+    fields |= {"candidate": machine.candidate_for(index)} if machine.tender else {}
     if isinstance(given, tuple):
         story.take(CounterDraft(playbook=given[0], reopen=given[1], **fields))
     elif given == "sign":
-        document = story.preamble.document(fields["draft"], story.machine.drafts[-1].outcome.terms)
+        document = story.preamble.document(machine, machine.drafts[-1].outcome.terms)
         story.take(AcceptDraft(signature=sign(document, party, new_key()), **fields))
     else:
         kinds = {"accept": AcceptDraft, "reject": RejectDraft, "hold": HoldDraft}
@@ -83,10 +86,10 @@ def random_answer(rng, scenario, playbook):
         return kind
     ids = [clause["id"] for clause in scenario["clauses"]]
     reopen = rng.choice([None, rng.sample(ids, rng.randint(0, len(ids)))])
-    return _changed(rng, scenario, playbook), reopen
+    return changed_playbook(rng, scenario, playbook), reopen
 
 
-def _changed(rng, scenario, playbook):
+def changed_playbook(rng, scenario, playbook):
     playbook = deepcopy(playbook)
     for clause in rng.choices(scenario["clauses"], k=rng.choice([0, 1, 1, 2, 3])):
         positions, names = playbook["positions"], values(clause)

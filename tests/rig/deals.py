@@ -20,6 +20,34 @@ def reference_scenario(seed, *, parties=2, clauses=10, options=(3, 6), text_char
     return {"parties": names, "clauses": deal, "playbooks": playbooks}
 
 
+def reference_tender(seed, *, candidates=100, numbers=0, floors=False, requirements=False):
+    """The reference deal, with its first clauses as `numbers` of 101 points, and many vendors."""
+    rng, scenario = random.Random(seed), reference_scenario(seed, text_characters=20)
+    clauses = scenario["clauses"]
+    clauses[:numbers] = [{"id": f"number_{n}", "min": 0, "max": 100} for n in range(numbers)]
+
+    def position(clause, is_buyer):
+        if "options" in clause:
+            return _position(rng, clause)
+        aim, limit = rng.randint(10, 40), rng.randint(55, 90)
+        ends = (
+            {"prefer": aim, "max": limit} if is_buyer else {"prefer": 100 - aim, "min": 100 - limit}
+        )
+        return ends | {"firmness": rng.randint(1, 5), "priority": rng.randint(1, 5)}
+
+    def playbook(is_buyer):
+        book = {"positions": {clause["id"]: position(clause, is_buyer) for clause in clauses}}
+        if floors:
+            book["walk_away"] = rng.randint(55, 75)
+        if requirements:
+            bound = f"<= {rng.randint(100, 120)}" if is_buyer else f">= {rng.randint(70, 100)}"
+            book["require"] = [f"number_0 + number_1 {bound}"]
+        return book
+
+    vendors = {f"vendor-{n}": playbook(False) for n in range(candidates)}
+    return scenario | {"playbooks": {"buyer": playbook(True)}, "candidates": {"vendor": vendors}}
+
+
 def _clause(rng, name, parties, count, text_characters):
     options = []
     for point in range(count):

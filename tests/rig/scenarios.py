@@ -97,6 +97,27 @@ def random_scenario(
     return scenario
 
 
+def random_playbooks(rng, scenario, count):
+    """More playbooks for a scenario's deal, some with a floor or a requirement."""
+    clauses, playbooks = scenario["clauses"], []
+    common = [rng.randrange(len(values(clause))) for clause in clauses]
+    priorities = rng.choice([_PRIORITIES, _FLOATS, ["1"]])
+    floors, requirements = rng.choice([0, 0.3, 0.8]), rng.choice([0, 0, 0.4])
+    for _ in range(count):
+        positions = {
+            clause["id"]: _position(rng, clause, at if rng.random() < 0.8 else None, priorities, 2)
+            for clause, at in zip(clauses, common, strict=True)
+        }
+        if all(position["priority"] == "0" for position in positions.values()):
+            positions[clauses[0]["id"]]["priority"] = "1"
+        playbooks.append({"positions": positions})
+        if rng.random() < floors:
+            playbooks[-1]["walk_away"] = rng.choice(["0", "33.333", "50", "66.67", "75", "100"])
+        if rng.random() < requirements:
+            playbooks[-1]["require"] = [_requirement(rng, clauses)]
+    return playbooks
+
+
 def _requirement(rng, clauses):
     if rng.random() < 0.2:
         return {"if": _condition(rng, clauses, 1), "then": _condition(rng, clauses, 1)}

@@ -19,7 +19,7 @@ from comity_engine.points.requirement import all_met
 from comity_engine.points.sets import half_up, shared
 from comity_engine.rules.satisfaction import Combination
 from comity_engine.rules.stake import weigh
-from comity_engine.rules.standing import best_point, possible_within_limits
+from comity_engine.rules.standing import best_point
 from comity_engine.rules.versions import Rules
 from comity_engine.search.goal import MILLIONTHS, EarlierFloor, Goal
 from comity_engine.search.optimum import optimum
@@ -82,7 +82,7 @@ class Award:
         winner, *others = bids
         # A bid that can be taken back may not squeeze one that cannot.
         rivals = [bid.total for bid in others if bid.bidder.is_bound or not winner.bidder.is_bound]
-        floor = max(self.playbook.floor, min(max(rivals, default=0), winner.total))
+        floor = min(max(rivals, default=0), winner.total)
         resolution = self._resolve(winner.bidder, floor, after, quick, recorded)
         outcome = resolved(self.id, self.deal, 0, resolution)
         return outcome.model_copy(
@@ -101,11 +101,12 @@ class Award:
         quick: bool,
         recorded: RecordedResult | None,
     ) -> Resolution | None:
-        raised, earlier_floor = replace(self.playbook, floor=floor), None
+        """`floor` is the best other bid that counts, or else 0."""
+        raised, earlier_floor = replace(self.playbook, floor=max(floor, self.playbook.floor)), None
         playbooks = list(after.playbooks) if after else self._both(self.playbook, winner.playbook)
         if playbooks[self.party].says_the_same_as(self.playbook):
             playbooks[self.party] = raised
-        elif floor > self.playbook.floor:
+        elif floor:
             earlier_floor = EarlierFloor(self.party, raised)
         return resolve_without_rounds(
             *(self.deal, self.rules, playbooks, after.counters if after else None),
@@ -132,11 +133,7 @@ class Award:
             return None, True
         if best.clears_floors() and all_met(requirements, best.points):
             return best.totals[party], True
-        # The candidate starts so far ahead that the smaller gain is always the awarding party's.
-        possible = possible_within_limits(contests, playbooks)
-        baseline = [0 if each == party else -2 * (possible[each] or 1) for each in range(2)]
-        floors = [playbook.floor for playbook in playbooks]
-        found = optimum(Goal(best, requirements, floors, possible, baseline), effort)
+        found = optimum(Goal.highest_total(best, requirements, party), effort)
         if found.points is None:
             return None, found.proven
         return Combination(contests, playbooks, found.points).totals[party], found.proven

@@ -29,8 +29,10 @@ def rule_on(contest: Contest, common_offer: tuple[int, int], similar: BasisPoint
     if not (contest.spread or zone):  # a term that was kept from the last draft
         return Ruling(contest.feasible[0], "limits", False, None)
     if not contest.spread:
-        # The whole zone suits everybody fully, so no point of it is fairer than the lower.
-        return Ruling(_nearest_mean(zone, wishes)[0], "unanimous", True, None)
+        # The whole zone suits everybody fully, so only a gain past an aim makes one point fairer.
+        near = _nearest_mean(zone, wishes)
+        is_tied = len(near) > 1 and any(each.gaining_side for each in contest.positions)
+        return Ruling(near[0], "unanimous", True, None, near if is_tied else ())
     if not contest.dissenters:
         point = wishes[0] if contest.clause.ordered else contest.feasible[0]
         return Ruling(point, "limits", bool(zone), None)

@@ -77,6 +77,9 @@ class _Search:
             contests, playbook = earlier.contests(stake.contests), earlier.playbook
             total = self.encoding.total(contests, earlier.party, playbook.weights)
             solver.require(minus(total, constant(playbook.floor)))
+        if goal.sole_party is not None:
+            self._prove_highest(gains[goal.sole_party], goal.units[goal.sole_party])
+            return
         lowest, highest = goal.measure([0] * len(gains)), goal.measure(goal.scales)
 
         level = solver.variable(self.measure[0] if self.best else lowest[0], highest[0])
@@ -100,6 +103,14 @@ class _Search:
 
         ranks = [solver.maximum(rank.times(-1)) for rank in self._tie_ranks()]
         if None in ranks or self.consider(self.latest()) != measure or self.measure != measure:
+            raise Exhausted
+
+    def _prove_highest(self, gain: Sum, unit: int) -> None:
+        most = self.solver.maximum(gain)
+        if most is None and self.best is None:
+            return
+        reached = self.consider(self.latest())
+        if most is None or reached is None or not most * unit == reached[0] == self.measure[0]:
             raise Exhausted
 
     def _tie_ranks(self) -> Iterator[Sum]:

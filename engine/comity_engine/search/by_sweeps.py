@@ -73,7 +73,7 @@ class _Search:
         # 2. Raise the smallest gain until it is shown to be the highest.
         strides = self._strides(worths)
         raised = self._raise(worths, scales, lambda: self._reachable(self._needs(1), strides))
-        if raised or not self.clears_floors:
+        if raised or not self.clears_floors or self.goal.sole_party is not None:
             return
         # 3. Hold it there and raise the total, as if that were one more party.
         self.work.spend(sum(map(len, worths)) * self.measure_steps)

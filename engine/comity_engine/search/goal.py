@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import lcm
 from operator import mul, sub
+from typing import Self
 
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.requirement import PointRequirement, all_met
 from comity_engine.points.sets import half_up, round_up
 from comity_engine.rules.satisfaction import Combination
 from comity_engine.rules.stake import Contest
+from comity_engine.rules.standing import possible_within_limits
 
 MILLIONTHS = 100 * 10**6
 """In a whole share. Gains are ranked in these, so that rounding far below them decides nothing."""
@@ -50,6 +52,8 @@ class Goal:
         self.stake_first = stake_first
         """Whether ties go to the `stake` outcome's points."""
         self.earlier_floor: EarlierFloor | None = None
+        self.sole_party: int | None = None
+        """Set if only this party's total counts, so that any terms with its highest will do."""
         self.pinned: dict[int, int] = {}
         """By clause, the only point that may be tried. Nothing is proven with any."""
         self.scales = [each or 1 for each in possible]
@@ -61,6 +65,20 @@ class Goal:
         self.levels = MILLIONTHS if stake.rules.every_point else self.scale
         self.margins = [round_up(scale, self.levels) for scale in self.scales]
         """Terms that give a party so much more, and nobody less, are sure to rank higher."""
+
+    @classmethod
+    def highest_total(
+        cls, start: Combination, requirements: Sequence[PointRequirement], party: int
+    ) -> Self:
+        """That of one party, exactly: a bid becomes a floor, and floors are compared exactly."""
+        possible = possible_within_limits(start.contests, start.playbooks)
+        # The others start so far ahead that the smallest gain is always this party's.
+        baseline = [0 if each == party else -2 * (most or 1) for each, most in enumerate(possible)]
+        goal = cls(
+            start, requirements, [each.floor for each in start.playbooks], possible, baseline
+        )
+        goal.sole_party, goal.levels, goal.margins = party, goal.scale, [1] * len(possible)
+        return goal
 
     def allows(self, points: list[int]) -> bool:
         """Whether they meet all but the parties' own floors."""

@@ -20,7 +20,7 @@ from comity_contracts.deal import Clause, Settings
 from comity_contracts.ids import Ids
 from comity_contracts.outcome import Result
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import BadInput, quoted
+from comity_contracts.problems import BadInput, Path, nearest_name, quoted
 from comity_contracts.query import AskReason
 from comity_engine.consent.documents import Preamble
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
@@ -157,6 +157,17 @@ class Reader:
             return cls(parties.names[tender.party], tender.names[index])
         return None
 
+    @classmethod
+    def required(cls, machine: StateMachine, name: str, path: Path) -> Self:
+        """The same, but it raises `BadInput` for any other name."""
+        if reader := cls.named(machine, name):
+            return reader
+        if machine.deal.parties.find(name) is not None:
+            raise _has_candidates(name, path)
+        kind = "party or candidate" if machine.tender else "party"
+        hint = nearest_name(name, reader_names(machine))
+        raise BadInput.at(path, f"{quoted(name)} is not a known {kind}; {hint}")
+
     def sight(self, story: Story) -> Sight:
         machine, deal, outcome = story.machine, story.deal, story.outcome
         names = machine.deal.parties.names
@@ -286,7 +297,7 @@ class Reader:
         if tender is None or self.party != machine.deal.parties.names[tender.party]:
             return {party: machine.joined[party] for party in own if party in machine.joined}
         if self.candidate not in tender.names:
-            raise BadInput.at(("party",), f"{quoted(self.party)} has candidates; name one of them")
+            raise _has_candidates(str(self.party), ("party",))
         joined = tender.joined.get(str(self.candidate))
         return {tender.party: joined.playbook} if joined else {}
 
@@ -315,6 +326,15 @@ class Reader:
         if self.party is None:
             return by_party
         return {self.party: by_party[self.party]} if self.party in by_party else {}
+
+
+def reader_names(machine: StateMachine) -> list[str]:
+    names, tender = machine.deal.parties.names, machine.tender
+    return [names[tender.awarding], *tender.names] if tender else list(names)
+
+
+def _has_candidates(party: str, path: Path) -> BadInput:
+    return BadInput.at(path, f"{quoted(party)} has candidates; name one of them")
 
 
 def own_stakes(deal: PointDeal, party: str, playbook: Playbook) -> dict[str, dict[str, float]]:

@@ -3,6 +3,7 @@
 A party keeps its recorded answers, silences and withdrawal for as long as each of its queries is
 the one that it really got. From the first that is not, the built-in strategy plays for it. So too
 with drafts: from the first that has other terms than the recorded one, each is taken as accepted.
+In a tender that holds for each award, and the winner may be another.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -16,11 +17,24 @@ from comity_contracts.outcome import Outcome
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput
 from comity_engine.journal.story import Story
-from comity_engine.negotiation.commands import PointCommand, PointJoin, PointProposal, PointResolve
+from comity_engine.negotiation.commands import (
+    PointCommand,
+    PointCounter,
+    PointDraftAnswer,
+    PointJoin,
+    PointProposal,
+    PointResolve,
+)
 from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.negotiation.phases import StateMachine
+from comity_engine.negotiation.tender import Tender
 from comity_engine.points.deal import point_deal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
+from comity_engine.views.approval import drafts_with
+from comity_engine.views.reader import Reader
+
+Seat = tuple[int, str | None]
+"""A party, and in a tender which of its candidates."""
 
 
 @dataclass(slots=True)
@@ -30,13 +44,13 @@ class WhatIf:
     story: Story
     outcome: Outcome
     changed: bool
-    """Whether the status, the reason or any term differs from the recorded one."""
+    """Whether the status, the reason, the winner or any term differs from the recorded one."""
     changed_terms: list[str]
     """The clauses that would have had another term, if there is a deal both ways."""
     built_in_from: dict[str, int]
     """By party, the round from which the built-in strategy stood in for recorded answers."""
     accepted_from: dict[str, int]
-    """By party, the first draft that it is taken to accept, for want of a recorded answer."""
+    """By party or candidate, the first draft taken as accepted, for want of a recorded answer."""
 
 
 def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook]) -> WhatIf:
@@ -45,19 +59,28 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
     The version of the rules is the one that decided the recorded story.
     """
     points, rules = point_deal(deal), recorded.machine.rules.version
-    by_party = points.parties.all_indexed(playbooks, ("playbooks",))
-    others = {party: point_playbook(points, playbook) for party, playbook in by_party.items()}
+    by_seat = _by_seat(recorded.machine, playbooks)
+    others = {seat: point_playbook(points, playbook) for seat, playbook in by_seat.items()}
     _require_known_to_the_rules(recorded, deal, others)
-    story = Story(deal, StateMachine(recorded.id, points, recorded.opened_at, rules))
+    tender = Tender.of(points, recorded.candidates)
+    story = Story(deal, StateMachine(recorded.id, points, recorded.opened_at, rules, tender))
     story.agents, story.metadata = recorded.agents, recorded.metadata
+    story.candidates = recorded.candidates
     # Settings can end the rounds sooner or later, but only a playbook changes a query.
-    beside = StateMachine(recorded.id, recorded.machine.deal, 0, rules) if others else None
+    beside = (
+        StateMachine(recorded.id, recorded.machine.deal, 0, rules)
+        if others and not tender
+        else None
+    )
     waits = _commands_by_wait(recorded)
     for command in next(waits):
         if beside:
             beside.step(command)
-        if isinstance(command, PointJoin) and command.party in others:
-            command = replace(command, playbook=others[command.party])
+        if (
+            isinstance(command, PointJoin)
+            and (seat := (command.party, command.candidate)) in others
+        ):
+            command = replace(command, playbook=others[seat])
         story.step(command)
     strayed: set[str] = set()
     built_in_from: dict[str, int] = {}
@@ -71,19 +94,30 @@ def decide_again(recorded: Story, deal: Deal, playbooks: Mapping[str, Playbook])
     assert was is not None
     assert outcome is not None
     terms = [id for id, term in outcome.terms.items() if was.terms.get(id, term) != term]
-    changed = bool(terms) or (was.status, was.reason) != (outcome.status, outcome.reason)
+    changed = bool(terms) or (was.reason, was.winner) != (outcome.reason, outcome.winner)
     return WhatIf(story, outcome, changed, terms, built_in_from, accepted_from)
 
 
+def _by_seat(machine: StateMachine, playbooks: Mapping[str, Playbook]) -> dict[Seat, Playbook]:
+    parties, by_seat = machine.deal.parties, dict[Seat, Playbook]()
+    for name, playbook in playbooks.items():
+        reader = Reader.required(machine, name, ("playbooks", name))
+        seat = parties.index(str(reader.party), ()), reader.candidate
+        if seat in by_seat:
+            raise BadInput.at(("playbooks", name), "is given twice")
+        by_seat[seat] = playbook
+    return by_seat
+
+
 def _require_known_to_the_rules(
-    recorded: Story, deal: Deal, playbooks: Mapping[int, PointPlaybook]
+    recorded: Story, deal: Deal, playbooks: Mapping[Seat, PointPlaybook]
 ) -> None:
     """An older version would pass over the change, and the outcome would seem not to care."""
     rules, names = recorded.machine.rules, recorded.machine.deal.parties.names
     if not rules.shares and deal.settings.rigidity_cost != recorded.deal.settings.rigidity_cost:
         cause = f"this negotiation keeps version {rules.version} of the rules"
         raise BadInput.at(("settings", "rigidity_cost"), f"{cause}, which has no such charge")
-    for party, playbook in playbooks.items():
+    for (party, _), playbook in playbooks.items():
         try:
             rules.reading(playbook)
         except BadInput as error:
@@ -146,21 +180,28 @@ def _play_round(
         story.step(Deadline(round=round.number), machine.deadline)
 
 
-def _play_drafts(story: Story, recorded: Story, changed: Collection[int]) -> dict[str, int]:
+def _play_drafts(story: Story, recorded: Story, changed: Collection[Seat]) -> dict[str, int]:
     machine, accepted_from = story.machine, dict[str, int]()
-    then, last = recorded.machine.drafts, _interruption(recorded)
+    names, interruptions = machine.deal.parties.names, _interruptions(recorded)
+    last = recorded.steps[-2].command if recorded.machine.had_all_rounds else None
     while machine.wants_draft or machine.phase == "approving":
-        sent = len(machine.drafts)
+        winner, sent = machine.tender.winner if machine.tender else None, len(machine.drafts)
+        then = drafts_with(recorded.machine, winner) if winner or not machine.tender else []
         is_as_recorded = _terms(machine.drafts) == _terms(then[:sent])
+        is_last = is_as_recorded and sent == len(then)
+        ending = interruptions.get(winner) if is_last else None
         # A cancellation is no answer to a draft, so it comes again whatever the terms.
-        ends_here = sent == len(then) and (is_as_recorded or isinstance(last, Cancel))
-        ending = last if ends_here else None
+        is_stopped = isinstance(last, Cancel) or (is_last and isinstance(last, Fail))
+        if is_stopped and machine.draft_number() == recorded.machine.draft_number():
+            ending = ending or last
         if machine.wants_draft:
             story.step(ending if isinstance(ending, Cancel | Fail) else machine.next_terms())
             continue
-        same = then[sent - 1] if is_as_recorded else None
-        for party in _play_draft(story, same, changed, ending):
-            accepted_from.setdefault(party, sent)
+        seats = {party: machine.candidate_for(party) for party in machine.drafts[-1].asked}
+        numbers = {party: machine.draft_number(party) for party in seats}
+        others = [party for party, candidate in seats.items() if (party, candidate) in changed]
+        for party in _play_draft(story, then[sent - 1] if is_as_recorded else None, others, ending):
+            accepted_from.setdefault(seats[party] or names[party], numbers[party])
     return accepted_from
 
 
@@ -168,17 +209,20 @@ def _terms(drafts: list[PointDraft]) -> list[list[int]]:
     return [draft.points for draft in drafts]
 
 
-def _interruption(story: Story) -> PointCommand | None:
-    """What ended it after the rounds, unless that was an answer to a draft, or the resolver."""
-    last = story.steps[-2].command
-    has_reason = story.machine.end is not None and story.machine.end.reason is not None
-    is_one = has_reason and isinstance(last, Deadline | Withdrawal | Cancel | Fail)
-    return last if is_one and story.machine.had_all_rounds else None
+def _interruptions(story: Story) -> dict[str | None, PointCommand]:
+    """The deadline or withdrawal that ended a draft: in a tender, by candidate that had it."""
+    found, draft = dict[str | None, PointCommand](), None
+    for step in story.steps:
+        if isinstance(step.decision, PointDraft):
+            draft = step.decision
+        elif draft and isinstance(step.command, Deadline | Withdrawal):
+            found[draft.outcome.winner] = step.command
+    return found
 
 
 def _play_draft(
     story: Story, recorded: PointDraft | None, changed: Collection[int], ending: PointCommand | None
-) -> list[str]:
+) -> list[int]:
     """Ends the wait for the latest draft. Gives the parties that had to be taken to accept it."""
     machine, answers = story.machine, recorded.answers if recorded else {}
     draft, names = machine.drafts[-1], machine.deal.parties.names
@@ -195,12 +239,20 @@ def _play_draft(
     for party, answer in answers.items():
         if party in on_record:
             with suppress(BadInput):  # such as a counter that `max_drafts` no longer allows
-                story.step(answer)
-    accepting = [names[p] for p in machine.waiting_for() if p not in silent] if waits() else []
-    for name in accepting:
-        story.step(AcceptDraft(party=name, draft=draft.number))
+                story.step(_renumbered(answer, machine.draft_number(party)))
+    accepting = [party for party in machine.waiting_for() if party not in silent] if waits() else []
+    for party in accepting:
+        number, candidate = machine.draft_number(party), machine.candidate_for(party)
+        story.step(AcceptDraft(party=names[party], draft=number, candidate=candidate))
     if isinstance(ending, Deadline):  # it names the last round, which may be another now
         ending = Deadline(round=machine.round.number)
     if ending and waits():
         story.step(ending)
     return accepting
+
+
+def _renumbered(answer: PointDraftAnswer, number: int) -> PointDraftAnswer:
+    """The awarding party counts the drafts of all awards, and there may be more or fewer now."""
+    if isinstance(answer, PointCounter):
+        return replace(answer, draft=number)
+    return answer.model_copy(update={"draft": number})

@@ -32,9 +32,9 @@ def replay(
     """Verifies a log, given as a path or an open file, by deciding everything again.
 
     A log that does not verify raises nothing: the result is not `ok`, and lists its `problems`.
-    `settings` (a mapping, or `KEY=VALUE` texts) and `playbooks` (by party) ask what would have
-    happened, and `until` for the state after that round. The result only sums the log up, so that
-    memory stays flat; `each` is called with every negotiation.
+    `settings` (a mapping, or `KEY=VALUE` texts) and `playbooks` (by party or candidate) ask what
+    would have happened, and `until` for the state after that round. The result only sums the log
+    up, so that memory stays flat; `each` is called with every negotiation.
     """
     if until is not None and until < 0:
         raise BadInput.at(("until",), "must be at least 0")

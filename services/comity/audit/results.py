@@ -72,6 +72,8 @@ class Difference:
     changed: int = 0
     deals_gained: int = 0
     deals_lost: int = 0
+    other_winners: int = 0
+    """How many tenders would have gone to another candidate."""
     with_built_in: int = 0
     """How many negotiations needed the built-in strategy in place of recorded answers."""
     with_acceptance: int = 0
@@ -92,6 +94,7 @@ class Difference:
             self.deals_gained += other.status == "agreed"
             self.deals_lost += recorded.status == "agreed"
         elif recorded.status == "agreed":
+            self.other_winners += recorded.winner != other.winner
             before, after = recorded.satisfaction, other.satisfaction
             self.lowest_satisfaction.add(min(before.values()), min(after.values()))
             for party in before:

@@ -75,6 +75,8 @@ def _figures(outcome: Outcome | None) -> dict[tuple[str, str], object]:
         ("status", ""): outcome.status,
         ("reason", ""): outcome.reason,
         ("rounds", ""): outcome.rounds,
+        **({("winner", ""): outcome.winner} if outcome.winner else {}),
+        **{("bid", candidate): bid for candidate, bid in (outcome.bids or {}).items()},
         **{("term", clause): term for clause, term in outcome.terms.items()},
         **{("satisfaction", party): value for party, value in outcome.satisfaction.items()},
     }

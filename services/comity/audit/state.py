@@ -47,8 +47,9 @@ def state_after(story: Story, round: int) -> State:
             final = bool(answers[party, "held"] or answers[party, "silent"])
             names, concessions = (seen.clause.id, sight.names[party]), answers[party, "widened"]
             offers.append(Offer(*names, low, high, concessions, final, asked.get(party)))
-    waiting = machine.waiting_for() if is_latest else []
-    waiting_for = [sight.names[party] for party in sight.listed if party in waiting]
+    waiting = machine.waiting_seats() if is_latest else []
+    waiting.sort(key=lambda seat: sight.listed.index(seat[0]))
+    waiting_for = [candidate or sight.names[party] for party, candidate in waiting]
     ended = is_latest and (machine.had_all_rounds or machine.end is not None)
-    draft = len(machine.drafts) if is_latest and machine.phase == "approving" else None
+    draft = machine.draft_number() if is_latest and machine.phase == "approving" else None
     return State(round, ended, waiting_for, offers, draft)

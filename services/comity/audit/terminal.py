@@ -106,9 +106,11 @@ def _comparison(story: Story, what_if: WhatIf) -> Iterator[str]:
     rows = [
         ("", "recorded", "what if", ""),
         _row("outcome", _ending(recorded.reason), _ending(other.reason)),
-        _row("rounds", str(recorded.rounds), str(other.rounds)),
+        _row("winner", recorded.winner or "-", other.winner or "-")
+        if story.machine.tender
+        else _row("rounds", str(recorded.rounds), str(other.rounds)),
     ]
-    if any(drafts := (len(story.machine.drafts), len(what_if.story.machine.drafts))):
+    if any(drafts := (story.machine.draft_number(), what_if.story.machine.draft_number())):
         rows.append(_row("drafts", *map(str, drafts)))
     wordings = Wording.by_id(what_if.story.deal, what_if.story.machine.deal)
     for id in recorded.terms or other.terms:
@@ -119,6 +121,9 @@ def _comparison(story: Story, what_if: WhatIf) -> Iterator[str]:
     for party in recorded.satisfaction or other.satisfaction:
         before, after = recorded.satisfaction.get(party), other.satisfaction.get(party)
         rows.append(_figure_row(f"satisfaction of {party}", before, after))
+    bids = recorded.bids or {}, other.bids or {}
+    for name in list(bids[1] | bids[0])[:_MOST_ROWS]:
+        rows.append(_figure_row(f"bid of {name}", *[each.get(name) for each in bids]))
     yield from table(rows)
     yield ""
     if not what_if.changed:
@@ -135,6 +140,8 @@ def _differences(difference: Difference) -> Iterator[str]:
         f"otherwise, with {counted(difference.deals_gained, 'deal')} gained and "
         f"{difference.deals_lost:,} lost."
     )
+    if difference.other_winners:
+        yield f"  {counted(difference.other_winners, 'tender')} would have had another winner."
     if difference.misfits:
         misfits = f"the deal or the rules of {difference.misfits:,} more"
         yield f"  The change does not fit {misfits}; --json says why."

@@ -15,6 +15,7 @@ import click
 
 from comity.cli.batch import play_here, play_remotely, read_scenario_lines
 from comity.cli.status import ExitStatus
+from comity.embedded import DEFAULT_ID
 from comity.files.document import refusal
 from comity.files.overrides import with_settings
 from comity.files.read import is_batch
@@ -24,7 +25,7 @@ from comity.report.sentences import counted
 from comity.report.terminal import comparison, explanation, summary
 from comity_contracts.deal import Settings
 from comity_contracts.problems import BadInput, visible
-from comity_engine import Alternatives, Reader, Story
+from comity_engine import Alternatives, Reader, StateMachine, Story, Tender
 
 _PATH = click.Path(path_type=Path)
 
@@ -39,7 +40,9 @@ _PATH = click.Path(path_type=Path)
 @click.option("--log", type=_PATH, metavar="OUT.jsonl", help="Write a log, for `comity replay`.")
 @click.option("--overwrite", is_flag=True, help="Let --log replace a file.")
 @click.option("--report", type=_PATH, metavar="OUT.html", help="Write the explanation as a page.")
-@click.option("--party", metavar="P", help="Keep the report to what this party may see.")
+@click.option(
+    "--party", metavar="P", help="Keep the report to what this party or candidate may see."
+)
 @click.option(
     "--contract", type=_PATH, metavar="OUT.docx|OUT.html", help="Write the terms as a contract."
 )
@@ -81,7 +84,7 @@ def command(
     scenarios = read_scenario_lines(file, assignments)
     first = next(scenarios)  # input that cannot be read leaves no log or report behind
     if party is not None and not is_batch(file) and isinstance(first[1], Scenario):
-        first[1].in_points().deal.parties.index(party, ("--party",))
+        _require_reader(first[1], party)
     note = (
         f"Run with other settings than the file's: {' '.join(assignments)}" if assignments else None
     )
@@ -112,6 +115,12 @@ def command(
             progress.finish(quietly=as_json)
         sys.exit(ExitStatus.BAD_INPUT if progress.counts["refused"] else ExitStatus.DONE)
     sys.exit(ExitStatus.NO_DEAL if progress.counts["no_deal"] else ExitStatus.DONE)
+
+
+def _require_reader(scenario: Scenario, name: str) -> None:
+    deal = scenario.in_points().deal
+    machine = StateMachine(DEFAULT_ID, deal, 0, None, Tender.of(deal, scenario.candidates))
+    Reader.required(machine, name, ("--party",))
 
 
 def _require_distinct(*paths: Path | None) -> None:

@@ -7,11 +7,11 @@ from typing import Self
 
 from comity.files.document import refusal, writing
 from comity.report.pages import page
-from comity.report.readers import reader_names, unknown_reader, view_of
+from comity.report.readers import view_of
 from comity.report.summary import MAX_NAMES, Tally
 from comity.report.views import NegotiationView
-from comity_contracts.problems import BadInput, quoted, visible
-from comity_engine import Reader, Story
+from comity_contracts.problems import BadInput, nearest_name, quoted, visible
+from comity_engine import Reader, Story, reader_names
 
 MAX_IN_FULL = 5
 _HTML = {".html", ".htm"}
@@ -58,7 +58,7 @@ class Report:
         reader = Reader() if self.party is None else Reader.named(story.machine, self.party)
         if reader is None:
             if len(self._other_parties) < MAX_NAMES:
-                self._other_parties.update(reader_names(story))
+                self._other_parties.update(reader_names(story.machine))
             self._has_candidates |= story.machine.deal.parties.find(str(self.party)) is not None
             return
         self._tally.add(sight := reader.sight(story))
@@ -78,10 +78,10 @@ class Report:
     def _write(self) -> None:
         count = self._tally.outcomes.total()
         if self.party is not None and not count:
+            cause = f"is not a known party; {nearest_name(self.party, sorted(self._other_parties))}"
             if self._has_candidates:
-                cause = f"{quoted(self.party)} has candidates; name one of them"
-                raise BadInput.at(("party",), cause)
-            raise unknown_reader(self.party, sorted(self._other_parties))
+                cause = "has candidates; name one of them"
+            raise BadInput.at(("party",), f"{quoted(self.party)} {cause}")
         with writing(str(self.path)):
             with self._draft as draft:
                 summary = None if count == 1 else self._tally.view()

@@ -1,6 +1,5 @@
 """A negotiation's view for each kind of reader: one of its parties, or the operator."""
 
-from collections.abc import Sequence
 from datetime import date, timedelta
 
 from comity.report.clauses import clause_view, terms_of
@@ -13,7 +12,6 @@ from comity.report.sentences import no_deal_reason, short_name, unproven
 from comity.report.tenders import tender_view
 from comity.report.views import NegotiationView, Satisfaction
 from comity_contracts.numbers import number_text
-from comity_contracts.problems import BadInput, nearest_name, quoted
 from comity_engine import ClauseSight, Reader, Sight, Story
 
 MAX_PARTIES_IN_DETAIL = 12
@@ -24,20 +22,7 @@ MAX_REQUIREMENTS_SHOWN = 200
 
 def party_view(story: Story, party: str) -> NegotiationView:
     """What a party or a tender's candidate may see. Raises `BadInput` if there is no such one."""
-    parties, reader = story.machine.deal.parties, Reader.named(story.machine, party)
-    if reader is None and story.machine.tender and parties.find(party) is None:
-        raise unknown_reader(party, reader_names(story))
-    return view_of((reader or Reader(parties.names[parties.index(party, ("party",))])).sight(story))
-
-
-def reader_names(story: Story) -> list[str]:
-    names, tender = story.machine.deal.parties.names, story.machine.tender
-    return [names[tender.awarding], *tender.names] if tender else list(names)
-
-
-def unknown_reader(name: str, known: Sequence[str]) -> BadInput:
-    cause = f"{quoted(name)} is not a known party; {nearest_name(name, known)}"
-    return BadInput.at(("party",), cause)
+    return view_of(Reader.required(story.machine, party, ("party",)).sight(story))
 
 
 def operator_view(story: Story) -> NegotiationView:
