@@ -7,10 +7,17 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from comity_contracts import events
-from comity_contracts.commands import OPENERS_COMMANDS, TICKETED_COMMANDS, Open, Remind, Tick
+from comity_contracts.commands import (
+    OPENERS_COMMANDS,
+    TICKETED_COMMANDS,
+    Open,
+    Propose,
+    Remind,
+    Tick,
+)
 from comity_contracts.journal import Entry
 from comity_contracts.limits import MAX_FILE_BYTES
-from comity_contracts.playbook import Position
+from comity_contracts.playbook import Playbook, Position
 
 MESSAGES: dict[str, type[BaseModel]] = {
     "layout": events.Layout,
@@ -31,6 +38,11 @@ MESSAGES: dict[str, type[BaseModel]] = {
 
 _ANY_TEXT = {"maxLength": MAX_FILE_BYTES}
 _NOISE = ("maxLength", MAX_FILE_BYTES), ("propertyNames", _ANY_TEXT)
+_POINTS = {
+    Position: ("prefer", "min", "max", "acceptable"),
+    Playbook: ("positions",),
+    Propose: ("offers",),
+}
 
 
 class _AsItTravels(GenerateJsonSchema):
@@ -45,7 +57,7 @@ class _AsItTravels(GenerateJsonSchema):
         return {"oneOf": super().tagged_union_schema(schema)["oneOf"]}
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
-        """A tag has a default in Python alone, and a position's points may be bare numbers."""
+        """A tag has a default in Python alone, and a command's points may be bare numbers."""
         model = super().model_schema(schema)
         fields = model["properties"]
         tags = [name for name, field in fields.items() if "const" in field]
@@ -53,14 +65,21 @@ class _AsItTravels(GenerateJsonSchema):
             del fields[tag]["default"]
         if tags:
             model["required"] = [*tags, *model.get("required", ())]
-        if schema["cls"] is Position:
-            for name in "prefer", "min", "max":
-                forms = fields[name]["anyOf"]
-                for form in forms:
-                    if "prefixItems" in form:
-                        form["prefixItems"] = [{"anyOf": [forms[0], {"type": "number"}]}] * 2
-                forms.insert(1, {"type": "number"})
+        for kind, names in _POINTS.items():
+            if issubclass(schema["cls"], kind):
+                fields |= {name: _or_number(fields[name]) for name in names}
         return model
+
+
+def _or_number(part: Any) -> Any:
+    """A schema registry's serializer refuses whatever the schema does not allow."""
+    if isinstance(part, list):
+        return [_or_number(each) for each in part]
+    if not isinstance(part, dict):
+        return part
+    if part.get("type") == "string":
+        return part | {"type": ["string", "number"]}
+    return {key: _or_number(value) for key, value in part.items()}
 
 
 def _plain(part: Any) -> Any:
