@@ -46,6 +46,7 @@ from comity_engine.views.alternatives import Alternatives as Alternatives
 from comity_engine.views.approval import DraftSight as DraftSight
 from comity_engine.views.approval import PartyConsent as PartyConsent
 from comity_engine.views.approval import consents_of as consents_of
+from comity_engine.views.approval import drafts_with as drafts_with
 from comity_engine.views.approval import follows_counters as follows_counters
 from comity_engine.views.approval import resolved_for_drafts as resolved_for_drafts
 from comity_engine.views.bids import CandidateSight as CandidateSight

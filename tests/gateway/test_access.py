@@ -28,6 +28,7 @@ SEALED = {
         "positions": {"price": {"prefer": 600_000, "min": 123_457, "priority": "2.71828"}},
     },
 }
+NONE = {"open": 0, "agreed": 0, "no_deal": 0, "waiting": 0}
 SECRETS = {"buyer": ["1.2345", "987651", "3.14159"], "vendor": ["2.3456", "123457", "2.71828"]}
 
 
@@ -53,6 +54,7 @@ def walk(caller, routes, table, id):
         **{answer: {"draft": 1} for answer in ("accept", "reject", "hold")},
         "counter": {"draft": 1, "playbook": SEALED["vendor"]},
         "extend": {"seconds": 60},
+        **{step: {"guest": "ann"} for step in ("links", "revoke")},
     }
     for method, route in routes:
         body = bodies.get(route.rpartition("/")[2]) if method != "GET" else None
@@ -97,7 +99,7 @@ def test_anothers_negotiation_answers_as_one_that_does_not_exist(table, routes, 
         assert problem(hidden) == ((403, "forbidden") if method == "PUT" else (404, "unknown"))
         assert hidden.text.replace(running, nothing) == missing.text
 
-    assert stranger.get("/v1/negotiations").json() == {"negotiations": []}
+    assert stranger.get("/v1/negotiations").json() == {"negotiations": [], "counts": NONE}
     as_buyer = stranger.get("/v1/negotiations", params={"agent": table.buyer.name})
     assert problem(as_buyer) == (403, "forbidden")
     with stranger.following() as events:

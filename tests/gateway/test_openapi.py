@@ -46,7 +46,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, ta
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Tested: 18" in result.stdout
+    assert "Tested: 20" in result.stdout
     assert table.gateway.events("request failed") == []
 
 

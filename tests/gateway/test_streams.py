@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from comity.gateway.app import gateway_app
-from comity.gateway.core.index import OPERATOR
+from comity.gateway.core.readers import OPERATOR
 from comity.gateway.http import serving
 from comity_engine import Journal
 from tests.gateway.in_memory import InMemory, journal, next_event, until_closed

@@ -5,6 +5,7 @@ import json
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from types import SimpleNamespace
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -92,6 +93,11 @@ class Caller(httpx.Client):
 
     def at(self, gateway):
         return Caller(gateway, self.token, self.name)
+
+    def link(self, id, guest):
+        """Issues one, and gives its holder."""
+        url = self.post(path(id, "/links"), json={"guest": guest}).raise_for_status().json()["link"]
+        return Caller(SimpleNamespace(url=self.base_url), url.partition("#token=")[2], guest)
 
     def read(self, id, step=""):
         return self.get(path(id, step)).raise_for_status().json()

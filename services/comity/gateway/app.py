@@ -16,7 +16,7 @@ from comity.gateway.console.playground import playground_router
 from comity.gateway.console.shell import shell_router
 from comity.gateway.core.service import Gateway
 from comity.gateway.http import routes
-from comity.gateway.http.access import SignedInCaller, caller_session, grant_of, require_ready
+from comity.gateway.http.access import SignedInCaller, grant_of, refuse_links, require_ready
 from comity.gateway.http.guard import Guard
 from comity.gateway.http.metrics import exposition
 from comity.gateway.http.openapi import complete_openapi
@@ -31,7 +31,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     app.state.gateway, settings = gateway, gateway.settings
     app.include_router(routes.router)
     app.include_router(shell_router(on_gateway=True))
-    app.include_router(playground_router(), dependencies=[Depends(caller_session)])
+    app.include_router(playground_router(), dependencies=[Depends(refuse_links)])
     app.include_router(negotiations.router)
     answer_with_problems(app)
 

@@ -11,7 +11,8 @@ from comity.bus.sending import send_all
 from comity.errors import BadInput
 from comity.gateway.campaigns.rows import Row
 from comity.gateway.campaigns.store import Campaign, Link, StoredRows, campaign_named
-from comity.gateway.core.tokens import broker_time, grant_record, link_grant, link_url
+from comity.gateway.core.links import link_record, link_url, revocation_record
+from comity.gateway.core.tokens import broker_time
 from comity_contracts.names import GUEST
 from comity_contracts.problems import quoted
 
@@ -30,8 +31,17 @@ def opened_row(campaign: Campaign, row: Row, link: Link, public_url: str) -> Ope
 
 def token_record(bus: Bus, campaign: Campaign, row: Row, link: Link, now: int) -> Outgoing:
     """It makes gateways take the link, or refuse one that is revoked."""
-    grant = link_grant(campaign.token(link), GUEST + row.name, campaign.negotiation(link.key), now)
-    return grant_record(bus.topics, grant, link.is_revoked)
+    if link.is_revoked:
+        return revocation_record(bus.topics, link.opening, GUEST + row.name)
+    return link_record(
+        bus.topics,
+        campaign.token(link),
+        guest=GUEST + row.name,
+        negotiation=campaign.negotiation(link.key),
+        opening=link.opening,
+        issued_at=now,
+        inviter=campaign.inviter,
+    )
 
 
 async def links_of(bus: Bus, id: str, public_url: str = "") -> AsyncIterator[OpenedRow]:

@@ -12,7 +12,7 @@ from msgspec.json import decode, encode
 
 from comity.bus.commands import Ticket, command_record, reminder_record
 from comity.bus.connection import PASSING_FAULTS
-from comity.bus.records import partition_of
+from comity.bus.records import Outgoing, partition_of
 from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.topics import Topics
 from comity.errors import BadInput, BusError, Refused
@@ -59,25 +59,31 @@ class Commands:
             how = f"`approval: {'true' if row.approval else 'false'}`"
             raise Refused("conflict", f"{quoted(row.party)} has joined with {how}, which stays")
         self._require_joined_here(row)
-        ticket = await self._ticket(row, lambda now: not _is_bargaining(now))
-        seat = JoinedSeat(row.id, row.opening, row.reader, digest, ticket=ticket)
-        if ticket and self.replica.seats.of(row, digest) != seat:
-            await self.producer.send(seat.record(self.topics))
-            await self.replica.catch_up_on(row.id)
-        if ticket and strategy == "manual":
-            await self._hold(row, ticket, "rounds")
-        if ticket and approval:
-            await self._hold(row, ticket, "approving")
+        if not row.is_guest:
+            await self._take_seat(row, digest, strategy, approval)
 
         def has_joined(now: SeatRow) -> bool:
             return (now.playbook, now.approval) == (digest, approval)
 
         def has_strategy(now: SeatRow) -> bool:
-            return (now.strategy or "manual") == strategy or not _is_bargaining(now)
+            return (now.strategy or "manual") == strategy or now.tender or not _is_bargaining(now)
 
         join = {"playbook": data, "strategy": strategy, "approval": approval}
         await self._send(row, "join", join, trace, has_joined)
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
+
+    async def _take_seat(self, row: SeatRow, digest: str, strategy: str, approval: bool) -> None:
+        """An agent may also play over Kafka, so it is noted that a gateway answers for this one."""
+        if not (ticket := await self._ticket(row, lambda now: not _is_bargaining(now))):
+            return
+        seat = JoinedSeat(row.id, row.opening, row.reader, digest, ticket=ticket)
+        if self.replica.seats.of(row, digest) != seat:
+            await self.producer.send(seat.record(self.topics))
+            await self.replica.catch_up_on(row.id)
+        if strategy == "manual":
+            await self._hold(row, ticket, "rounds")
+        if approval:
+            await self._hold(row, ticket, "approving")
 
     async def hold_invitations(self, opening: str) -> None:
         """Of the parties that have a token. Once it returns, this instance may stop."""
@@ -201,12 +207,13 @@ class Commands:
         reason: str | None,
         trace: str | None,
     ) -> None:
-        self._require_joined_here(row)
+        self._require_joined_here(row, type)
         content = {"reason": reason} if reason else {}
         await self._send(row, type, content, trace, lambda now: now.left_by == type)
 
-    def _require_joined_here(self, row: SeatRow) -> None:
-        if row.playbook and _waits_for_parties(row) and not self.replica.seats.of(row):
+    def _require_joined_here(self, row: SeatRow, type: str = "") -> None:
+        is_ours = row.is_guest or self.replica.seats.of(row)
+        if row.playbook and _is_taken(type, row) and not is_ours:
             cause = "joined over Kafka, and a gateway answers only for those who joined through one"
             raise Refused("conflict", f"{quoted(row.party)} {cause}")
 
@@ -220,8 +227,7 @@ class Commands:
                 async with asyncio.timeout(_REMIND_AFTER_S):
                     await replica.notifier.next_change(row.opening).wait()
             except TimeoutError:  # the invitation has expired from the inbox
-                partition = partition_of(row.id.encode(), replica.partitions)
-                await self.producer.send(reminder_record(self.topics, row.reader, partition))
+                await self.producer.send(reminder_for(self.topics, replica.partitions, row))
         return None
 
     async def _send(
@@ -233,15 +239,15 @@ class Commands:
         is_done: Callable[[SeatRow], bool],
     ) -> None:
         inboxes, until = self.replica.inboxes, self.replica.notifier.until
-        opening, agent = row.opening, row.reader
+        opening, agent = row.opening, row.player
         command = secrets.token_hex(12)
         refusals: list[Refusal] = []
 
         def now() -> SeatRow:
-            return self.replica.index.row(agent, row.serial)
+            return self.replica.index.row(row.reader, row.serial)
 
         def is_settled() -> bool:
-            return is_done(latest := now()) or not _waits_for_parties(latest)
+            return is_done(latest := now()) or not _is_taken(type, latest)
 
         if ticket := await self._ticket(row, lambda _: is_settled()):
             record = command_record(self.topics, agent, ticket, type, content, trace, command)
@@ -270,8 +276,16 @@ def _is_bargaining(row: SeatRow) -> bool:
     return row.phase in ("joining", "rounds")
 
 
-def _waits_for_parties(row: SeatRow) -> bool:
-    return _is_bargaining(row) or row.phase == "approving"
+def _is_taken(type: str, row: SeatRow) -> bool:
+    """Whether the coordinator may still take such a command. A candidate that has joined is not
+    shown whether others still do, though until then it may withdraw."""
+    may_withdraw = type == "withdraw" and row.is_joining and not row.left_by
+    return _is_bargaining(row) or row.phase == "approving" or may_withdraw
+
+
+def reminder_for(topics: Topics, partitions: int, row: SeatRow) -> Outgoing:
+    """Asks for the ticket of that one seat again."""
+    return reminder_record(topics, row.player, partition_of(row.id.encode(), partitions))
 
 
 def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:

@@ -14,22 +14,28 @@ from comity.bus.commands import Ticket
 from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
 from comity.bus.reading import partitions_of, polls, seek_all
 from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
+from comity.gateway.core.guest_tickets import GuestTickets
+from comity.gateway.core.index import Index
 from comity_contracts.events import Refusal, Seat
 from comity_contracts.model import validate
+from comity_contracts.names import is_guest
 
 _LOOK_EVERY_S = 0.5
 
 
 class Inboxes:
-    def __init__(self, bus: Bus, changed: Callable[[Iterable[str]], None]) -> None:
+    def __init__(self, bus: Bus, index: Index, changed: Callable[[Iterable[str]], None]) -> None:
         """`changed` is told the openings for which something came."""
         self._topics, self._kafka, self._changed = bus.topics, bus.settings.kafka, changed
         self._tickets: dict[tuple[str, str], Ticket] = {}
+        self._guests = GuestTickets(index)
         self._offsets: dict[TopicPartition, int] = {}
         self.awaited: dict[str, tuple[str, list[Refusal]]] = {}
         """By a command's id: its opening, and where to put its refusal."""
 
     def ticket(self, opening: str, agent: str) -> Ticket | None:
+        if is_guest(agent):
+            return self._guests.get(opening, agent)
         return self._tickets.get((opening, self._topics.inbox(agent)))
 
     async def follow(
@@ -42,8 +48,9 @@ class Inboxes:
                 last = records[-1]
                 self._offsets[TopicPartition(last.topic, last.partition)] = last.offset + 1
             if time.monotonic() > next_look:
+                wanted = {self._topics.guests, *map(self._topics.inbox, agents())}
                 with suppress(*PASSING_FAULTS):
-                    await self._assign(consumer, client, set(map(self._topics.inbox, agents())))
+                    await self._assign(consumer, client, wanted)
                 next_look = time.monotonic() + _LOOK_EVERY_S
 
     async def _assign(
@@ -65,10 +72,17 @@ class Inboxes:
         with passed_over_if_unreadable(record):
             event = read_event(record)
             opening = (event.id or "").partition("-")[0]
-            if event.type in ("invitation", "query"):
-                self._tickets[opening, record.topic] = Ticket.of(validate(Seat, event.data))
+            is_for_guest = record.topic == self._topics.guests
+            if event.type in ("invitation", "query", "draft"):
+                ticket = Ticket.of(validate(Seat, event.data))
+                if is_for_guest:
+                    self._guests.put(opening, str(event.data.get("agent")), ticket)
+                else:
+                    self._tickets[opening, record.topic] = ticket
                 return opening
-            if event.type == "closing":
+            if event.type == "closing" and is_for_guest:
+                self._guests.drop(opening)
+            elif event.type == "closing":
                 self._tickets.pop((opening, record.topic), None)
             elif event.type == "refusal":
                 refusal = validate(Refusal, event.data)

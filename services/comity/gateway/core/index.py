@@ -7,13 +7,15 @@ from typing import Any, Literal, NamedTuple
 from msgspec.json import decode
 
 from comity.errors import Refused
+from comity.gateway.core.readers import OPERATOR, player_of
+from comity_contracts.names import is_guest
 from comity_contracts.outcome import Phase, Reason
 from comity_engine import Outline, Reader
 
 ListedStatus = Literal["open", "agreed", "no_deal"]
 
-OPERATOR = ""
-"""The operator as a reader. No agent has this name."""
+UNAWARDED = "(tender)"
+"""In `agents`, as in an invitation, for a party that has candidates and no winner."""
 
 
 class SeatRow(NamedTuple):
@@ -47,6 +49,42 @@ class SeatRow(NamedTuple):
     opener: str | None
     is_cancelled: bool
     wait_began_at: int
+    candidate: str | None
+    tender: bool
+    candidates: bytes | None
+    winner: str | None
+    bids: int | None
+    terms: bytes | None
+    is_joining: bool
+    all_drafts: int
+    """These two are never shown, as they would tell a candidate of its rivals."""
+
+    @property
+    def player(self) -> str:
+        """The agent's or the guest's name."""
+        return player_of(self.reader)
+
+    @property
+    def is_guest(self) -> bool:
+        return is_guest(self.reader)
+
+    @property
+    def sees(self) -> Reader:
+        return sight_of(self.reader, self.party, self.candidate)
+
+    def players(self) -> list[str]:
+        """All that the reader may know of."""
+        candidates = decode(self.candidates or b"{}")
+        named = [agent for party, agent in decode(self.agents).items() if party not in candidates]
+        return named + [agent for agents in candidates.values() for agent in agents]
+
+    def guests(self) -> list[str]:
+        return list(filter(is_guest, self.players()))
+
+
+def sight_of(reader: str, party: str | None, candidate: str | None) -> Reader:
+    """An opener that plays no party sees as a party would that has nothing of its own."""
+    return Reader() if reader == OPERATOR else Reader(party or "", candidate)
 
 
 class EventRow(NamedTuple):
@@ -72,14 +110,19 @@ class Erased(NamedTuple):
 
 
 # A party that is bound by joining is told of no draft. It sees `resolving` all that while, with a
-# deadline only if it is the opener, who may extend that.
-_UNTOLD = "n.phase = 'approving' AND s.approval = 0"
+# deadline only if it is the opener, who may extend that. So does a candidate whenever it owes no
+# join and has no open draft, whatever its rivals are doing.
+_UNTOLD = """(n.phase = 'approving' AND s.approval = 0 OR s.candidate NOTNULL
+    AND n.phase != 'closed' AND s.owes IS NOT 'join' AND n.winner IS NOT s.candidate)"""
 _ROWS = f"""
-    SELECT n.serial, n.id, n.opening, n.title, n.agents, n.metadata,
-    iif({_UNTOLD}, 'resolving', n.phase), n.reason, n.round, n.decided,
+    SELECT n.serial, n.id, n.opening, n.title, coalesce(s.agents, n.agents), n.metadata,
+    iif({_UNTOLD}, 'resolving', n.phase), s.reason, n.round, n.decided,
     iif({_UNTOLD} AND n.opener IS NOT s.reader, NULL, n.deadline), n.size, s.reader, s.opened_at,
     s.party, s.status, s.owes, s.joined, s.playbook, s.left_by, s.strategy, s.approval, s.answered,
-    iif(s.approval = 0, 0, n.draft), n.opener, n.is_cancelled, n.wait_began_at
+    s.draft, n.opener, n.is_cancelled, n.wait_began_at, s.candidate, n.candidates NOTNULL,
+    iif(s.candidate ISNULL, n.candidates, NULL), iif(s.status = 'agreed', n.winner, NULL),
+    iif(s.candidate ISNULL, n.bids, NULL), iif(s.status = 'agreed', n.terms, NULL),
+    n.phase = 'joining', n.drafts
 """
 _BATCH = 100
 _LARGEST = 2**62
@@ -163,7 +206,8 @@ class Index:
         return [SeatRow(*row) for row in rows]
 
     def waiting_for(self, serial: int) -> list[str]:
-        query = "SELECT party FROM seats WHERE serial = ? AND owes IS NOT NULL ORDER BY party"
+        query = """SELECT coalesce(candidate, party) FROM seats
+            WHERE serial = ? AND owes IS NOT NULL ORDER BY 1"""
         return [party for (party,) in self.db.execute(query, (serial,))]
 
     def unclosed(self) -> set[str]:
@@ -175,9 +219,17 @@ class Index:
             WHERE n.opening = ? AND owes IS NOT NULL"""
         return [SeatRow(*row) for row in self.db.execute(query, (opening,))]
 
-    def have_all_joined(self, serial: int) -> bool:
-        query = "SELECT 1 FROM seats WHERE serial = ? AND party NOTNULL AND joined ISNULL"
-        return not self.db.execute(query, (serial,)).fetchone()
+    def closed_at(self, opening: str) -> int | None:
+        """0 while it is open, and None if there is no such negotiation here."""
+        query = "SELECT iif(phase = 'closed', wait_began_at, 0) FROM negotiations WHERE opening = ?"
+        found = self.db.execute(query, (opening,)).fetchone()
+        return found[0] if found else None
+
+    def have_all_joined(self, row: SeatRow) -> bool:
+        """Any candidate's join counts for its party, unless the reader is one itself."""
+        query = """SELECT 1 FROM seats WHERE serial = ? AND party NOTNULL
+            GROUP BY party HAVING count(joined) = 0"""
+        return bool(row.joined) and not self.db.execute(query, (row.serial,)).fetchone()
 
     def has_extension(self, serial: int, id: str) -> bool:
         query = "SELECT 1 FROM extensions WHERE serial = ? AND id = ?"
@@ -195,7 +247,7 @@ class Index:
 
     def seen(self, row: SeatRow, number: int) -> Outline:
         """What the row's reader may see of an entry."""
-        return Reader(row.party).entry(Outline.read(self.line(row.serial, number)))
+        return row.sees.entry(Outline.read(self.line(row.serial, number)))
 
     def outcome(self, row: SeatRow) -> dict[str, Any]:
         """What the reader may see of a closed negotiation's, with the journal's last hash."""
@@ -248,7 +300,7 @@ class Index:
     def counterparts(self, reader: str) -> set[str]:
         """The agents of the reader's latest negotiations."""
         rows = self.newest(reader, _BATCH, before=None, status=None, waiting=False, note=None)
-        return {agent for row in rows for agent in decode(row.agents).values()}
+        return {agent for row in rows for agent in row.players() if not is_guest(agent)}
 
     def last_erased(self, reader: str, partition: int) -> Erased:
         return self._erased.get((reader, partition), Erased())
@@ -269,7 +321,8 @@ class Index:
             query = """SELECT reader, part, max(position), max(place) FROM events WHERE serial = ?
                 GROUP BY reader"""
             for reader, part, *last in run(query, (serial,)).fetchall():
-                self._erased[reader, part] = max(Erased(*last), self.last_erased(reader, part))
+                if not is_guest(reader):  # which has no other negotiation
+                    self._erased[reader, part] = max(Erased(*last), self.last_erased(reader, part))
                 for note in decode(row.metadata).items():
                     where = "(reader, key, value, opened_at, opening) = (?, ?, ?, ?, ?)"
                     values = reader, *note, row.opened_at, row.opening

@@ -1,22 +1,19 @@
-"""The console's lists of one caller's negotiations: counted, searched, and held in place."""
+"""The lists of one caller's negotiations: counted, searched, and held in place."""
 
 import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal
 
-from msgspec.json import decode
-
-from comity.gateway.core.index import OPERATOR, Index, ListedStatus, SeatRow
-from comity.gateway.core.shapes import Caller
+from comity.gateway.core.index import Index, ListedStatus, SeatRow
 
 Group = Literal["all", "waiting"] | ListedStatus
 
 PAGE_ROWS = 50
 MOST_COUNTED = 10_000
-"""A list is counted at each change, so that must take no longer as history grows."""
-_ROWS_AT_ONCE = 500
+"""A page for people shows no higher count."""
+_ROWS_AT_ONCE = 1000
 
 _Place = tuple[int, str]
 
@@ -26,7 +23,7 @@ class Listing:
     rows: list[SeatRow]
     has_older: bool
     counts: Counter[Group]
-    """Of all that match the search. A count above `MOST_COUNTED` may be too low."""
+    """Of all that match the search."""
 
 
 def cursor(row: SeatRow) -> str:
@@ -40,22 +37,41 @@ def _place(cursor: str) -> _Place:
 
 
 class Listings:
-    def __init__(self, index: Index, caller: Caller) -> None:
-        self._index, self._reader = index, OPERATOR if caller.agent is None else caller.agent
+    def __init__(self, index: Index, reader: str) -> None:
+        self._index, self._reader = index, reader
 
     async def page(self, group: Group, search: str, after: str | None) -> Listing:
-        """Each word of `search` must occur in the id, title, parties, agents or metadata."""
+        status = None if group == "all" or group == "waiting" else group
+        return await self.find(status, group == "waiting", None, search, after, PAGE_ROWS)
+
+    async def find(
+        self,
+        status: ListedStatus | None,
+        waiting: bool,
+        note: tuple[str, str] | None,
+        search: str,
+        after: str | None,
+        limit: int,
+    ) -> Listing:
+        """Each word of `search` must occur in the id, title, parties, players or metadata."""
         before = _place(after) if after else None
         if not (words := search.casefold().split()):
-            rows = self.newest(group, PAGE_ROWS + 1, before)
-            return Listing(rows[:PAGE_ROWS], len(rows) > PAGE_ROWS, self._counts())
+            rows = self._index.newest(
+                self._reader, limit + 1, before=before, status=status, waiting=waiting, note=note
+            )
+            return Listing(rows[:limit], len(rows) > limit, self._counts())
         counts = Counter[Group]()
         places: list[_Place] = []
-        async for place, groups in self._matching(words):
-            counts.update(groups)
-            if group in groups and len(places) <= PAGE_ROWS and (not before or place < before):
-                places.append(place)
-        return Listing(self._at(places[:PAGE_ROWS]), len(places) > PAGE_ROWS, counts)
+        async for matches in self._matching(words):
+            for place, its_status, owes in matches:
+                counts[its_status] += 1
+                counts["waiting"] += owes
+                if len(places) > limit or (before and place >= before):
+                    continue
+                if status in (None, its_status) and owes >= waiting and self._has(place, note):
+                    places.append(place)
+        counts["all"] = counts.total() - counts["waiting"]
+        return Listing(self._at(places[:limit]), len(places) > limit, counts)
 
     def newest(self, group: Group, limit: int, before: _Place | None = None) -> list[SeatRow]:
         status = None if group == "all" or group == "waiting" else group
@@ -72,31 +88,34 @@ class Listings:
         found = [self._index.db.execute(query, (self._reader, *each)).fetchone() for each in places]
         return [self._index.row(self._reader, serial) for (serial,) in filter(None, found)]
 
-    def _counts(self) -> Counter[Group]:
-        def count(index: str, condition: str, *values: str) -> int:
-            rows = f"SELECT 1 FROM seats INDEXED BY {index} WHERE reader = ? AND {condition}"
-            query = f"SELECT count(*) FROM ({rows} LIMIT {MOST_COUNTED + 1})"
-            return int(self._index.db.execute(query, (self._reader, *values)).fetchone()[0])
+    def _has(self, place: _Place, note: tuple[str, str] | None) -> bool:
+        query = """SELECT 1 FROM notes
+            WHERE (reader, key, value, opened_at, opening) = (?, ?, ?, ?, ?)"""
+        run = self._index.db.execute
+        return note is None or bool(run(query, (self._reader, *note, *place)).fetchone())
 
+    def _counts(self) -> Counter[Group]:
+        run, reader = self._index.db.execute, (self._reader,)
         counts = Counter[Group](
-            {each: count("seats_by_status", "status = ?", each) for each in get_args(ListedStatus)}
+            dict(run("SELECT status, count FROM totals WHERE reader = ?", reader))
         )
         counts["all"] = counts.total()
-        counts["waiting"] = count("seats_that_owe", "owes IS NOT NULL")
+        owing = "seats INDEXED BY seats_that_owe WHERE reader = ? AND owes IS NOT NULL"
+        [counts["waiting"]] = run(f"SELECT count(*) FROM {owing}", reader).fetchone()
         return counts
 
-    async def _matching(self, words: Sequence[str]) -> AsyncIterator[tuple[_Place, list[Group]]]:
+    async def _matching(
+        self, words: Sequence[str]
+    ) -> AsyncIterator[list[tuple[_Place, ListedStatus, bool]]]:
         """Newest first. It reads all of the caller's history, so it lets other work in between."""
-        query = f"""SELECT s.opened_at, s.opening, s.status, s.owes, n.id, n.title, n.agents,
-            n.metadata FROM seats s INDEXED BY seats_by_age CROSS JOIN negotiations n USING (serial)
+        query = f"""SELECT s.opened_at, s.opening, s.status, s.owes, coalesce(s.words, n.words)
+            FROM seats s INDEXED BY seats_by_age CROSS JOIN negotiations n USING (serial)
             WHERE s.reader = ? AND (s.opened_at, s.opening) < (?, ?)
             ORDER BY s.opened_at DESC, s.opening DESC LIMIT {_ROWS_AT_ONCE}"""
         place = 2**62, ""
         while rows := self._index.db.execute(query, (self._reader, *place)).fetchall():
-            for opened_at, opening, status, owes, id, title, *mappings in rows:
-                place = opened_at, opening
-                names = [" ".join(pair) for each in mappings for pair in decode(each).items()]
-                text = " ".join([id, title or "", *names]).casefold()
-                if all(word in text for word in words):
-                    yield place, ["all", status, "waiting"] if owes else ["all", status]
+            place = rows[-1][:2]
+            for word in words:
+                rows = [row for row in rows if word in row[-1]]
+            yield [((at, opening), status, bool(owes)) for at, opening, status, owes, _ in rows]
             await asyncio.sleep(0)

@@ -5,13 +5,14 @@ Nothing runs between joins: each one first counts the endings that have come sin
 
 import asyncio
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.json import decode
 from msgspec.structs import replace
 
 from comity.bus.connection import Bus
 from comity.errors import Refused
-from comity.gateway.core.index import SeatRow
+from comity.gateway.core.index import UNAWARDED, SeatRow
 from comity.gateway.core.indexer import playbook_digest
 from comity.gateway.core.mandate_file import StoredMandate
 from comity.gateway.core.replica import Replica
@@ -99,6 +100,7 @@ class Mandates:
                 party=row.party or "",
                 deal=deal,
                 agents=decode(row.agents),
+                candidates=decode(row.candidates or b"{}"),
                 deadline=row.deadline,
                 timeout_ms=row.deadline - row.opened_at,
             )
@@ -132,9 +134,10 @@ class Mandates:
 
     def _ending(self, row: SeatRow) -> Ending:
         index = self._replica.index
-        played = {"opening": row.opening, "agents": decode(row.agents), "party": row.party}
+        agents = {party: each for party, each in decode(row.agents).items() if each != UNAWARDED}
+        played: dict[str, Any] = {"opening": row.opening, "agents": agents, "party": row.party}
         closing = Closing.model_construct(
-            **index.outcome(row), **played, all_joined=index.have_all_joined(row.serial)
+            **index.outcome(row) | played, all_joined=index.have_all_joined(row)
         )
         return Ending.of(closing, row.reader)
 

@@ -24,7 +24,7 @@ def redacted(shown: Shown) -> Shown:
         update["draft"] = _bare(draft, previous=previous, may_counter=False)
     if isinstance(shown, Detail):
         drafts = [each.model_copy(update={"satisfaction": None}) for each in shown.drafts]
-        update |= {"playbook": None, "drafts": drafts, "may_manage": False}
+        update |= {"playbook": None, "drafts": drafts, "may_manage": False, "links": None}
     return shown.model_copy(update=update)
 
 

@@ -18,9 +18,10 @@ from comity.gateway.core.allowance import MIB
 from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
-from comity.gateway.core.index import OPERATOR, Index, SeatRow, place_of
+from comity.gateway.core.index import Index, SeatRow, place_of
 from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
+from comity.gateway.core.readers import OPERATOR
 from comity.gateway.core.seats import JoinedSeats
 from comity.gateway.core.tokens import Tokens
 from comity.runtime.logs import get_logger
@@ -43,8 +44,9 @@ class Replica:
     def __init__(self, bus: Bus, partitions: int) -> None:
         self.partitions = partitions
         self.clock = BrokerClock()
-        self.index, self.tokens, self.seats = Index(), Tokens(self.clock), JoinedSeats()
-        self.inboxes = Inboxes(bus, self._changed)
+        self.index, self.seats = Index(), JoinedSeats()
+        self.tokens = Tokens(self.clock, self.index)
+        self.inboxes = Inboxes(bus, self.index, self._changed)
         self.notifier = Notifier()
         """Its keys are openings, and `("reader", name)`."""
         self.changed_seats: set[str] = set()
@@ -104,6 +106,9 @@ class Replica:
 
     async def catch_up_on_copies(self) -> None:
         await self._catch_up([self._copies])
+
+    async def catch_up_on_tokens(self) -> None:
+        await self._catch_up([self._tokens])
 
     async def without_inbox(self, agents: Iterable[str]) -> list[str]:
         inboxes = {self._bus.topics.inbox(agent): agent for agent in agents}
@@ -188,9 +193,8 @@ class Replica:
         if records[0].topic == self._seats.topic:
             self._changed([self.seats.take(record) for record in records])
             return
-        for record in records:
-            self.tokens.take(record)
-        self.notifier.notify_all()  # so that the streams of a revoked token end
+        if sum(map(self.tokens.take, records)):
+            self.notifier.notify_all()  # so that the streams of a revoked token end
 
     def _changed(self, openings: Iterable[str]) -> None:
         for opening in openings:
@@ -202,7 +206,7 @@ class Replica:
                 self.notifier.notify([self.seats])
 
     def ticket(self, row: SeatRow) -> Ticket | None:
-        return self.inboxes.ticket(row.opening, row.reader) or self.seats.ticket(row)
+        return self.inboxes.ticket(row.opening, row.player) or self.seats.ticket(row)
 
     def agents_with_token(self) -> set[str]:
         return {grant.agent for grant in self.tokens.grants.values() if grant.agent}

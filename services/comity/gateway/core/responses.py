@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 from msgspec.json import decode
 
 from comity.errors import Refused
-from comity.gateway.core.index import OPERATOR, EventRow, SeatRow
+from comity.gateway.core.index import UNAWARDED, EventRow, SeatRow
+from comity.gateway.core.readers import OPERATOR
 from comity.gateway.core.redaction import redacted
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.shapes import Detail, Ending, PartyEvent, Summary
@@ -19,7 +20,8 @@ T = TypeVar("T")
 
 
 def may_manage(row: SeatRow) -> bool:
-    return row.reader in (OPERATOR, row.opener)
+    """A candidate that did could learn of its rivals."""
+    return row.reader in (OPERATOR, row.opener) and row.candidate is None
 
 
 def summary(row: SeatRow) -> Summary:
@@ -28,12 +30,14 @@ def summary(row: SeatRow) -> Summary:
 
 def _summary(row: SeatRow) -> dict[str, Any]:
     fields = {name: getattr(row, name) for name in Summary.model_fields}
-    return fields | {"agents": decode(row.agents), "metadata": decode(row.metadata)}
+    encoded = "agents", "metadata", "candidates", "terms"
+    return fields | {name: fields[name] and decode(fields[name]) for name in encoded}
 
 
 class Responses:
     def __init__(self, replica: Replica, stories: Stories) -> None:
         self._index, self._seats, self._stories = replica.index, replica.seats, stories
+        self._tokens = replica.tokens
 
     async def detail(self, row: SeatRow) -> Detail:
         async with self._stories.room_for(row):
@@ -61,7 +65,9 @@ class Responses:
             return await asyncio.to_thread(render, await self.certificate(row))
 
     async def _detail(self, row: SeatRow) -> Detail:
-        fields = _summary(row) | {"approval": row.approval, "may_manage": may_manage(row)}
+        fields = _summary(row) | {"may_manage": may_manage(row), "opener": row.opener}
+        fields["approval"] = row.approval if row.party else None
+        fields["links"] = (may_manage(row) and self._links(row)) or None
         drafts = await self._drafts(row)
         fields["playbook"] = playbook = self._playbook(row, drafts)
         fields["drafts"] = drafts.sent
@@ -69,8 +75,10 @@ class Responses:
             fields["draft"] = drafts.open | {"deadline": row.deadline}
         if row.phase == "closed":
             fields["result"] = await self._ending(row, playbook)
-        elif row.party is None:
+        elif row.reader == OPERATOR:
             fields["waiting_for"] = self._index.waiting_for(row.serial)
+        elif row.is_guest and row.joined:
+            fields["strategy"] = row.strategy or "manual"
         elif seat := self._seats.of(row):
             fields["strategy"] = row.strategy or seat.strategy or "manual"
         if row.owes == "proposal":
@@ -78,6 +86,10 @@ class Responses:
             fields["query"] = query | {"deadline": row.deadline}
         fields["deal"], _ = await self._stories.deal(row)
         return Detail.model_validate(fields)
+
+    def _links(self, row: SeatRow) -> dict[str, bool]:
+        links = {guest: self._tokens.link_of(row.opening, guest) for guest in row.guests()}
+        return {guest: bool(link and self._tokens.holds(link)) for guest, link in links.items()}
 
     async def _drafts(self, row: SeatRow) -> Drafts:
         return await self._stories.drafts(row) if row.draft else Drafts(None, [], None)
@@ -94,7 +106,10 @@ class Responses:
         match event.type:
             case "opened":
                 deal, _ = await self._stories.deal(row)
-                fields.update(deal=deal, agents=decode(row.agents))
+                candidates = decode(row.candidates or b"{}")
+                agents = decode(row.agents) | dict.fromkeys(candidates, UNAWARDED)
+                fields.update(deal=deal, agents=agents, candidates=candidates or None)
+                fields["tender"] = row.tender or None
             case "query":
                 fields["query"] = await self._stories.query(row, event.entry)
             case "proposed":
@@ -114,4 +129,4 @@ class Responses:
         stakes = {clause["id"]: clause["stakes"] for clause in outcome.get("clauses", ())}
         if outcome["terms"] and row.party is not None:
             stakes = await self._stories.own_stakes(row, row.party, playbook)
-        return Ending.model_validate(outcome | {"stakes": stakes})
+        return Ending.model_validate(outcome | {"stakes": stakes, "bids": row.bids})

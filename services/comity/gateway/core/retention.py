@@ -27,6 +27,7 @@ RESULT_KEPT_S = 3600
 
 _LOOK_EVERY_S = 0.5
 _LAST_COPIES_S = 2
+_OPENINGS_AT_ONCE = 500
 _WRITE_EVERY_S = 3600
 _LONGEST_SILENCE_S = MAX_WAIT_SECONDS + 7 * DAY_MS / 1000
 """The longest wait, and a week for outages that put it off."""
@@ -95,7 +96,9 @@ class Retention:
     async def _copy(self, openings: Iterable[str], starts: dict[int, int]) -> None:
         batch: list[Outgoing] = []
         size = 0
-        for opening in list(openings):
+        for count, opening in enumerate(list(openings), 1):
+            if count % _OPENINGS_AT_ONCE == 0:
+                await asyncio.sleep(0)
             for record in self._replica.copies.corrections(opening, starts):
                 if size + record.size > MIB // 2:
                     await self._send(batch)

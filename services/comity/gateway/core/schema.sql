@@ -1,4 +1,4 @@
--- A reader is an agent's name, or '' for the operator. What a reader may see has a row in `seats`.
+-- `readers.py` says what a reader is. What a reader may see has a row in `seats`.
 
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
@@ -10,12 +10,16 @@ CREATE TABLE negotiations (
     opening TEXT NOT NULL,
     title TEXT,
     agents BLOB NOT NULL,
+    candidates BLOB,  -- in a tender, the party with its candidates' agents
     metadata BLOB NOT NULL,
+    words TEXT NOT NULL,  -- what a search looks in
     opener TEXT,
     phase TEXT NOT NULL DEFAULT 'joining',
-    reason TEXT,
     round INTEGER NOT NULL DEFAULT 0,
-    draft INTEGER NOT NULL DEFAULT 0,  -- the latest that was sent
+    drafts INTEGER NOT NULL DEFAULT 0,  -- how many were sent, to all of a tender's winners
+    winner TEXT,  -- the candidate that has the open draft, or the deal
+    bids INTEGER,
+    terms BLOB,
     is_cancelled INTEGER NOT NULL DEFAULT 0,
     decided INTEGER NOT NULL DEFAULT 0,  -- the latest entry that holds a decision
     wait_began_at INTEGER NOT NULL,
@@ -44,19 +48,43 @@ CREATE TABLE seats (
     opened_at INTEGER NOT NULL,
     opening TEXT NOT NULL,
     party TEXT,
+    candidate TEXT,
+    agents BLOB,  -- a candidate has these two in place of the negotiation's
+    words TEXT,
     status TEXT NOT NULL DEFAULT 'open',
+    reason TEXT,
     owes TEXT,
     joined INTEGER,  -- the entry
     playbook TEXT,  -- its digest
     left_by TEXT,  -- 'decline' or 'withdraw'
     strategy TEXT,  -- once the journal names one
     approval INTEGER,  -- whether it joined subject to approval
+    draft INTEGER NOT NULL DEFAULT 0,  -- the latest that it was sent, as it counts them
     answered INTEGER NOT NULL DEFAULT 0,  -- the entry of its latest answer to a draft
     PRIMARY KEY (serial, reader)
 ) WITHOUT ROWID;
 CREATE INDEX seats_by_age ON seats (reader, opened_at, opening);
 CREATE INDEX seats_by_status ON seats (reader, status, opened_at, opening);
 CREATE INDEX seats_that_owe ON seats (reader, opened_at, opening) WHERE owes IS NOT NULL;
+
+-- So that counting takes no longer as history grows.
+CREATE TABLE totals (
+    reader TEXT,
+    status TEXT,
+    count INTEGER NOT NULL,
+    PRIMARY KEY (reader, status)
+) WITHOUT ROWID;
+CREATE TRIGGER seat_added AFTER INSERT ON seats BEGIN
+    INSERT INTO totals VALUES (new.reader, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER seat_closed AFTER UPDATE OF status ON seats BEGIN
+    UPDATE totals SET count = count - 1 WHERE reader = old.reader AND status = old.status;
+    INSERT INTO totals VALUES (new.reader, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER seat_erased AFTER DELETE ON seats BEGIN
+    UPDATE totals SET count = count - 1 WHERE reader = old.reader AND status = old.status;
+    DELETE FROM totals WHERE reader = old.reader AND count = 0;
+END;
 
 CREATE TABLE notes (
     reader TEXT,
@@ -85,3 +113,26 @@ CREATE TABLE events (
     PRIMARY KEY (serial, reader, number)
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX events_by_position ON events (reader, part, position);
+
+CREATE TABLE links (key TEXT PRIMARY KEY, digest TEXT NOT NULL, grant BLOB NOT NULL);
+CREATE INDEX links_by_digest ON links (digest);
+
+CREATE TABLE guest_tickets (
+    opening TEXT,
+    guest TEXT,
+    negotiation TEXT NOT NULL,
+    party TEXT NOT NULL,
+    secret TEXT NOT NULL,
+    part INTEGER NOT NULL,
+    PRIMARY KEY (opening, guest)
+) WITHOUT ROWID;
+
+-- The timekeeper's.
+CREATE TABLE waits (
+    opening TEXT PRIMARY KEY,
+    round INTEGER NOT NULL,
+    drafts INTEGER NOT NULL,
+    deadline INTEGER NOT NULL,
+    due INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX waits_by_due ON waits (due);

@@ -8,6 +8,7 @@ from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
+from comity.gateway.core.links import Links
 from comity.gateway.core.mandates import Mandates
 from comity.gateway.core.opener_commands import OpenerCommands
 from comity.gateway.core.openings import Openings
@@ -42,6 +43,7 @@ class Gateway:
         self.opener_commands = OpenerCommands(replica, opener, 2 * settings.gateway_write_timeout)
         self.mandates = Mandates(bus, replica, stories)
         self.openings = Openings(replica, stories)
+        self.links = Links(bus.topics, replica, producer, settings.links_url)
 
 
 async def run_connected(

@@ -9,13 +9,15 @@ from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
 from comity.errors import BadInput, BusError, Refused
-from comity.gateway.core.index import OPERATOR, ListedStatus, SeatRow
-from comity.gateway.core.listings import Listings
+from comity.gateway.core.index import ListedStatus, SeatRow
+from comity.gateway.core.listings import Listing, Listings, cursor
+from comity.gateway.core.openings import players_of
 from comity.gateway.core.redaction import redacted
 from comity.gateway.core.responses import may_manage, summary
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.shapes import (
     Caller,
+    Counts,
     Detail,
     DraftAnswer,
     Extending,
@@ -29,7 +31,7 @@ from comity.report.views import NegotiationView
 from comity.runtime.logs import get_logger
 from comity_contracts.certificate import Certificate
 from comity_contracts.history import DraftAnswerKind
-from comity_contracts.names import require_negotiation_id
+from comity_contracts.names import is_guest, require_negotiation_id
 from comity_contracts.problems import quoted
 
 log = get_logger("comity.gateway")
@@ -42,11 +44,12 @@ class CallerSession:
     def __init__(self, gateway: Gateway, grant: Grant, traceparent: str | None = None) -> None:
         self.caller = Caller(agent=grant.agent, operator=grant.agent is None, opener=grant.opener)
         self.caller.mandate = True if grant.mandate else None
+        self.caller.negotiation, self.caller.mediator = grant.negotiation, gateway.settings.operator
         self._gateway, self._grant, self._replica = gateway, grant, gateway.replica
-        self._reader = OPERATOR if grant.agent is None else grant.agent
+        self._reader = grant.reader
         self._trace = valid_traceparent(traceparent)
 
-    def page(
+    async def page(
         self,
         *,
         status: ListedStatus | None = None,
@@ -55,27 +58,45 @@ class CallerSession:
         metadata: str | None = None,
         after: str | None = None,
         limit: int = 50,
+        search: str = "",
+        wait_s: float = 0,
     ) -> Page:
-        """`metadata` is `KEY=VALUE`, and `after` is the `next` of the page before."""
+        """`metadata` is `KEY=VALUE`, and `after` is the `next` of the page before.
+
+        A page that would be empty is held back for up to `wait_s`, until it is not.
+        """
         if agent not in (None, self._reader) and not self.caller.operator:
             raise Refused("forbidden", "only the operator lists another agent's negotiations")
-        key, _, value = (metadata or "").partition("=")
-        opened_at, _, opening = (after or "").partition("-")
-        rows = self._replica.index.newest(
-            agent or self._reader,
-            limit + 1,
-            before=(int(opened_at), opening) if after else None,
-            status=status,
-            waiting=waiting,
-            note=(key, value) if metadata else None,
+        reader, (key, _, value) = agent or self._reader, (metadata or "").partition("=")
+        listings, note = Listings(self._replica.index, reader), (key, value) if metadata else None
+        found: Listing = await self._gateway.streams.poll(
+            self._grant,
+            ("reader", reader),
+            wait_s,
+            lambda: listings.find(status, waiting, note, search, after, limit),
+            lambda listing: listing.rows,
         )
-        page = Page(negotiations=[summary(row) for row in rows[:limit]])
-        if len(rows) > limit:
-            page.next = f"{rows[limit - 1].opened_at}-{rows[limit - 1].opening}"
-        return page
+        return Page(
+            negotiations=list(map(summary, found.rows)),
+            counts=Counts.model_validate(dict.fromkeys(Counts.model_fields, 0) | {**found.counts}),
+            next=cursor(found.rows[-1]) if found.has_older and found.rows else None,
+        )
 
     def listings(self) -> Listings:
-        return Listings(self._replica.index, self.caller)
+        return Listings(self._replica.index, self._reader)
+
+    async def next_turn(self, id: str, wait_s: float) -> Detail:
+        """Once the caller owes a move there, or it has closed, or the time is up."""
+        row = await self._find(id)
+
+        async def latest() -> SeatRow:
+            return self._replica.index.row(row.reader, row.serial)
+
+        def is_turn(now: SeatRow) -> bool:
+            return bool(now.owes) or now.phase == "closed"
+
+        poll = self._gateway.streams.poll
+        return await self._detail(await poll(self._grant, row.opening, wait_s, latest, is_turn))
 
     async def detail(self, id: str) -> Detail:
         return await self._detail(await self._find(id))
@@ -104,6 +125,7 @@ class CallerSession:
 
     def require_opener(self) -> None:
         self._require_no_mandate("open negotiations")
+        self.require_no_link("open negotiations")
         if not self.caller.opener:
             cause = "this token may not open negotiations; `comity token NAME --opener` issues one"
             raise Refused("forbidden", f"{cause} that may")
@@ -111,19 +133,24 @@ class CallerSession:
     async def open(self, id: str, opening: Opening) -> tuple[Detail, bool]:
         """The negotiation, and whether it is new."""
         self.require_opener()
-        agents = await asyncio.to_thread(lambda: assign_agents(opening.deal, opening.agents)[1])
-        if not (self.caller.operator or self._reader in agents.values()):
-            cause = "may open only negotiations that it plays in; name it in `agents`"
-            raise Refused("forbidden", f"{quoted(self._reader)} {cause}")
+        _, agents = await asyncio.to_thread(
+            assign_agents, opening.deal, opening.agents, opening.candidates
+        )
+        players = players_of(opening, agents)
+        is_among_guests = all(map(is_guest, players.values()))
+        if not (self.caller.operator or self._reader in agents.values() or is_among_guests):
+            cause = "may open only negotiations that it plays in, or that only guests do"
+            raise Refused("forbidden", f"{quoted(self._reader)} {cause}; name it in `agents`")
         openings = self._gateway.openings
         async with self._in_time():
             if await openings.is_repeat(self._reader, require_negotiation_id(id), opening, agents):
                 return await self.detail(id), False
-            await openings.require_known(self._reader, agents)
+            await openings.require_known(self._reader, players)
             accepted = await self._gateway.opener.open(
                 opening.deal,
                 id=id,
                 agents=agents,
+                candidates=opening.candidates,
                 metadata=opening.metadata,
                 traceparent=self._trace,
                 opener=self._grant.agent,
@@ -170,7 +197,7 @@ class CallerSession:
     async def answer_draft(self, id: str, type: DraftAnswerKind, body: DraftAnswer) -> Detail:
         if type == "counter":
             self._require_no_mandate("counter")
-        send, credential = self._gateway.commands.answer_draft, f"token:{self._grant.id}"
+        send, credential = self._gateway.commands.answer_draft, self._grant.credential
         return await self._play(
             id, type, lambda row: send(row, type, body, credential, self._trace)
         )
@@ -182,23 +209,45 @@ class CallerSession:
         send = self._gateway.opener_commands.extend
         return await self._manage(id, "extend", lambda row: send(row, extending))
 
+    async def issue_link(self, id: str, guest: str) -> str:
+        """Its URL. The guest's earlier link, if any, stops working."""
+        async with self._in_time():
+            row = await self._managed(id, "issue links for")
+            url = await self._gateway.links.issue(row, guest)
+        log.info("link issued", negotiation=row.id, token=self._grant.id)
+        return url
+
+    async def revoke_link(self, id: str, guest: str) -> None:
+        async with self._in_time():
+            row = await self._managed(id, "revoke links for")
+            await self._gateway.links.revoke(row, guest)
+        log.info("link revoked", negotiation=row.id, token=self._grant.id)
+
+    def require_no_link(self, action: str) -> None:
+        if self.caller.negotiation is not None:
+            raise Refused("forbidden", f"a link is good for one seat, and may not {action}")
+
     async def _play(self, id: str, type: str, send: _Send) -> Detail:
         if self.caller.operator:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
         async with self._in_time():
-            row = await self._latest(id)
+            if (row := await self._latest(id)).party is None:
+                raise Refused("forbidden", f"you opened {quoted(id)}, and play no party in it")
             if self.caller.mandate:
                 await self._gateway.mandates.require_own(self._grant, row)
             await send(row)
         return await self._written(row, type)
 
     async def _manage(self, id: str, type: str, send: _Send) -> Detail:
-        self._require_no_mandate(type)
         async with self._in_time():
-            if not may_manage(row := await self._latest(id)):
-                raise Refused("forbidden", f"only its opener and the operator may {type} it")
-            await send(row)
+            await send(row := await self._managed(id, type))
         return await self._written(row, type)
+
+    async def _managed(self, id: str, action: str) -> SeatRow:
+        self._require_no_mandate(f"{action} a negotiation")
+        if not may_manage(row := await self._latest(id)):
+            raise Refused("forbidden", f"only its opener and the operator may {action} it")
+        return row
 
     async def _written(self, row: SeatRow, command: str) -> Detail:
         log.info("accepted", command=command, negotiation=row.id, token=self._grant.id)
@@ -207,6 +256,7 @@ class CallerSession:
 
     async def _detail(self, row: SeatRow) -> Detail:
         detail = await self._gateway.responses.detail(row)
+        detail.opener = self._grant.inviter or detail.opener
         return redacted(detail) if self.caller.mandate else detail
 
     def _require_no_mandate(self, action: str) -> None:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from comity.gateway.core.index import ListedStatus
 from comity_contracts.approval import Draft, OwnTerms
 from comity_contracts.commands import (
+    Candidates,
     DeclineReason,
     DraftNumber,
     Extension,
@@ -16,9 +17,9 @@ from comity_contracts.commands import (
 )
 from comity_contracts.deal import Deal
 from comity_contracts.history import DraftAnswerKind
-from comity_contracts.limits import MAX_PARTIES, MAX_ROUNDS
+from comity_contracts.limits import MAX_GUEST_NAME_CHARACTERS, MAX_PARTIES, MAX_ROUNDS
 from comity_contracts.model import Model
-from comity_contracts.names import AgentName, Metadata
+from comity_contracts.names import GUEST, Metadata, PlayerName
 from comity_contracts.numbers import Exact
 from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
@@ -30,13 +31,23 @@ EventType = Literal[
 _OwnSatisfaction = Annotated[
     float | None, Field(description="Overall, 0 to 100. A mandate's holder gets none.", repr=False)
 ]
+_CandidateAgents = Annotated[
+    dict[str, list[str]] | None,
+    Field(description="A tender's party, with its candidates' agents. No candidate gets this."),
+]
+_Bids = Annotated[
+    int | None, Field(description="How many a tender had, at its close. No candidate gets this.")
+]
 
 
 class Opening(Model):
     """A party left out of `agents` is played by the agent of its own name."""
 
     deal: Deal
-    agents: dict[str, AgentName] = Field({}, max_length=MAX_PARTIES)
+    agents: dict[str, PlayerName] = Field(
+        {}, max_length=MAX_PARTIES, description="By party: an agent, or `guest:` and any name."
+    )
+    candidates: Candidates = {}
     metadata: Metadata = {}
 
 
@@ -83,11 +94,24 @@ class Extending(Model):
     )
 
 
+class Guest(Model):
+    guest: str = Field(
+        max_length=len(GUEST) + MAX_GUEST_NAME_CHARACTERS,
+        description="As the opening names it, with or without `guest:`.",
+    )
+
+
+class IssuedLink(BaseModel):
+    link: str = Field(description="It ends in `#token=` and a bearer token. It is shown once.")
+
+
 class Caller(BaseModel):
     agent: str | None = None
     operator: bool
     opener: bool = Field(description="Whether it may open negotiations.")
     mandate: Literal[True] | None = Field(None, description="Set if it is tied to a mandate.")
+    negotiation: str | None = Field(None, description="For a link, the one that it is good for.")
+    mediator: str = Field("", description="Who runs it.")
 
 
 class Summary(BaseModel):
@@ -105,10 +129,25 @@ class Summary(BaseModel):
     owes: Literal["join", "proposal", "approval"] | None = Field(
         None, description="What it is waited for."
     )
+    terms: dict[str, str] | None = Field(None, description="Once they are agreed.")
+    tender: bool = False
+    candidates: _CandidateAgents = None
+    winner: str | None = Field(None, description="The candidate that has the deal.")
+    bids: _Bids = None
+
+
+class Counts(BaseModel):
+    """Of the caller's negotiations that match `search`, whatever else narrows the list."""
+
+    open: int
+    agreed: int
+    no_deal: int
+    waiting: int = Field(description="Those of the open ones that wait for the caller.")
 
 
 class Page(BaseModel):
     negotiations: list[Summary]
+    counts: Counts
     next: str | None = Field(None, description="Pass it as `after` to get the next page.")
 
 
@@ -116,6 +155,7 @@ class Ending(Result):
     """The public result, with the figures of the caller's party. The operator gets everyone's."""
 
     journal_hash: str
+    bids: _Bids = None
     satisfaction: dict[str, float] = Field(description="By party.")
     stakes: dict[str, dict[str, float]] = Field(description="By clause, then party.")
 
@@ -142,6 +182,7 @@ class PastDraft(BaseModel):
 
 class Detail(Summary):
     deal: Deal
+    opener: str | None = Field(None, description="Who invites, as people are shown it.")
     playbook: Playbook | None = Field(None, description="The caller's own that counts now.")
     strategy: StrategyKind | None = Field(None, description="Set if it joined through a gateway.")
     query: Query | None = Field(None, description="What the caller has yet to answer.")
@@ -149,6 +190,9 @@ class Detail(Summary):
     draft: ShownDraft | None = Field(None, description="The open one, if the caller was sent it.")
     drafts: list[PastDraft] = Field([], description="All that it was sent, the open one included.")
     may_manage: bool = Field(False, description="Whether the caller may cancel and extend.")
+    links: dict[str, bool] | None = Field(
+        None, description="For whoever may manage: by guest, whether it has a link that works."
+    )
     result: Ending | None = None
     waiting_for: list[str] | None = Field(None, description="For the operator: who owes a move.")
 
@@ -159,12 +203,14 @@ class PartyEvent(BaseModel):
     type: EventType
     negotiation: str
     metadata: dict[str, str]
-    party: str
+    party: str | None = Field(None, description="Unset for an opener that plays none.")
     at: Milliseconds
     round: int
     deadline: Milliseconds | None = None
     deal: Deal | None = None
     agents: dict[str, str] | None = None
+    tender: bool | None = None
+    candidates: _CandidateAgents = None
     query: Query | None = None
     offers: dict[str, tuple[str, str]] | None = None
     draft: ShownDraft | None = None

@@ -26,6 +26,7 @@ from comity_engine import (
     Reader,
     Story,
     certificate_of,
+    drafts_with,
     own_stakes,
     read_deal,
 )
@@ -45,7 +46,7 @@ class _Followed(NamedTuple):
     """Whose story it is, and the bytes that have gone into it."""
 
     serial: int
-    party: str | None
+    reader: str
     size: int
 
 
@@ -89,22 +90,23 @@ class Stories:
 
         def look(story: Story) -> dict[str, Any]:
             notes = {"agents": story.agents, "metadata": story.metadata}
-            return Reader(row.party).query(story) | notes | {"deadline": story.machine.deadline}
+            return row.sees.query(story) | notes | {"deadline": story.machine.deadline}
 
         return await self._at(row, entry, look)
 
     async def draft(self, row: SeatRow, entry: int) -> dict[str, Any]:
         """The one that an entry sent to the reader."""
-        return await self._at(row, entry, lambda story: _open_draft(story, row.party))
+        return await self._at(row, entry, lambda story: _open_draft(story, row.sees))
 
     async def drafts(self, row: SeatRow) -> Drafts:
         """For a reader that knows of one."""
 
         def look(story: Story) -> Drafts:
             is_open = row.party is not None and row.phase == "approving"
-            counter = story.machine.drafts[-1].countered.get(_party(story, row.party))
-            draft = _open_draft(story, row.party) if is_open else None
-            return Drafts(draft, _past_drafts(story, row.party), counter)
+            sent = drafts_with(story.machine, row.candidate)
+            counter = sent[-1].countered.get(_party(story, row.party)) if sent else None
+            draft = _open_draft(story, row.sees) if is_open else None
+            return Drafts(draft, _past_drafts(story, row.sees), counter)
 
         last = row.decided - 1 if row.phase == "closed" else max(row.decided, row.answered)
         return await self._at(row, last, look)
@@ -133,7 +135,7 @@ class Stories:
             for story in followed
             if story.id == row.id
             and story.chain.length <= entry + 1
-            and followed[story][:2] == (row.serial, row.party)
+            and followed[story][:2] == (row.serial, row.reader)
         ]
         if earlier := max(behind, key=lambda story: story.chain.length, default=None):
             # It is taken out, so that a caller who hangs up leaves none that is half advanced.
@@ -151,12 +153,12 @@ class Stories:
             return story, look(story)
 
         story, seen = await aside_if_large(size, advance_and_look)
-        followed[story] = _Followed(row.serial, row.party, size)
+        followed[story] = _Followed(row.serial, row.reader, size)
         return seen
 
     async def view(self, row: SeatRow) -> NegotiationView:
         async with self.turn_for_slow_work(row):
-            lines, reader, deals = self._lines(row), Reader(row.party), self._deal_reader()
+            lines, reader, deals = self._lines(row), row.sees, self._deal_reader()
             return await asyncio.to_thread(lambda: view_of(reader.sight(_read(lines, deals))))
 
     def _lines(self, row: SeatRow, last: int = 2**62) -> list[bytes]:
@@ -189,19 +191,19 @@ def _party(story: Story, party: str | None) -> int:
     return -1 if party is None else story.machine.deal.parties.index(party, ())
 
 
-def _open_draft(story: Story, party: str | None) -> dict[str, Any]:
-    return Reader(party).draft(story.machine, story.preamble) | {"deadline": story.machine.deadline}
+def _open_draft(story: Story, reader: Reader) -> dict[str, Any]:
+    return reader.draft(story.machine, story.preamble) | {"deadline": story.machine.deadline}
 
 
-def _past_drafts(story: Story, party: str | None) -> list[PastDraft]:
-    own = _party(story, party)
+def _past_drafts(story: Story, reader: Reader) -> list[PastDraft]:
+    own, clauses = _party(story, reader.party), story.machine.deal.clauses
     return [
         PastDraft(
             number=seen.number,
-            terms=story.machine.drafts[seen.number - 1].outcome.terms,
+            terms={c.id: c.value(point) for c, point in zip(clauses, seen.points, strict=True)},
             satisfaction=seen.satisfaction.get(own),
             repeats=seen.repeats,
             answer=seen.answers.get(own),
         )
-        for seen in Reader(party).sight(story).drafts
+        for seen in reader.sight(story).drafts
     ]

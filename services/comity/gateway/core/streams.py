@@ -1,11 +1,13 @@
-"""Server-sent events. An id means the same on any instance."""
+"""Server-sent events, whose ids mean the same on any instance, and long polls."""
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Iterator
 from contextlib import aclosing, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from itertools import chain
 from math import inf
+from typing import TypeVar
 
 from comity.errors import Refused
 from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
@@ -16,6 +18,11 @@ from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant
+
+T = TypeVar("T")
+
+before_long_wait: ContextVar[Callable[[], object]] = ContextVar("before_long_wait")
+"""A server sets it, to stop counting a long poll among the requests that it works on."""
 
 _KEEP_ALIVE_S = 15
 _LARGEST_EVENT = 4 * MIB
@@ -47,7 +54,39 @@ class Streams:
         try:
             yield
         finally:
-            self._open -= Counter([grant.digest])
+            self._open[grant.digest] -= 1
+            if not self._open[grant.digest]:
+                del self._open[grant.digest]
+
+    async def poll(
+        self,
+        grant: Grant,
+        key: Hashable,
+        seconds: float,
+        look: Callable[[], Awaitable[T]],
+        is_enough: Callable[[T], object],
+    ) -> T:
+        """Looks at each change under the notifier's `key`. While it waits, it is a stream."""
+        replica, clock = self._replica, asyncio.get_running_loop().time
+        ends_at, changed = clock() + seconds, replica.notifier.next_change(key)
+        if is_enough(found := await look()) or seconds <= 0:
+            return found
+        with self.slot(grant):
+            before_long_wait.get(lambda: None)()
+            while not is_enough(found) and clock() < ends_at:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout_at(min(ends_at, clock() + self._left_s(grant))):
+                        await changed.wait()
+                if not replica.is_ready:
+                    raise Refused("unavailable", "the gateway cannot reach Kafka")
+                if not replica.tokens.holds(grant):
+                    raise Refused("unauthorized", "the token has expired, or has been revoked")
+                changed = replica.notifier.next_change(key)
+                found = await look()
+        return found
+
+    def _left_s(self, grant: Grant) -> float:
+        return ((self._replica.tokens.expires_at(grant) or inf) - self._replica.clock.now()) / 1000
 
     def of_one(
         self, grant: Grant, row: SeatRow, last_id: str | None
@@ -110,8 +149,7 @@ class Streams:
                     if not (self._replica.is_ready and self._replica.tokens.holds(grant)):
                         return
                     if isinstance(step, asyncio.Event):
-                        left_ms = (grant.expires_at or inf) - self._replica.clock.now()
-                        expires_at = clock() + left_ms / 1000
+                        expires_at = clock() + self._left_s(grant)
                         with suppress(TimeoutError):
                             async with asyncio.timeout_at(min(ping_at, expires_at)):
                                 await step.wait()

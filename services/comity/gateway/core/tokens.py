@@ -5,6 +5,7 @@ import secrets
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
+from math import inf
 
 import msgspec
 from aiokafka import AIOKafkaProducer
@@ -18,19 +19,23 @@ from comity.bus.sending import send_all
 from comity.bus.topics import KEPT_FOREVER, Topics
 from comity.errors import BadInput, BusError
 from comity.gateway.core.clock import BrokerClock
+from comity.gateway.core.index import Index
 from comity.gateway.core.mandate_file import StoredMandate
+from comity.gateway.core.readers import reader_of
 from comity.runtime.logs import get_logger
 
 log = get_logger("comity.gateway")
 
 USUAL_LIFETIME_S = 90 * 86_400
 
+_LINK_LIFETIME_MS = 1000 * USUAL_LIFETIME_S
+_LINK_KEY = "link/"
 _ID_CHARACTERS = 12
 _PATIENCE_S = 30
 _HEADROOM_BYTES = 1024
 
 
-class Grant(msgspec.Struct, frozen=True):
+class Grant(msgspec.Struct, frozen=True, omit_defaults=True):
     digest: str
     agent: str | None
     """None for the operator."""
@@ -41,6 +46,19 @@ class Grant(msgspec.Struct, frozen=True):
     mandate: StoredMandate | None = None
     negotiation: str | None = None
     """With it the grant is a link: good for the seat of the guest `agent` there, and no other."""
+    opening: str | None = None
+    """A link's, since an id can be used again."""
+    inviter: str | None = None
+    """Who invites a link's holder, if that is not the opener's own name."""
+
+    @property
+    def reader(self) -> str:
+        return reader_of(self.agent, self.opening)
+
+    @property
+    def credential(self) -> str:
+        """As a certificate names it."""
+        return f"{'link' if self.opening else 'token'}:{self.id}"
 
     def has_expired(self, now: int) -> bool:
         return self.expires_at is not None and now >= self.expires_at
@@ -54,23 +72,60 @@ class Grant(msgspec.Struct, frozen=True):
 class Tokens:
     """The grants that are not revoked, as far as their topic has been read."""
 
-    def __init__(self, clock: BrokerClock) -> None:
+    def __init__(self, clock: BrokerClock, index: Index) -> None:
         self.grants: dict[str, Grant] = {}
-        self._clock = clock
-
-    def holds(self, grant: Grant) -> bool:
-        return grant.digest in self.grants and not grant.has_expired(self._clock.now())
+        """By digest. A campaign has very many links, so those are in the index's file instead."""
+        self._clock, self._index, self._run = clock, index, index.db.execute
 
     def find(self, token: str) -> Grant | None:
-        grant = self.grants.get(digest_of(token))
+        digest = digest_of(token)
+        grant = self.grants.get(digest) or self._link("digest", digest)
         return grant if grant and self.holds(grant) else None
 
-    def take(self, record: Incoming) -> None:
-        digest = (record.key or b"").decode(errors="replace")
-        self.grants.pop(digest, None)
-        if record.value is not None:
-            with passed_over_if_unreadable(record):
-                self.grants[digest] = msgspec.json.decode(record.value, type=Grant)
+    def holds(self, grant: Grant) -> bool:
+        is_kept = grant.digest in self.grants or self._link("digest", grant.digest) is not None
+        return is_kept and self._clock.now() < (self.expires_at(grant) or inf)
+
+    def expires_at(self, grant: Grant) -> int | None:
+        if grant.opening is None:
+            return grant.expires_at
+        if self._index.closed_at(grant.opening) is None:  # it is erased, or has yet to be read
+            return grant.issued_at + _LINK_LIFETIME_MS
+        return self.links_expire_at(grant.opening)
+
+    def links_expire_at(self, opening: str) -> int | None:
+        closed_at = self._index.closed_at(opening)
+        return closed_at + _LINK_LIFETIME_MS if closed_at else None
+
+    def link_of(self, opening: str, guest: str) -> Grant | None:
+        return self._link("key", link_key(opening, guest))
+
+    def _link(self, column: str, value: str) -> Grant | None:
+        found = self._run(f"SELECT grant FROM links WHERE {column} = ?", (value,)).fetchone()
+        return _read_grant(found[0]) if found else None
+
+    def take(self, record: Incoming) -> bool:
+        """Whether it has ended a grant."""
+        key, grant = (record.key or b"").decode(errors="replace"), _grant_in(record)
+        if key.startswith(_LINK_KEY):
+            has_ended = self._run("DELETE FROM links WHERE key = ?", (key,)).rowcount > 0
+            if grant:
+                self._run("INSERT INTO links VALUES (?, ?, ?)", (key, grant.digest, record.value))
+        else:
+            has_ended = self.grants.pop(key, None) is not None
+            if grant:
+                self.grants[key] = grant
+        return has_ended
+
+
+_read_grant = msgspec.json.Decoder(Grant).decode
+
+
+def _grant_in(record: Incoming) -> Grant | None:
+    if record.value is not None:
+        with passed_over_if_unreadable(record):
+            return _read_grant(record.value)
+    return None
 
 
 def digest_of(token: str) -> str:
@@ -82,18 +137,13 @@ def new_token() -> str:
     return f"comity_{secrets.token_hex(32)}"
 
 
-def link_grant(token: str, guest: str, negotiation: str, issued_at: int) -> Grant:
-    return Grant(digest_of(token), guest, False, issued_at, negotiation=negotiation)
-
-
-def link_url(public_url: str, token: str) -> str:
-    """A browser sends no fragment to a server, so the token is in no proxy's log."""
-    return f"{public_url.rstrip('/')}/#token={token}"
+def link_key(opening: str, guest: str) -> str:
+    return f"{_LINK_KEY}{opening}/{digest_of(guest)}"
 
 
 def grant_record(topics: Topics, grant: Grant, revoked: bool = False) -> Outgoing:
-    value = None if revoked else msgspec.json.encode(grant)
-    return Outgoing(topics.tokens, 0, grant.digest.encode(), value)
+    key = link_key(grant.opening, grant.agent or "") if grant.opening else grant.digest
+    return Outgoing(topics.tokens, 0, key.encode(), None if revoked else msgspec.json.encode(grant))
 
 
 async def issue(
@@ -144,10 +194,8 @@ async def valid_grants(bus: Bus) -> list[Grant]:
     """All that are not revoked, even if they have expired."""
     async with bus.client() as client:
         await ensure_gateway_topics(bus, client)
-    tokens = Tokens(BrokerClock())
-    for record in await records_of(bus, bus.topics.tokens):
-        tokens.take(record)
-    return list(tokens.grants.values())
+    latest = {record.key: record for record in await records_of(bus, bus.topics.tokens)}
+    return [grant for record in latest.values() if (grant := _grant_in(record))]
 
 
 async def broker_time(bus: Bus) -> int:

@@ -36,3 +36,7 @@ async def caller_session(
 
 
 SignedInCaller = Annotated[CallerSession, Depends(caller_session)]
+
+
+async def refuse_links(session: SignedInCaller) -> None:
+    session.require_no_link("use the playground")

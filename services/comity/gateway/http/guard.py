@@ -4,7 +4,7 @@ import asyncio
 import collections
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 
 from cachetools import LRUCache
 from prometheus_client import Counter
@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comity.errors import Refused
 from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
+from comity.gateway.core.streams import before_long_wait
 from comity.gateway.http.problems import problem_response
 from comity.runtime.logs import get_logger, whereabouts
 
@@ -102,7 +103,9 @@ class Guard:
             async with until_answered, until_sent:
                 if scope["path"] not in _PROBES:
                     self._spend(caller)
-                    until_answered.enter_context(self._counted(caller))
+                    at_work = until_answered.enter_context(ExitStack())
+                    at_work.enter_context(self._counted(caller))
+                    before_long_wait.set(at_work.close)
                 self._check_size(size := int(headers.get("content-length", 0)))
                 if size := SMALL_BYTES if is_chunked else size:
                     await until_answered.enter_async_context(self._bodies.held(caller, size))

@@ -13,6 +13,7 @@ from comity.gateway.core.shapes import (
     Declining,
     DraftAnswer,
     Extending,
+    Guest,
     Joining,
     Opening,
     PartyEvent,
@@ -22,7 +23,10 @@ from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
 from comity_contracts.journal import Entry
 
 _SCHEMAS = "#/components/schemas/"
-_BODIES = Opening, Joining, Proposal, Declining, DraftAnswer, Acceptance, Countering, Extending
+_BODIES = (
+    *(Opening, Joining, Proposal, Declining, DraftAnswer, Acceptance, Countering),
+    *(Extending, Guest),
+)
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemDocument"}}}
 
 Responses = dict[int | str, dict[str, Any]]

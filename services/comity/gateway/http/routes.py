@@ -7,6 +7,7 @@ from urllib.parse import unquote
 from fastapi import APIRouter, Depends, Header, Path, Query, Request, Response
 from sse_starlette import EventSourceResponse
 
+from comity.errors import Refused
 from comity.gateway.core.index import ListedStatus
 from comity.gateway.core.shapes import (
     Acceptance,
@@ -16,6 +17,8 @@ from comity.gateway.core.shapes import (
     Detail,
     DraftAnswer,
     Extending,
+    Guest,
+    IssuedLink,
     Joining,
     Opening,
     Page,
@@ -26,12 +29,14 @@ from comity.gateway.http.bodies import read_body
 from comity.gateway.http.openapi import EVENTS, PROBLEMS, gives_file, takes
 from comity.report.contract import contract_docx, contract_page
 from comity.report.views import NegotiationView
+from comity.runtime.tasks import first_to_finish
 from comity_contracts.certificate import Certificate
 from comity_contracts.names import AgentName
 
 router = APIRouter(prefix="/v1", responses=PROBLEMS, generate_unique_id_function=lambda r: r.name)
 
 _ONE = "/negotiations/{id}"
+_LONGEST_WAIT_S = 60
 _HTML = "text/html"
 _DOCX = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 _TERSE: dict[str, Any] = {"response_model_exclude_none": True}
@@ -60,17 +65,40 @@ async def who_am_i(session: SignedInCaller) -> Caller:
 @router.get("/negotiations", **_TERSE)
 async def list_negotiations(
     session: SignedInCaller,
+    request: Request,
     status: ListedStatus | None = None,
     waiting: Annotated[bool, Query(description="Only those that wait for the caller.")] = False,
     agent: Annotated[AgentName | None, Query(description="For the operator: as whom.")] = None,
     metadata: Annotated[str | None, Query(pattern="=", description="`KEY=VALUE`")] = None,
     after: Annotated[str | None, Query(pattern="^[0-9]{1,16}-[0-9a-f]{16}$")] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = 50,
+    search: Annotated[
+        str, Query(max_length=200, description="Words in the id, title, players or metadata.")
+    ] = "",
+    wait: Annotated[
+        float, Query(ge=0, le=_LONGEST_WAIT_S, description="Seconds to hold back an empty page.")
+    ] = 0,
 ) -> Page:
     """The caller's negotiations, newest first."""
-    return session.page(
-        status=status, waiting=waiting, agent=agent, metadata=metadata, after=after, limit=limit
+    page = session.page(
+        status=status,
+        waiting=waiting,
+        agent=agent,
+        metadata=metadata,
+        after=after,
+        limit=limit,
+        search=search,
+        wait_s=wait,
     )
+    found: Page = await (first_to_finish(page, _hung_up(request)) if wait else page)
+    return found
+
+
+async def _hung_up(request: Request) -> None:
+    """So that a poll which nobody waits for holds no place among its token's streams."""
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+    raise Refused("malformed", "the caller has hung up")
 
 
 @router.put(
@@ -161,6 +189,18 @@ async def cancel(session: SignedInCaller, id: Id) -> Detail:
 async def extend(session: SignedInCaller, id: Id, request: Request) -> Detail:
     """For the opener and the operator. Puts off the deadline. The same body again adds nothing."""
     return await session.extend(id, await read_body(request, Extending))
+
+
+@router.post(f"{_ONE}/links", openapi_extra=takes(Guest))
+async def issue_link(session: SignedInCaller, id: Id, request: Request) -> IssuedLink:
+    """For the opener and the operator. Gives a guest's link, and ends its earlier one."""
+    return IssuedLink(link=await session.issue_link(id, (await read_body(request, Guest)).guest))
+
+
+@router.post(f"{_ONE}/links/revoke", status_code=204, openapi_extra=takes(Guest))
+async def revoke_link(session: SignedInCaller, id: Id, request: Request) -> None:
+    """For the opener and the operator. The guest's seat stays, for a link that is issued later."""
+    await session.revoke_link(id, (await read_body(request, Guest)).guest)
 
 
 @router.get(f"{_ONE}/certificate")

@@ -1,0 +1,137 @@
+"""Guests, who play through a link."""
+
+import asyncio
+import json
+
+import pytest
+
+import comity
+from tests.gateway.test_access import SEALED, SECRETS, WIDE, routes, walk  # noqa: F401
+from tests.rig.callers import Caller, fresh, path, problem
+from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.processes import wait_until
+
+GUEST = "guest:Åsa O'Neil <asa@example.com>"
+
+
+@pytest.fixture(scope="module")
+def opener(table):
+    return Caller.new(table.deployment, table.gateway, fresh("acme"), opener=True)
+
+
+def invite(opener, deal=DEAL, **agents):
+    opening = {"deal": deal, "agents": {"buyer": opener.name, "vendor": GUEST} | agents}
+    opener.put(path(id := fresh("order")), json=opening).raise_for_status()
+    return id
+
+
+def test_a_guest_goes_from_its_link_to_the_contract(opener):
+    guest = opener.link(id := invite(opener, WIDE), GUEST.removeprefix("guest:"))
+
+    me = guest.get("/v1/me").json()
+    assert (me["agent"], me["negotiation"], me["mediator"]) == (GUEST, id, "127.0.0.1")
+    assert (guest.read(id)["opener"], guest.read(id)["owes"]) == (opener.name, "join")
+    opener.join(id, SEALED["buyer"]).raise_for_status()
+    assert guest.join(id, SEALED["vendor"], approval=True).json()["strategy"] == "built_in"
+    guest.draft(id, 1)
+    assert problem(guest.answer(id, "hold", 1)) == (422, "invalid")
+    guest.answer(id, "accept", 1).raise_for_status()
+
+    assert guest.result(id)["terms"] == opener.result(id)["terms"] != {}
+    consent = guest.read(id, "/certificate")["consent"]["vendor"]
+    assert consent["credential"] == f"link:{guest.token_id}"
+    seen = "".join(guest.get(path(id, step)).text for step in ("", "/view", "/contract.html"))
+    seen += json.dumps(guest.all_events(id))
+    assert not [value for value in SECRETS["buyer"] if value in seen.replace(",", "")]
+    assert guest.token not in opener.get(path(id)).text
+
+
+def test_a_link_opens_no_other_negotiation_of_the_same_guest(table, opener, routes):  # noqa: F811
+    other, own = invite(opener), invite(opener)
+    guest, nothing = opener.link(own, GUEST), fresh("order")
+    before = opener.read(other)
+
+    of_one = [each for each in routes if "{id}" in each[1]]
+    walks = (walk(guest, of_one, table, id) for id in (other, nothing))
+    for (method, _, hidden), (_, _, missing) in zip(*walks, strict=True):
+        assert problem(hidden) == ((403, "forbidden") if method == "PUT" else (404, "unknown"))
+        assert hidden.text.replace(other, nothing) == missing.text
+
+    for params in {}, {"search": "order"}, {"waiting": True}:
+        page = guest.get("/v1/negotiations", params=params).json()
+        assert [each["id"] for each in page["negotiations"]] == [own]
+        assert page["counts"] == {"open": 1, "agreed": 0, "no_deal": 0, "waiting": 1}
+    with guest.following(last_id="0") as events:
+        _, first = next(events), next(events)
+    assert (first.data["negotiation"], sorted(first.id.split("."))) == (own, ["0", "0", "0", "1"])
+    assert opener.read(other) == before
+
+
+def test_a_link_neither_manages_nor_plays_in_the_playground(table, opener):
+    guest = opener.link(id := invite(opener), GUEST)
+    bodies = {"/cancel": None, "/extend": {"seconds": 1}}
+    bodies |= {step: {"guest": GUEST} for step in ("/links", "/links/revoke")}
+
+    refused = [guest.post(path(id, step), json=body) for step, body in bodies.items()]
+    refused += [guest.get("/console/playground"), guest.post("/console/playground", json={})]
+
+    assert {problem(each) for each in refused} == {(403, "forbidden")}
+    assert "links" not in guest.read(id)
+
+
+def test_a_new_link_ends_the_one_before_and_a_revoked_one_ends_its_streams(opener):
+    id = invite(opener)
+    assert opener.read(id)["links"] == {GUEST: False}
+    first, second = opener.link(id, GUEST), opener.link(id, GUEST)
+    assert problem(first.get(path(id))) == (401, "unauthorized")
+    assert opener.read(id)["links"] == {GUEST: True}
+
+    with second.following(id) as events:
+        assert next(events).type == "opened"
+        revoked = opener.post(path(id, "/links/revoke"), json={"guest": GUEST})
+        assert (revoked.status_code, list(events)) == (204, [])
+
+    assert problem(second.get(path(id))) == (401, "unauthorized")
+    assert opener.link(id, GUEST).post(path(id, "/decline")).is_success
+
+
+def test_only_the_opener_issues_a_link_and_only_to_a_guest(table, opener):
+    id = table.open(agents=table.agents | {"vendor": "guest:ann"})
+
+    def issue(caller, guest):
+        return caller.post(path(id, "/links"), json={"guest": guest})
+
+    assert problem(issue(table.buyer, "ann")) == (403, "forbidden")
+    assert problem(issue(table.operator, table.buyer.name)) == (422, "invalid")
+    assert "guest:ann" in issue(table.operator, "anne").json()["detail"]
+
+
+def test_an_opener_that_plays_no_party_manages_and_sees_only_what_is_public(opener):
+    id = invite(opener, WIDE, buyer="guest:Bo")
+    opener.link(id, "Bo").join(id, SEALED["buyer"]).raise_for_status()
+    assert problem(opener.join(id, SEALED["vendor"])) == (403, "forbidden")
+    assert opener.post(path(id, "/extend"), json={"seconds": 60}).is_success
+    opener.link(id, GUEST).join(id, SEALED["vendor"]).raise_for_status()
+
+    result = opener.result(id)
+
+    assert (result["status"], result["satisfaction"], result["stakes"]) == ("agreed", {}, {})
+    [listed] = opener.get("/v1/negotiations", params={"search": id}).json()["negotiations"]
+    assert listed["terms"] == result["terms"]
+    seen = json.dumps([opener.read(id), opener.read(id, "/view"), opener.all_events(id)])
+    assert not [v for values in SECRETS.values() for v in values if v in seen.replace(",", "")]
+    assert opener.get("/console/negotiation", params={"id": id}).is_success
+
+
+def test_an_opener_over_kafka_binds_its_own_party_and_cancels_over_http(table, opener):
+    async def open(id):
+        async with comity.Client(**table.deployment.connection) as client:
+            agents, joins = {"buyer": "guest:Acme", "vendor": GUEST}, {"buyer": PLAYBOOKS["buyer"]}
+            await client.open(DEAL, id=id, agents=agents, joins=joins, opener=opener.name)
+
+    asyncio.run(open(id := fresh("row")))
+    wait_until(lambda: opener.get(path(id)).is_success, "the opening")
+
+    assert "playbook" not in opener.read(id)
+    opener.post(path(id, "/cancel")).raise_for_status()
+    assert opener.link(id, GUEST).result(id)["reason"] == "cancelled"
