@@ -118,9 +118,9 @@ def test_an_opener_that_plays_no_party_manages_and_sees_only_what_is_public(open
     assert (result["status"], result["satisfaction"], result["stakes"]) == ("agreed", {}, {})
     [listed] = opener.get("/v1/negotiations", params={"search": id}).json()["negotiations"]
     assert listed["terms"] == result["terms"]
-    seen = json.dumps([opener.read(id), opener.read(id, "/view"), opener.all_events(id)])
+    seen = json.dumps([opener.read(id), opener.all_events(id)])
     assert not [v for values in SECRETS.values() for v in values if v in seen.replace(",", "")]
-    assert opener.get("/console/negotiation", params={"id": id}).is_success
+    assert problem(opener.get(path(id, "/view"))) == (403, "forbidden")
 
 
 def test_an_opener_over_kafka_binds_its_own_party_and_cancels_over_http(table, opener):

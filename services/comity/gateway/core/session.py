@@ -103,7 +103,13 @@ class CallerSession:
 
     async def view(self, id: str) -> NegotiationView:
         self._require_no_mandate("see a view, which shows the playbook")
-        return await self._gateway.stories.view(await self._find(id))
+        row = await self._find(id)
+        if not self.caller.operator:
+            _require_party(row)
+        return await self._gateway.stories.view(row)
+
+    def has_view(self, detail: Detail) -> bool:
+        return self.caller.operator or (detail.party is not None and not self.caller.mandate)
 
     async def certificate(self, id: str) -> Certificate:
         return await self._gateway.responses.certificate(await self._find_closed(id))
@@ -231,8 +237,7 @@ class CallerSession:
         if self.caller.operator:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
         async with self._in_time():
-            if (row := await self._latest(id)).party is None:
-                raise Refused("forbidden", f"you opened {quoted(id)}, and play no party in it")
+            _require_party(row := await self._latest(id))
             if self.caller.mandate:
                 await self._gateway.mandates.require_own(self._grant, row)
             await send(row)
@@ -295,3 +300,8 @@ class CallerSession:
         except (BusError, *PASSING_FAULTS) as error:
             log.error("cannot use Kafka", cause=str(error))
             raise Refused("unavailable", f"the gateway cannot use Kafka. {retry}") from None
+
+
+def _require_party(row: SeatRow) -> None:
+    if row.party is None:
+        raise Refused("forbidden", f"you opened {quoted(row.id)}, and play no party in it")
