@@ -79,6 +79,7 @@ def test_up_restarts_a_service_and_when_killed_leaves_its_agreements_and_no_proc
         up = start()
         [kept] = read_values(kafka, "comity.agreements")
         grants = {each.key(): each.value() for each in read_topic(kafka, "comity.gateway-tokens")}
+        del grants[b"filler"]  # written to read the broker's clock
         children = psutil.Process(up.popen.pid).children()
         assert up.stop() == 0
 
