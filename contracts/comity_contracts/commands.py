@@ -17,7 +17,7 @@ from comity_contracts.limits import (
     MAX_SIGNATURE_CHARACTERS,
     MAX_WAIT_SECONDS,
 )
-from comity_contracts.model import Model, by_type
+from comity_contracts.model import Model, by_type, is_unset
 from comity_contracts.names import GUEST, AgentName, Metadata, NegotiationId, PlayerName
 from comity_contracts.numbers import Exact
 from comity_contracts.playbook import Playbook
@@ -220,6 +220,9 @@ class Remind(Model):
     type: Literal["remind"] = "remind"
     version: WireVersion = WIRE_VERSION
     agent: PlayerName
+    negotiation: NegotiationId | None = Field(
+        None, description="Only this one. A guest must name it.", exclude_if=is_unset
+    )
 
 
 class Tick(Model):

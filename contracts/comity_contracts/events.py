@@ -264,7 +264,7 @@ class DeadLetter(Model):
     cause: str
     key_base64: str | None
     headers_base64: list[tuple[str, str | None]]
-    value_base64: str | None
+    value_base64: str | None = Field(description="Unset for an opening that may hold a playbook.")
     value_bytes: int = Field(description="The whole size. A value that does not fit is cut short.")
 
 

@@ -21,9 +21,9 @@ from comity_engine.journal.reading import json_value as json_value
 from comity_engine.journal.story import Story as Story
 from comity_engine.journal.story import read_deal as read_deal
 from comity_engine.journal.writing import Chain as Chain
+from comity_engine.negotiation.commands import Late as Late
+from comity_engine.negotiation.commands import Repeated as Repeated
 from comity_engine.negotiation.drafts import counters_to as counters_to
-from comity_engine.negotiation.phases import Late as Late
-from comity_engine.negotiation.phases import Repeated as Repeated
 from comity_engine.negotiation.phases import StateMachine as StateMachine
 from comity_engine.negotiation.tender import Tender as Tender
 from comity_engine.negotiation.tender import result_for as result_for

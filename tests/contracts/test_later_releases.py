@@ -41,10 +41,10 @@ def test_an_unknown_field_in_every_part_changes_nothing(mediator, type):
 
 
 def test_an_unknown_reason_or_code_is_read_as_it_is(mediator):
-    ending = mediator.events("closing")[0] | {"status": "no_deal", "reason": "no_bid"}
+    ending = mediator.events("closing")[0] | {"status": "no_deal", "reason": "vetoed"}
     refusal = mediator.events("refusal")[0] | {"code": "expired"}
 
-    assert "The reason is 'no_bid'" in public_result(validate(MODELS["closing"], ending))
+    assert "The reason is 'vetoed'" in public_result(validate(MODELS["closing"], ending))
     assert validate(MODELS["refusal"], refusal).code == "expired"
 
 

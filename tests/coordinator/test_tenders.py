@@ -1,12 +1,12 @@
 import re
 
 import pytest
-from msgspec.json import decode
+from msgspec.json import encode
 
 import comity
 from comity.consent.keys import new_key
 from comity_engine import sign
-from tests.coordinator.test_drafts import replayed
+from tests.coordinator.test_drafts import remind, replayed
 from tests.simulation.mediator import Mediator
 from tests.vectors import TENDER_VECTORS
 
@@ -203,24 +203,68 @@ def test_after_a_counter_the_floor_stays_as_the_first_playbook_measures_it(
     assert replayed(tender.mediator, tmp_path).outcome.terms == draft["terms"]
 
 
-def test_a_guest_costs_no_inbox_and_only_a_guest_can_be_joined_by_the_opener():
-    mediator = Mediator()
-    agents = {"buyer": "guest:Acme Ltd", "seller": "guest:zoë@example.com"}
+def test_no_refusal_tells_a_candidate_without_a_draft_how_the_tender_stands():
+    tender = Tendering(SELLERS | {"dune": None}, approving=["buyer", "bolt"])
+    probes = {"accept": {"draft": 1, "signature": "x"}, "hold": {"draft": 9}, "decline": {}}
+    probes["join"] = {"playbook": seller(0)}
 
-    def open(id, **changes):
-        return mediator.open(id, DEAL, **{"agents": agents, "joins": {"buyer": buyer()}} | changes)
+    def refusals(*more):
+        return {
+            tuple(map(tender.send(name, type, **probes.get(type, {})).get, ("code", "cause")))
+            for name in SELLERS
+            for type in (*probes, *more)
+        }
 
-    assert [open("n")["state"], open("n")["state"]] == ["new", "open"]
-    assert open("n", joins={"buyer": buyer(max=80)})["code"] == "conflict"
-    assert "guest" in open("m", agents=agents | {"buyer": "buyer"})["cause"]
-    assert open("m", joins={"buyer": {"positions": {}}})["code"] == "invalid"
-    sent = [decode(r.value) for r in mediator.bus.history if r.topic == mediator.topics.guests]
-    assert [(each["agent"], "deal" in each) for each in sent] == [
-        (a, False) for a in agents.values()
-    ]
+    while_joining = refusals()
+    tender.send("dune", "decline")
+    while_approving = refusals("withdraw")
+    tender.mediator.resolvers.clear()
+    tender.send("buyer", "counter", draft=1, playbook=buyer(max=80))
 
-    ticket = {name: sent[1][name] for name in ("negotiation", "party", "agent", "ticket")}
-    join = {"playbook": seller(50), "strategy": "built_in", "approval": True}
-    assert mediator.send({"type": "join", **ticket, **join}) is None
-    assert mediator.send({"type": "accept", **ticket, "draft": 1}) is None
-    assert [each["agents"] for each in mediator.events("agreement")] == [agents]
+    assert tender.draft("buyer")["document"]["agents"]["seller"] == "acme"
+    assert while_joining == while_approving == refusals("withdraw")
+    assert len(while_joining) == 1
+
+
+def test_a_reminder_does_not_tell_when_a_rival_answered():
+    tender = Tendering({"acme": None, "bolt": None})
+    tender.mediator.wait(5000)
+    tender.send("acme", "decline")
+    remind(tender.mediator, "bolt")
+
+    first, again = tender.mediator.events("invitation", "n", "bolt")
+    assert first == again
+
+
+def test_a_hundred_candidates_with_the_longest_names_and_playbooks_fit_through_a_counter():
+    mediator, clauses = Mediator(max_record_bytes=2**20), [f"c{n}" for n in range(10)]
+    deal = DEAL | {"clauses": [{"id": id, "min": 0, "max": 100} for id in clauses]}
+    guests = [f"guest:{n:x>254}" for n in range(100)]
+    notes = {f"{n:€>200}": "€" * 200 for n in range(16)}
+    receipt = mediator.open("n", deal, candidates={"seller": guests}, metadata=notes)
+    assert receipt["state"] == "new", receipt["cause"]
+    [own, *tickets] = mediator.events("invitation")
+
+    def send(seat, type, prefer=None, **fields):
+        if prefer is not None:
+            playbook = {"positions": dict.fromkeys(clauses, prefer), "require": ["c0 >= 0"]}
+            size = len(encode(comity.load_playbook(playbook).as_data()))
+            spare = own["playbook_budget_bytes"] - size - 100
+            playbook["require"] += [f"c0 >={' ' * 90}0"] * (spare // 99)
+            fields["playbook"] = playbook
+        ticket = {name: seat[name] for name in ("negotiation", "party", "ticket")}
+        assert mediator.send({"type": type, "agent": "buyer", **ticket, **fields}) is None
+        mediator.finish_searches()
+
+    for seat in own, *tickets:
+        send(seat, "join", 0 if seat is own else 50, approval=True)
+    send(own, "counter", 10, draft=1)
+    send(tickets[0], "counter", 40, draft=1)
+    for seat in own, tickets[0]:
+        send(seat, "accept", draft=2)
+
+    assert mediator.events("agreement")[0]["agents"]["seller"] == guests[0]
+    assert (len(mediator.events("closing")), mediator.events("dead_letter")) == (101, [])
+    assert max(len(record.value or b"") for record in mediator.bus.history) > 0.8 * 2**20
+    wide = {"seller": [f"guest:{n:€>254}" for n in range(100)]}
+    assert "names are too long" in mediator.open("m", deal, candidates=wide)["cause"]

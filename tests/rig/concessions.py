@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from comity_engine import Reader
-from comity_engine.negotiation.phases import Round
+from comity_engine.negotiation.rounds import Round
 from comity_engine.rules.concession import PointAsk
 
 

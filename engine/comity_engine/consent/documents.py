@@ -64,8 +64,8 @@ def check_signature(preamble: Preamble, machine: StateMachine, accept: AcceptDra
     """Raises `BadInput`. An acceptance of another draft is left for the state machine to refuse."""
     parties, tender = machine.deal.parties, machine.tender
     party = parties.index(accept.party, ("party",))
-    is_loser = tender and party == tender.party and accept.candidate != tender.winner
-    if is_loser or not machine.drafts or accept.draft != machine.draft_number(party):
+    has_no_draft = tender and party == tender.party and not tender.is_asked(accept.candidate)
+    if has_no_draft or not machine.drafts or accept.draft != machine.draft_number(party):
         return
     if accept.signature is not None:
         document = preamble.document(machine, machine.drafts[-1].outcome.terms)

@@ -21,7 +21,7 @@ from comity_contracts.query import Range
 from comity_engine.journal.journal import Step
 from comity_engine.negotiation.commands import PointCounter, PointJoin, PointProposal
 from comity_engine.negotiation.drafts import PointDraft
-from comity_engine.negotiation.phases import Round
+from comity_engine.negotiation.rounds import Round
 from comity_engine.negotiation.tender import Tender
 from comity_engine.points.clause import Date, Number, PointClause
 from comity_engine.points.deal import PointDeal

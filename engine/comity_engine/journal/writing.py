@@ -25,7 +25,8 @@ from comity_engine.negotiation.commands import (
     PointResolve,
 )
 from comity_engine.negotiation.drafts import PointDraft
-from comity_engine.negotiation.phases import Decision, Round
+from comity_engine.negotiation.phases import Decision
+from comity_engine.negotiation.rounds import Round
 from comity_engine.points.deal import PointDeal
 
 _COMMAND_FIELDS = {

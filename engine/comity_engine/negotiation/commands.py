@@ -16,10 +16,18 @@ from comity_contracts.commands import (
 from comity_contracts.journal import Command, Deadline, Fail
 from comity_contracts.outcome import Outcome, ResolverFailure
 from comity_contracts.playbook import Playbook
-from comity_contracts.problems import inside
+from comity_contracts.problems import BadInput, inside
 from comity_engine.negotiation.resolution import RecordedResult, Resolution
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook, point_playbook
+
+
+class Late(BadInput):
+    """A repeat, or a command that was overtaken. Senders cause these in good faith."""
+
+
+class Repeated(Late):
+    """The very same command was taken before."""
 
 
 @dataclass(slots=True)

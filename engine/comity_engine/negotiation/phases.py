@@ -18,8 +18,6 @@ deadline is a command like any other. A refused command raises `BadInput` and ch
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -35,12 +33,13 @@ from comity_contracts.commands import (
 )
 from comity_contracts.deal import deadline_for
 from comity_contracts.journal import Deadline, Fail, RoundsEnded
-from comity_contracts.limits import MAX_EXTENSIONS, MAX_STRATEGY_CHANGES, MAX_WAIT_SECONDS
+from comity_contracts.limits import MAX_STRATEGY_CHANGES
 from comity_contracts.outcome import Outcome, Phase, Reason, ResolverFailure
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import BadInput, quoted
 from comity_engine.negotiation.award import AfterCounters, Award
 from comity_engine.negotiation.commands import (
+    Late,
     PointCommand,
     PointCounter,
     PointDraftAnswer,
@@ -50,9 +49,11 @@ from comity_engine.negotiation.commands import (
     PointResolve,
 )
 from comity_engine.negotiation.drafts import PointDraft, counters_to, resolve_without_rounds
+from comity_engine.negotiation.extensions import Extensions
 from comity_engine.negotiation.outcome import failed, no_deal, resolved
-from comity_engine.negotiation.queries import ask_data, public_part
+from comity_engine.negotiation.queries import queries_in
 from comity_engine.negotiation.resolution import RecordedResult, Resolution, resolve
+from comity_engine.negotiation.rounds import Round
 from comity_engine.negotiation.tender import JoinedCandidate, Tender
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
@@ -61,27 +62,10 @@ from comity_engine.rules.concession import PointAsk, asks_on, built_in_offer
 from comity_engine.rules.offers import Offers
 from comity_engine.rules.versions import rules_of
 
-
-@dataclass(slots=True)
-class Round:
-    number: int
-    asks: dict[int, list[PointAsk]]
-    """By party, each in the deal's order of clauses."""
-    answers: dict[int, dict[int, tuple[int, int]]] = field(default_factory=dict)
-    """By party and clause. They are blind: no offer changes until the round is over."""
-
-
 _limits = attrgetter("acceptable")
+_NO_EXTENSIONS = Extensions()
 
 Decision = Round | RoundsEnded | PointDraft | Outcome
-
-
-class Late(BadInput):
-    """A repeat, or a command that was overtaken. Senders cause these in good faith."""
-
-
-class Repeated(Late):
-    """The very same command was taken before."""
 
 
 class StateMachine:
@@ -125,13 +109,12 @@ class StateMachine:
         self._delegators: set[int] = set()
         self._strategy_changes: dict[int, int] = {}
         self._moving: list[int] = []
-        self._extended_ms = 0
-        self._extensions: tuple[str, ...] = ()
+        self._extensions = _NO_EXTENSIONS
 
     @property
     def deadline(self) -> int:
         """For joining, or for answering in this round or this draft."""
-        return deadline_for(self.phase, self._begun_at, self.deal.settings) + self._extended_ms
+        return deadline_for(self.phase, self._begun_at, self.deal.settings) + self._extensions.ms
 
     @property
     def wants_draft(self) -> bool:
@@ -172,21 +155,8 @@ class StateMachine:
 
         Its sender adds the deadline, the agents and the metadata, on which no rule depends.
         """
-        deal, round, queries = self.deal, self.round, {}
-        public = cache(lambda clause: public_part(deal, clause, self.offers[clause]))
-        for party in sorted(round.asks.keys() - self._delegators) if parties is None else parties:
-            name, own = deal.parties.names[party], self.playbooks[party].positions
-            asks = [
-                ask_data(deal, ask, self.offers[ask.clause], own[ask.clause], public(ask.clause))
-                for ask in round.asks[party]
-            ]
-            queries[name] = {
-                "negotiation": self.id,
-                "party": name,
-                "round": round.number,
-                "asks": asks,
-            }
-        return queries
+        asked = sorted(self.round.asks.keys() - self._delegators) if parties is None else parties
+        return queries_in(self.id, self.deal, self.round, self.offers, self.playbooks, asked)
 
     def built_in_answer(self, party: int) -> PointProposal:
         positions = self.playbooks[party].positions
@@ -221,16 +191,18 @@ class StateMachine:
         decision = self._decide(command, at)
         self.at = at
         if decision is not None:
-            self._begun_at, self._extended_ms = at, 0
+            self._begun_at = at
+            if self._extensions.ms:
+                self._extensions = self._extensions._replace(ms=0)
         return decision
 
     def _decide(self, command: PointCommand, at: int) -> Decision | None:
         if type(command) is PointResolve and self.phase != "closed":
             return self._close(command)
+        if self.tender and (candidate := self.tender.sender_of(self.deal, command)) is not None:
+            return self._from_candidate(self.tender, candidate, command, at)
         if self.end:
             return self._while_resolving(command)
-        if self.tender and (candidate := self._candidate_in(self.tender, command)) is not None:
-            return self._from_candidate(self.tender, candidate, command, at)
         match command:
             case PointProposal():
                 return self._propose(command)
@@ -248,7 +220,8 @@ class StateMachine:
             case AcceptDraft() | RejectDraft() | HoldDraft() | PointCounter():
                 return self._answer_draft(command, at)
             case Extend():
-                self._extend(command)
+                wait_ms = self.deadline - self._begun_at
+                self._extensions = self._extensions.with_one_more(command, wait_ms)
             case Cancel() | Fail():
                 return self._end("cancelled" if command.type == "cancel" else "failed")
             case PointDrafted():
@@ -301,17 +274,14 @@ class StateMachine:
     def _from_candidate(
         self, tender: Tender, name: str, command: PointCommand, at: int
     ) -> Decision | None:
-        """No refusal here may tell a candidate anything of its rivals."""
-        has_award = name == tender.winner
-        if isinstance(command, AcceptDraft | RejectDraft | HoldDraft | PointCounter):
-            if not has_award:
-                raise Late.at(("draft",), "is not one that waits for this party")
-            return self._answer_draft(command, at)
-        if isinstance(command, Withdrawal) and has_award:
-            return self._withdraw(tender.party)
-        has_joined = name in tender.joined and not isinstance(command, Withdrawal)
-        if self.phase != "joining" or name in tender.out or has_joined:
-            raise Late.at(("party",), f"{self._name(tender.party)} has joined, or its time is over")
+        """One that has no draft gets one refusal, so it cannot learn how the tender stands."""
+        if self.phase == "approving" and tender.is_asked(name):
+            if isinstance(command, PointDraftAnswer):
+                return self._answer_draft(command, at)
+            if isinstance(command, Withdrawal):
+                return self._withdraw(tender.party)
+        if self.phase != "joining" or not tender.takes_while_joining(name, command):
+            raise Late.at(("party",), "is not waited for, or has answered already")
         if isinstance(command, PointJoin):
             approval = self.deal.settings.signatures or command.approval
             tender.joined[name] = JoinedCandidate(command.playbook, approval, at)
@@ -371,7 +341,7 @@ class StateMachine:
             self.delegated.append(party)
 
     def _propose(self, proposal: PointProposal) -> Decision | None:
-        self._require_round(proposal.round)
+        self.round.require_number(proposal.round)
         party, round, offers = proposal.party, self.round, proposal.offers
         is_owed = party in round.asks and party not in round.answers and not self.had_all_rounds
         if not is_owed or proposal.delegated != (party in self.delegated):
@@ -380,8 +350,7 @@ class StateMachine:
         if proposal.delegated:
             self.delegated.remove(party)
         else:
-            offers = {c: self._as_meant(party, c, *ends) for c, ends in offers.items()}
-            self._require_wider(party, offers)
+            offers = round.widened_by(proposal, self.deal, self.offers, self.playbooks[party])
         round.answers[party] = offers
         return self._next_round() if len(round.answers) == len(round.asks) else None
 
@@ -390,22 +359,8 @@ class StateMachine:
             raise Late.at(("party",), f"{self._name(party)} is bound, or has answered the draft")
         return self._leave("withdrawn", [party])
 
-    def _extend(self, extend: Extend) -> None:
-        if extend.id in self._extensions:
-            raise Repeated.at(("id",), "has extended a deadline already")
-        if len(self._extensions) == MAX_EXTENSIONS:
-            raise BadInput.at(
-                (), f"there have been {MAX_EXTENSIONS} extensions, which is the limit"
-            )
-        left = MAX_WAIT_SECONDS - (self.deadline - self._begun_at) // 1000
-        if extend.seconds > left:
-            cause = f"a wait may last {MAX_WAIT_SECONDS // 86_400} days in all"
-            raise BadInput.at(("seconds",), f"{cause}, which leaves {max(0, left):,} to add")
-        self._extensions += (extend.id,)
-        self._extended_ms += 1000 * extend.seconds
-
     def _expire(self, deadline: Deadline) -> Decision:
-        self._require_round(deadline.round)
+        self.round.require_number(deadline.round)
         if self.delegated:
             raise BadInput.at(("round",), "cannot run out before the coordinator has answered")
         if self.phase != "rounds":
@@ -515,16 +470,6 @@ class StateMachine:
             return playbook.as_awarding()
         return self.rules.reading(playbook)
 
-    def _candidate_in(self, tender: Tender, command: PointCommand) -> str | None:
-        """The one that a command comes from, if any does."""
-        if isinstance(command, PointProposal | SetStrategy):
-            raise Late.at(("negotiation",), "is a tender, which has no rounds")
-        party, candidate = getattr(command, "party", None), getattr(command, "candidate", None)
-        is_theirs = party in (tender.party, self.deal.parties.names[tender.party])
-        if (candidate not in tender.names) if is_theirs else (candidate is not None):
-            raise BadInput.at(("candidate",), "is not one of this party's")
-        return candidate
-
     def _require_wants_draft(self) -> None:
         if not self.wants_draft:
             raise BadInput.at(("type",), "cannot be draft, as none is wanted")
@@ -551,34 +496,6 @@ class StateMachine:
     def _require_not_joined(self, party: int) -> None:
         if party in self.joined:
             raise Late.at(("party",), f"{self._name(party)} has joined already")
-
-    def _require_round(self, number: int) -> None:
-        if number != (current := self.round.number):
-            now = f"it is round {current}" if current else "the parties are still joining"
-            if 0 < number < current:
-                raise Late.at(("round",), f"round {number} is over; {now}")
-            raise BadInput.at(("round",), f"round {number} has not begun; {now}")
-
-    def _as_meant(self, party: int, clause: int, low: int, high: int) -> tuple[int, int]:
-        """An offer from the aim toward a lone limit need not repeat what lies past the aim."""
-        own = self.playbooks[party].positions[clause]
-        if low < high == own.aim == own.low:
-            return low, own.high
-        if own.high == own.aim == low < high:
-            return own.low, high
-        return low, high
-
-    def _require_wider(self, party: int, widened: dict[int, tuple[int, int]]) -> None:
-        asked = {ask.clause for ask in self.round.asks[party]}
-        for index, (low, high) in widened.items():
-            clause, offers = self.deal.clauses[index], self.offers[index]
-            if index not in asked:
-                cause = f"was not asked about this clause in round {self.round.number}"
-                raise BadInput.at(("offers", clause.id), f"{self._name(party)} {cause}")
-            if low > offers.lows[party] or high < offers.highs[party]:
-                ends = [quoted(clause.value(end[party])) for end in (offers.lows, offers.highs)]
-                cause = f"narrows the offer; it must contain {' to '.join(ends)}"
-                raise BadInput.at(("offers", clause.id), cause)
 
     def _index(self, party: str) -> int:
         return self.deal.parties.index(party, ("party",))

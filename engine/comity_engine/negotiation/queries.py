@@ -1,16 +1,39 @@
 """What a party is sent in a round: its own position, and everybody's public offers."""
 
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 from comity_contracts.numbers import number_text
+from comity_engine.negotiation.rounds import Round
 from comity_engine.points.clause import Date, Number, PointClause
 from comity_engine.points.deal import PointDeal
+from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.position import PointPosition
 from comity_engine.rules.concession import PointAsk, built_in_offer
 from comity_engine.rules.offers import Offers
 
 
-def public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
+def queries_in(
+    id: str,
+    deal: PointDeal,
+    round: Round,
+    offers: Sequence[Offers],
+    playbooks: Sequence[PointPlaybook],
+    parties: Iterable[int],
+) -> dict[str, dict[str, Any]]:
+    public, queries = cache(lambda clause: _public_part(deal, clause, offers[clause])), {}
+    for party in parties:
+        name, own = deal.parties.names[party], playbooks[party].positions
+        asks = [
+            _ask_data(deal, ask, offers[ask.clause], own[ask.clause], public(ask.clause))
+            for ask in round.asks[party]
+        ]
+        queries[name] = {"negotiation": id, "party": name, "round": round.number, "asks": asks}
+    return queries
+
+
+def _public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
     """What is the same in every ask on a clause."""
     clause, names = deal.clauses[index], deal.parties.names
     value = clause.value
@@ -26,7 +49,7 @@ def public_part(deal: PointDeal, index: int, offers: Offers) -> dict[str, Any]:
     return {"clause": clause.id, "kind": "choice", "options": clause.options.names, "offers": shown}
 
 
-def ask_data(
+def _ask_data(
     deal: PointDeal, ask: PointAsk, offers: Offers, position: PointPosition, public: dict[str, Any]
 ) -> dict[str, Any]:
     """An `Ask`, ready for JSON."""

@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
+from comity_contracts.commands import Decline, SetStrategy, Withdrawal
 from comity_contracts.ids import Ids, look_alikes
 from comity_contracts.problems import BadInput, Problems
 from comity_engine.negotiation.award import PointBidder
+from comity_engine.negotiation.commands import Late, PointCommand, PointJoin, PointProposal
 from comity_engine.negotiation.drafts import PointDraft
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
@@ -64,6 +66,24 @@ class Tender:
 
     def yet_to_join(self) -> list[str]:
         return [name for name in self.names if name not in self.joined and name not in self.out]
+
+    def is_asked(self, name: str | None) -> bool:
+        """Whether a candidate has the award and is sent its drafts, and so knows that."""
+        return name is not None and name == self.winner and bool(self.joined[name].approval)
+
+    def takes_while_joining(self, name: str, command: PointCommand) -> bool:
+        is_first_word = isinstance(command, PointJoin | Decline) and name not in self.joined
+        return name not in self.out and (is_first_word or isinstance(command, Withdrawal))
+
+    def sender_of(self, deal: PointDeal, command: PointCommand) -> str | None:
+        """The candidate that a command comes from, if any does. Raises `BadInput`."""
+        if isinstance(command, PointProposal | SetStrategy):
+            raise Late.at(("negotiation",), "is a tender, which has no rounds")
+        party, candidate = getattr(command, "party", None), getattr(command, "candidate", None)
+        is_theirs = (deal.parties.find(party) if isinstance(party, str) else party) == self.party
+        if (candidate not in self.names) if is_theirs else (candidate is not None):
+            raise BadInput.at(("candidate",), "is not one of this party's")
+        return candidate
 
     def bidders(self) -> list[PointBidder]:
         still_in = ((name, each) for name, each in self.joined.items() if name not in self.out)

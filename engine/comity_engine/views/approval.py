@@ -12,7 +12,8 @@ from comity_engine.consent.signatures import canonical, signer, thumbprint
 from comity_engine.journal.story import Story
 from comity_engine.negotiation.commands import PointCounter, PointDrafted
 from comity_engine.negotiation.drafts import PointDraft
-from comity_engine.negotiation.phases import Round, StateMachine
+from comity_engine.negotiation.phases import StateMachine
+from comity_engine.negotiation.rounds import Round
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.views.bids import reasons_for_leaving
 from comity_engine.views.own_satisfaction import own_figures

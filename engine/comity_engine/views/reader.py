@@ -26,8 +26,9 @@ from comity_engine.consent.documents import Preamble
 from comity_engine.journal.reading import CommandOutline, DecisionOutline, Outline
 from comity_engine.journal.story import Story
 from comity_engine.negotiation.drafts import PointDraft
-from comity_engine.negotiation.phases import Round, StateMachine
+from comity_engine.negotiation.phases import StateMachine
 from comity_engine.negotiation.resolution import Resolution
+from comity_engine.negotiation.rounds import Round
 from comity_engine.negotiation.tender import result_for
 from comity_engine.points.clause import PointClause
 from comity_engine.points.deal import PointDeal

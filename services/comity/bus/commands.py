@@ -2,6 +2,7 @@
 
 import secrets
 from typing import Any, NamedTuple, Self
+from urllib.parse import quote
 
 from aiokafka import TopicPartition
 from msgspec.json import encode
@@ -65,13 +66,19 @@ def command_record(
         "ticket": ticket.secret,
         **content,
     }
-    source = f"/{topics.namespace}/agent/{agent}"
-    headers = event_headers(source, type, id or secrets.token_hex(12), traceparent)
+    headers = event_headers(_source(topics, agent), type, id or secrets.token_hex(12), traceparent)
     key = ticket.negotiation.encode()
     return Outgoing(topics.proposals, ticket.partition, key, encode(command), headers)
 
 
-def reminder_record(topics: Topics, agent: str, partition: int) -> Outgoing:
-    headers = event_headers(f"/{topics.namespace}/agent/{agent}", "remind", secrets.token_hex(12))
-    value = Remind(agent=agent).model_dump_json().encode()
+def reminder_record(
+    topics: Topics, agent: str, partition: int, negotiation: str | None = None
+) -> Outgoing:
+    headers = event_headers(_source(topics, agent), "remind", secrets.token_hex(12))
+    value = Remind(agent=agent, negotiation=negotiation).model_dump_json().encode()
     return Outgoing(topics.proposals, partition, None, value, headers)
+
+
+def _source(topics: Topics, agent: str) -> str:
+    """It is a URI, and a guest's name is any text."""
+    return f"/{topics.namespace}/agent/{quote(agent, safe='')}"

@@ -12,6 +12,7 @@ from comity.bus.assign_agents import assign_agents
 from comity.bus.records import Envelope, Incoming
 from comity.coordinator import announce
 from comity.coordinator.budget import (
+    notes_bytes_of,
     playbook_budget,
     record_limit,
     require_drafts_fit,
@@ -167,17 +168,18 @@ class Admission:
         context, agents, now = self._context, opening.agents, self._context.now()
         deal = encode(opening.deal_data, order="sorted")
         bare_deal = encode(without_wording(opening.deal_data))
-        budget = playbook_budget(opening.deal, limit, len(bare_deal), len(opening.notes_json))
+        notes = notes_bytes_of(agents, opening.metadata, opening.candidates)
+        budget = playbook_budget(opening.deal, limit, len(bare_deal), notes)
         candidates = opening.tender.names if opening.tender else ()
         if candidates:
-            budget = tender_playbook_budget(opening.deal, limit, len(bare_deal))
+            budget = tender_playbook_budget(opening.deal, limit, len(bare_deal), notes)
         for party, playbook in opening.joins.items():
             if cause := playbook.past_budget(budget):
                 raise Refuse("too_large", f"joins.{party}.{cause}")
         require_steps_fit(opening.deal, limit, len(deal), len(opening.notes_json), len(candidates))
         if opening.deal.settings.signatures:
-            require_drafts_fit(opening.deal, limit, len(deal), len(opening.notes_json))
-        self._require_room(deal_bytes(bare_deal) + len(deal))
+            require_drafts_fit(opening.deal, limit, len(deal), notes)
+        self._require_room(deal_bytes(bare_deal, len(candidates)) + len(deal))
         machine, chain = (
             StateMachine(opening.id, opening.deal, now, None, opening.tender),
             Chain(opening.id),
@@ -226,6 +228,8 @@ async def _inboxes(context: Context, agents: Iterable[str]) -> list[str]:
     await context.look_up(inboxes)
     for inbox, agent in inboxes.items():
         if inbox not in context.outbox.limits:
+            if is_guest(agent):
+                raise Refuse("no_inbox", f"guests need the topic {inbox}; run `comity topics`")
             way_out = f"start it, or run `comity topics --agent {agent}`"
             raise Refuse("no_inbox", f"the agent {quoted(agent)} has no inbox; {way_out}")
     return list(inboxes)

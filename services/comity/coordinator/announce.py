@@ -81,6 +81,8 @@ def _to_seat(
 ) -> Outgoing:
     record, machine = negotiation.record, negotiation.journal.machine
     agent, (party, candidate) = record.players()[seat], record.role_of(seat)
+    # The latest entry's time would tell a candidate when a rival answered.
+    since = record.opened_at if machine.tender and type == "invitation" else machine.at
     event = {
         "type": type,
         "version": WIRE_VERSION,
@@ -90,7 +92,7 @@ def _to_seat(
         "ticket": record.tickets[seat],
         "partition": context.partition,
         "deadline": machine.deadline,
-        "timeout_ms": machine.deadline - machine.at,
+        "timeout_ms": machine.deadline - since,
         # A gateway has all the rest from the journal, but must tell its guests apart.
         **({"agent": agent} if is_guest(agent) else content),
     }

@@ -1,10 +1,11 @@
 """Whether a deal will fit on the bus at every later step, and what that leaves for playbooks."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from msgspec.json import encode
 
+from comity.bus.assign_agents import Candidates
 from comity.bus.records import RECORD_OVERHEAD_BYTES
 from comity.processor.outbox import TooLarge, step_limit
 from comity.processor.stage import Context
@@ -13,8 +14,8 @@ from comity_engine import Number, PointDeal
 
 _FIELDS_BYTES = 3 * 1024 + RECORD_OVERHEAD_BYTES
 """The id, as key and in the value, with a message's fixed fields."""
-_CANDIDATE_BYTES = 2000
-"""Its name and its agent's, each time that they occur in a handover."""
+_CANDIDATES_BYTES = 2000 * MAX_CANDIDATES
+"""Their names and their agents', each time that they occur in a handover."""
 
 
 @dataclass(slots=True)
@@ -97,10 +98,20 @@ def playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int, notes_byt
     return min((limit - fixed - handover) // parties, limit - fixed - sizes.asks)
 
 
-def tender_playbook_budget(deal: PointDeal, limit: int, bare_deal_bytes: int) -> int:
-    """As if it had the most candidates, so that the figure tells none of them how many it has."""
+def notes_bytes_of(
+    agents: Mapping[str, str], metadata: Mapping[str, str], candidates: Candidates
+) -> int:
+    """A tender counts as if it had the most candidates, so that no figure tells one of another."""
+    if 3 * len(encode(candidates)) + 100 * MAX_CANDIDATES > _CANDIDATES_BYTES:
+        raise TooLarge("its candidates' names are too long")
+    return len(encode([agents, metadata])) + (_CANDIDATES_BYTES if candidates else 0)
+
+
+def tender_playbook_budget(
+    deal: PointDeal, limit: int, bare_deal_bytes: int, notes_bytes: int
+) -> int:
     sizes, seats = sizes_of(deal), MAX_CANDIDATES + 3  # after a counter, two are sent twice
-    fixed = _FIELDS_BYTES + bare_deal_bytes + 40 * len(deal.clauses) + seats * _CANDIDATE_BYTES
+    fixed = _FIELDS_BYTES + notes_bytes + bare_deal_bytes + 40 * len(deal.clauses)
     if (least := fixed + seats * sizes.least_playbook) > limit:
         raise TooLarge(f"as a tender it could take {least:,} bytes, and the limit is {limit:,}")
     return (limit - fixed) // seats

@@ -1,7 +1,8 @@
 """The deadlines of parties that answer through a gateway.
 
 Only a gateway knows whether such a party could reach it. So it keeps the party's time, and says
-when that is up. While no gateway runs, none says so.
+when that is up. While no gateway runs, none says so. A guest always plays through one, so its
+time is kept without being asked for.
 """
 
 from contextlib import suppress
@@ -14,6 +15,7 @@ from comity.coordinator.deadlines import Deadlines
 from comity.coordinator.stored import OpenNegotiation, RestoreDiffers
 from comity.processor.store import Store
 from comity_contracts.commands import KeepTime, TimeUp
+from comity_contracts.names import is_guest
 
 MOST_HELD_MS = DAY_MS
 """For all of a negotiation's waits together. A gateway may never return."""
@@ -52,11 +54,12 @@ class GatewayTime:
 
     def put_off(self, negotiation: OpenNegotiation) -> bool:
         """When its deadline has passed. Whether it waits on for a gateway."""
-        if negotiation.put_off_ms or not self._store.get(_key(negotiation)):
+        guests = [seat for seat, name in negotiation.record.players().items() if is_guest(name)]
+        if negotiation.put_off_ms or not (guests or self._store.get(_key(negotiation))):
             return False
         held = self._of(negotiation)
         kept = held.approving if held.draft else held.rounds if held.round else held.joining
-        parties = {*kept} - {*held.released}
+        parties = {*kept, *guests} - {*held.released}
         if (left_ms := MOST_HELD_MS - held.earlier_overdue_ms) <= 0:
             return False
         with suppress(RestoreDiffers):  # which the deadline's own step reports

@@ -22,11 +22,12 @@ class _Outline(Struct):
 _read_outline = Decoder(_Outline).decode
 
 
-def deal_bytes(bare_deal: bytes | Raw) -> int:
+def deal_bytes(bare_deal: bytes | Raw, candidates: int = 0) -> int:
     """With every party's positions, offers and asks, which come later."""
     outline = _read_outline(bare_deal)
     per_party = _PARTY_BYTES + _POSITION_BYTES * len(outline.clauses)
-    return _NEGOTIATION_BYTES + _PER_DEAL_BYTE * len(bare_deal) + per_party * len(outline.parties)
+    seats = len(outline.parties) + candidates
+    return _NEGOTIATION_BYTES + _PER_DEAL_BYTE * len(bare_deal) + per_party * seats
 
 
 def resting_bytes(bare_deal: bytes | Raw) -> int:

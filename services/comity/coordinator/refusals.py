@@ -84,7 +84,9 @@ def refuse_opening(
             cause=refuse.cause,
         )
         send_receipt(context, record, receipt, envelope.traceparent)
-    _note(context, record, negotiation, refuse, told=bool(negotiation))
+    # An opening can hold a playbook, in `joins`, and one that cannot be read may hold it anywhere.
+    is_sealed = "joins" in envelope.data or b"positions" in (record.value or b"")
+    _note(context, record, negotiation, refuse, told=bool(negotiation), sealed=is_sealed)
 
 
 async def refuse_command(
@@ -120,10 +122,16 @@ async def refuse_command(
 
 
 def _note(
-    context: Context, record: Incoming, negotiation: str | None, refuse: Refuse, *, told: bool
+    context: Context,
+    record: Incoming,
+    negotiation: str | None,
+    refuse: Refuse,
+    *,
+    told: bool,
+    sealed: bool = False,
 ) -> None:
     if refuse.unreadable or not told:
-        context.outbox.dead_letter(record, refuse.cause)
+        context.outbox.dead_letter(record, refuse.cause, with_value=not sealed)
     context.outbox.note("refused", negotiation, code=refuse.code)
 
 

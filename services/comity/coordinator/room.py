@@ -1,8 +1,6 @@
 """Whether there is room for what a party sends, on the bus and in memory."""
 
-from msgspec.json import encode
-
-from comity.coordinator.budget import record_limit, require_drafts_fit
+from comity.coordinator.budget import notes_bytes_of, record_limit, require_drafts_fit
 from comity.coordinator.memory import Memory, step_bytes
 from comity.coordinator.refusals import Refuse
 from comity.coordinator.stored import OpenNegotiation
@@ -26,7 +24,8 @@ def require_room_for_drafts(context: Context, negotiation: OpenNegotiation) -> N
         cause = "this negotiation was opened by an earlier release, which has no drafts"
         raise Refuse("invalid", f"approval: {cause}; have it opened again under a new id")
     limit = record_limit(context, map(context.topics.inbox, record.players().values()))
-    sizes = len(negotiation.worded_deal), len(encode([record.players(), record.metadata]))
+    notes_bytes = notes_bytes_of(record.agents, record.metadata, record.candidates)
+    sizes = len(negotiation.worded_deal), notes_bytes
     try:
         require_drafts_fit(negotiation.journal.machine.deal, limit, *sizes)
     except TooLarge as error:

@@ -100,7 +100,7 @@ class Coordinator:
         try:
             envelope = read_event(record)
             if envelope.type == "remind" and not is_opening:
-                return await self._reminders.remind(validate(Remind, envelope.data).agent)
+                return await self._reminders.remind(validate(Remind, envelope.data))
             await (self._opening if is_opening else self._command)(record, envelope)
         except Interrupted:
             raise
@@ -172,7 +172,10 @@ class Coordinator:
         context = self._context
         command = parse(OPENERS_COMMANDS[envelope.type], envelope.data, record, context.layout)
         negotiation = self._addressed(record, command.negotiation)
-        await self._bargaining.take(negotiation, command, record.timestamp)
+        try:
+            await self._bargaining.take(negotiation, command, record.timestamp)
+        finally:
+            negotiation.rest()
         is_open = negotiation.key in self._open.by_key
         receipt = Receipt(
             negotiation=command.negotiation,

@@ -130,7 +130,7 @@ class RestoreDiffers(ComityError):
 
 class OpenNegotiation:
     __slots__ = (
-        *("_is_slow", "_journal", "_store", "deadline", "held_bytes", "key", "last", "length"),
+        *("_journal", "_rests", "_store", "deadline", "held_bytes", "key", "last", "length"),
         *("put_off_ms", "record", "sent_again"),
     )
 
@@ -138,9 +138,12 @@ class OpenNegotiation:
         self._store, self.record, self._journal = store, record, journal
         self.key = record.negotiation.encode()
         self.length = 0
-        self._is_slow = any(map(is_guest, record.agents.values()))
-        """People take days, so its state machine is worked out for each step, and not kept."""
-        self.held_bytes = resting_bytes(record.deal) if self._is_slow else deal_bytes(record.deal)
+        candidates = sum(map(len, record.candidates.values()))
+        self._rests = not candidates and any(map(is_guest, record.agents.values()))
+        """People take days, so its state machine is worked out for each step, and not kept.
+        In a tender that would read every earlier join again for each."""
+        deal = record.deal
+        self.held_bytes = resting_bytes(deal) if self._rests else deal_bytes(deal, candidates)
         self.last: StoredStep
         self.deadline: int | None = None
         """Less all the time that the partition was out of service. Unset until what it waits for
@@ -189,7 +192,7 @@ class OpenNegotiation:
 
     def rest(self) -> None:
         """After whatever used its `journal`."""
-        if self._is_slow:
+        if self._rests:
             self._journal = None
 
     def sent_again_to(self, seat: str) -> SentAgain:
@@ -229,7 +232,7 @@ class OpenNegotiation:
             self._store.put(self._key(number), None)
 
     def _count(self, stored: bytes) -> None:
-        command = None if self._is_slow else _command_type(stored)
+        command = None if self._rests else _command_type(stored)
         self.held_bytes += step_bytes(len(stored), command[1].decode() if command else "")
         self.length += 1
 

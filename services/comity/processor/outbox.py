@@ -102,9 +102,9 @@ class Outbox:
             if self.fits(record):
                 self.send([record])
 
-    def dead_letter(self, record: Incoming, cause: str) -> None:
+    def dead_letter(self, record: Incoming, cause: str, *, with_value: bool = True) -> None:
         place = f"{record.topic}-{record.partition}-{record.offset}"
-        letter = self._dead_letter(record, record.offset, f"dead-{place}", cause)
+        letter = self._dead_letter(record, record.offset, f"dead-{place}", cause, with_value)
         if self.fits(letter):
             self.send([letter])
 
@@ -121,7 +121,12 @@ class Outbox:
         return self._dead_letter(record, None, f"dead-{id.decode()}", cause)
 
     def _dead_letter(
-        self, record: Incoming | Outgoing, offset: int | None, id: str, cause: str
+        self,
+        record: Incoming | Outgoing,
+        offset: int | None,
+        id: str,
+        cause: str,
+        with_value: bool = True,
     ) -> Outgoing:
         topic = self.topics.dead_letters
         room = max(0, self.limits.get(topic, 0) - 60_000) * 3 // 4
@@ -135,7 +140,7 @@ class Outbox:
                 (name[:100], _base64(value))
                 for name, value in record.headers[:_DEAD_LETTER_HEADERS]
             ],
-            value_base64=_base64(record.value, room),
+            value_base64=_base64(record.value, room) if with_value else None,
             value_bytes=len(record.value or b""),
         )
         self.note("dead letter", None, topic=record.topic, at=f"{letter.partition}:{offset}")
