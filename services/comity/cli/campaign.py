@@ -111,7 +111,7 @@ def open_(
     told = f"Opened {new:,} of {len(sheet):,} rows"
     click.echo(f"{told}." if new == len(sheet) else f"{told}; the rest were open before.", err=True)
     if revoked:
-        click.echo(f"Revoked links are left empty: {revoked:,}.", err=True)
+        click.echo(f"Links that were revoked or replaced are left empty: {revoked:,}.", err=True)
 
 
 @command.command("results")

@@ -41,7 +41,7 @@ class CallerCampaigns:
         for campaign in await self.list():
             if campaign.id == id:
                 return campaign
-        raise Refused("not_found", f"you have no campaign {quoted(id)}")
+        raise Refused("unknown", f"you have no campaign {quoted(id)}")
 
     async def check(
         self, data: bytes, file_name: str, deal: Deal, party: str, playbook: Playbook

@@ -29,7 +29,7 @@ class Column(NamedTuple):
 
 def read_columns(headings: Line, deal: Deal, party: str, file_name: str) -> list[Column]:
     known = {as_seen(column.heading): column for column in _known_columns(deal, party)}
-    near = _NearMatches(deal, [each.heading for each in known.values() if each.role != "name"])
+    near = _NearMatches(deal, party)
     columns, problems = [], Problems()
     first_use: dict[str, int] = {}
     for index, (text, _) in enumerate(headings.cells):
@@ -41,7 +41,7 @@ def read_columns(headings: Line, deal: Deal, party: str, file_name: str) -> list
         elif column.role == "private" and near.includes(seen):
             cause = (
                 f"is nearly a column that comity reads, and {nearest_name(text, near.known)}. "
-                "Correct it, or give it a heading of another kind if it only holds notes"
+                "Correct it, or if it only holds notes, give it a different heading"
             )
         if cause:
             problems.add_all([fault(file_name, headings.number, index, f"{quoted(text)} {cause}")])
@@ -68,9 +68,10 @@ def _known_columns(deal: Deal, party: str) -> Iterator[Column]:
 class _NearMatches:
     """Headings under which somebody may have put a red line."""
 
-    def __init__(self, deal: Deal, known: list[str]) -> None:
-        self.known = known
-        self._letters = ["".join(_words(each)) for each in known]
+    def __init__(self, deal: Deal, party: str) -> None:
+        self.known = [each.heading for each in _known_columns(deal, party) if each.role != "name"]
+        self._own = f"{as_seen(party)}."
+        self._letters = ["".join(_words(each)) for each in self.known]
         self._parties = [as_seen(party) for party in deal.parties]
         self._ids = [as_seen(clause.id) for clause in deal.clauses]
         labels = [clause.label for clause in deal.clauses if clause.label]
@@ -85,6 +86,8 @@ class _NearMatches:
         return bool(
             any(f"{rest}.".startswith(f"{id}.") for id in [*self._ids, "require"])
             or (names_a_clause and _FIELD_WORDS.intersection(words))
+            or heading.startswith(self._own)
+            or ("." in heading and heading.rpartition(".")[2] in _FIELD_WORDS)
             or "walkaway" in letters
             or get_close_matches(letters, self._letters, 1, _NEAR)
         )

@@ -4,7 +4,7 @@ For each batch of rows:
 
 1. Store the rows, so that no negotiation is open without its row.
 2. Open them. The coordinator takes the same opening under the same id only once.
-3. Make their tokens hold.
+3. Make their tokens hold, where the seat has had none.
 4. Store their links. A row that has one is never opened or given a token again.
 """
 
@@ -15,7 +15,7 @@ from collections.abc import AsyncIterator, Callable
 from itertools import islice
 from typing import NamedTuple
 
-from aiokafka import AIOKafkaProducer
+from aiokafka import AIOKafkaProducer, TopicPartition
 
 from comity.bus.connection import Bus
 from comity.bus.namespace import ensure_gateway_topics
@@ -24,7 +24,7 @@ from comity.bus.sending import send_all
 from comity.client.client import Client
 from comity.errors import BadInput, Refused
 from comity.files.document import refusal
-from comity.gateway.campaigns.links import OpenedRow, opened_row, token_record
+from comity.gateway.campaigns.links import OpenedRow, SeatGrants, token_record
 from comity.gateway.campaigns.rows import Row, Template, row_key
 from comity.gateway.campaigns.sheet import Sheet
 from comity.gateway.campaigns.store import (
@@ -81,9 +81,10 @@ async def open_campaign(
             note = f"Earlier rows that this sheet leaves out stay in the campaign: {left_out:,}."
             progress(Progress(0, len(sheet), 0, note))
         await send_all(producer, [list_record(bus, Run(id, count, public_url))])
-        opening = _Opening(bus, client, producer, stored, sheet.template, progress)
+        grants = await SeatGrants.of(bus, stored.campaign, public_url)
+        opening = _Opening(bus, client, producer, stored, grants, sheet.template, progress)
         async for row, link in opening.run(sheet):
-            yield opened_row(stored.campaign, row, link, public_url)
+            yield grants.opened_row(row, link)
 
 
 def require_campaign_names(id: str, inviter: str | None) -> None:
@@ -103,8 +104,9 @@ async def _new_campaign(
     count = layout.partitions
     own = partitions_of(bus.topics.campaigns, count)[rows_partition(id, count)]
     agreements = partitions_of(bus.topics.agreements, count)
+    tokens = TopicPartition(bus.topics.tokens, 0)
     async with bus.scanner() as consumer:
-        ends = await consumer.end_offsets([own, *agreements])
+        ends = await consumer.end_offsets([own, tokens, *agreements])
     campaign = Campaign(
         id=id,
         deal=sheet.template.deal.as_data(),
@@ -116,6 +118,7 @@ async def _new_campaign(
         secret=secrets.token_hex(32),
         rows_partition=own.partition,
         rows_offset=ends[own],
+        tokens_offset=ends[tokens],
         agreements_offsets=[ends[each] for each in agreements],
         public_url="",
     )
@@ -166,12 +169,13 @@ class _Opening:
         client: Client,
         producer: AIOKafkaProducer,
         stored: StoredRows,
+        grants: SeatGrants,
         template: Template,
         progress: Callable[[Progress], object],
     ) -> None:
         self._bus, self._client, self._producer = bus, client, producer
         self._stored, self._template, self._report = stored, template, progress
-        self._campaign, self._clock = stored.campaign, BrokerClock()
+        self._campaign, self._grants, self._clock = stored.campaign, grants, BrokerClock()
         [self._counterpart] = set(template.deal.parties) - {self._campaign.party}
         self._progress = Progress(0, 0, 0)
         self._has_said_busy = False
@@ -209,8 +213,10 @@ class _Opening:
             for each in openings:
                 each.cancel()
         pairs, now = list(zip(rows, links, strict=True)), self._clock.now()
-        tokens = [token_record(self._bus, self._campaign, *pair, now) for pair in pairs]
+        without = [pair for pair in pairs if self._grants.latest(*pair) is None]
+        tokens = [token_record(self._bus, self._campaign, *pair, now) for pair in without]
         await send_all(self._producer, tokens)
+        self._grants.take(tokens)
         await send_all(self._producer, self._stored.records(links))
         return {row.name: link for row, link in pairs}
 

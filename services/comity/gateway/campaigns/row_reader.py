@@ -1,6 +1,7 @@
 """From the cells of a line to a checked row."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 from openpyxl.cell.cell import ERROR_CODES
@@ -22,6 +23,7 @@ from comity_contracts.problems import Problem, Problems, quoted
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 _NO_VALUE = "is a formula with no saved value; open the file in a spreadsheet, and save it again"
 _NO_HEADING = "is past the last heading; add one, or put quotes around a cell that has a comma"
+_ONE_CELL = "holds the whole row; separate its cells as the headings are separated"
 _range = re.compile(r"\[([^,;]+)[,;]([^,;]+)\]|(.+?)(?: to | - |–|\.\.)(.+)").fullmatch
 
 
@@ -34,6 +36,8 @@ class RowReader:
         row, problems = Row("", {}, Overrides()), Problems()
         if len(line.cells) > (width := len(self._columns)):
             raise BadInput([fault(self._file_name, line.number, width, _NO_HEADING)])
+        if len(line.cells) == 1 < width and re.search(r"[,;\t|]", line.cells[0].text):
+            raise BadInput([fault(self._file_name, line.number, 0, _ONE_CELL)])
         for index, column in enumerate(self._columns):
             cell = line.cells[index] if index < len(line.cells) else EMPTY
             try:
@@ -68,7 +72,7 @@ class RowReader:
     def _value(self, column: Column, cell: Cell) -> Cell | list[str] | dict[str, str]:
         clause, field = column.clause, column.field
         if clause is None or field in ("firmness", "priority"):
-            return _number(number_in(cell, None if field == "firmness" else "%"))
+            return _number(number_in(cell, None if clause else "%"))
         if field == "acceptable":
             return _entries(cell.text, clause)
         if field == "scores":
@@ -123,9 +127,10 @@ class RowReader:
 
 
 def _name(text: str) -> str:
-    name = " ".join(text.split())
-    if not as_seen(name):
-        raise ValueError("is empty, and every row needs a name")
+    shown = "".join(each for each in text if unicodedata.category(each) != "Cf")
+    name = unicodedata.normalize("NFC", " ".join(shown.split()))
+    if not any(map(str.isalnum, name)):
+        raise ValueError(f"{'has no letter or digit' if name else 'is empty'}; give the row a name")
     if as_seen(name) == NAME:
         raise ValueError("repeats the headings; delete that row")
     if as_seen(name).rstrip(":") in _TOTALS:

@@ -17,7 +17,7 @@ from comity.bus.connection import Bus
 from comity.bus.reading import bounds, read_all, read_between
 from comity.bus.records import Incoming, Outgoing, partition_of
 from comity.client.feeds import layout_partitions
-from comity.errors import BadInput, BusError
+from comity.errors import BadInput, BusError, Refused
 from comity.gateway.campaigns.rows import Row, row_key
 from comity.gateway.campaigns.scratch import scratch_database
 from comity_contracts.problems import nearest_name, quoted
@@ -47,6 +47,7 @@ class Campaign(msgspec.Struct, tag="campaign"):
     """Its links follow from this, so a run again can print them."""
     rows_partition: int
     rows_offset: int
+    tokens_offset: int
     agreements_offsets: list[int]
     public_url: str
     rows: int = 0
@@ -72,12 +73,11 @@ class Run(msgspec.Struct, tag="run"):
 
 
 class Link(msgspec.Struct, tag="link"):
-    """Written once a row's negotiation is open and its token holds, and at each change."""
+    """Written once a row's negotiation is open and its token holds, and at each new issue."""
 
     key: str
     opening: str
     issue: int = 1
-    is_revoked: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,6 +157,8 @@ class StoredRows:
     async def catch_up(self, consumer: AIOKafkaConsumer, progress: Callable[[int], object]) -> None:
         partition = TopicPartition(self._bus.topics.campaigns, self.campaign.rows_partition)
         key = self.campaign.id.encode()
+        if (await consumer.beginning_offsets([partition]))[partition] > self._offset:
+            raise Refused("gone", f"the rows of the campaign {quoted(self.campaign.id)} are erased")
         async for records in read_from(consumer, partition, self._offset):
             for record in records:
                 if record.key == key:
@@ -209,7 +211,7 @@ _decode = json.Decoder(Campaign | Run | Row | Link).decode
 def _entry(record: Incoming) -> Campaign | Run | Row | Link:
     try:
         entry: Campaign | Run | Row | Link = _decode(record.value or b"")
-    except msgspec.DecodeError:  # passing over it could bring a revoked link back
+    except msgspec.DecodeError:  # passing over it could lose a row, or bring an old link back
         place = f"{record.topic}, partition {record.partition}, offset {record.offset}"
         raise BusError(f"{place}: is damaged, or was written by a newer release") from None
     return entry

@@ -16,8 +16,8 @@ from comity.gateway.campaigns.results import Results
 FORMATS = "csv", "xlsx"
 
 # Where a spreadsheet splits at semicolons, a cell also starts after each of those.
-_BEFORE_A_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]{0,100}[=+\-@])|(?<=[\t\r\n])(?==)')
-_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
+_BEFORE_A_FORMULA = re.compile(r'(?:^|(?<=;))(?=[\s"]{0,100}[=+\-@])|(?<=[\t\n])(?==)')
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e]|\r(?!\n)")
 _SPREADSHEET_DIGITS = 15
 _FIRST_SPREADSHEET_DAY = date(1900, 3, 1)
 
