@@ -1,33 +1,36 @@
-# One order, and three sellers that compete for it. Try `comity run examples/tender.yaml`.
+# yaml-language-server: $schema=../contracts/schemas/scenario.schema.json
 title: Laptops for the new office
+description: A firm buys 200 laptops, and three sellers compete for the order.
 parties: [buyer, seller]
 
 clauses:
-  - {id: price, min: 700, max: 1200, step: 5}
-  - {id: delivery_days, min: 7, max: 60}
-  - {id: warranty, options: [one year, two years, three years]}
+  - {id: price, label: Price, min: 700, max: 1200, step: 5, unit: EUR each}
+  - {id: delivery, label: Delivery, min: 7, max: 60, unit: days}
+  - {id: warranty, label: Warranty, options: [one year, two years, three years]}
 
+# The party with a playbook awards the order.
 playbooks:
   buyer:
     positions:
       price: {prefer: 850, max: 1050, priority: 5}
-      delivery_days: {prefer: 14, max: 45, priority: 2}
+      delivery: {prefer: 14, max: 45, priority: 2}
       warranty: {prefer: three years, priority: 2}
 
+# Each candidate has a sealed playbook of its own, and learns nothing of the others.
 candidates:
   seller:
     acme:
       positions:
         price: {prefer: 1050, min: 820, priority: 5}
-        delivery_days: {prefer: 30, min: 14, priority: 1}
+        delivery: {prefer: 30, min: 14}
         warranty: {prefer: one year, priority: 2}
     bolt:
       positions:
         price: {prefer: 1000, min: 900, priority: 4}
-        delivery_days: {prefer: 35, min: 21, priority: 3}
-        warranty: {prefer: two years, priority: 1}
+        delivery: {prefer: 35, min: 21, priority: 3}
+        warranty: two years
     cora:
       positions:
         price: {prefer: 1150, min: 1080}
-        delivery_days: {prefer: 10, min: 7}
-        warranty: {prefer: three years}
+        delivery: {prefer: 10, min: 7}
+        warranty: three years
