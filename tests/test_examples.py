@@ -63,3 +63,10 @@ def test_the_split_adds_up_and_gives_each_team_more_than_its_least_and_less_than
     for team, playbook in scenario.playbooks.items():
         own = playbook.positions[team]
         assert int(own.min) < parts[team] < int(own.prefer)
+
+
+def test_the_tender_goes_to_the_best_seller_on_terms_that_match_the_second_best():
+    outcome = comity.negotiate(EXAMPLES / "tender.yaml")
+    assert (outcome.winner, list(outcome.bids)) == ("acme", ["acme", "bolt"])
+    assert outcome.terms == {"price": "860", "delivery": "21", "warranty": "two years"}
+    assert outcome.satisfaction["buyer"] == round(outcome.bids["bolt"], 2) == 81.09

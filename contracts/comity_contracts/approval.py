@@ -41,6 +41,9 @@ class Draft(OwnTerms):
         "award to the next, and the document has the number that the winner sees.",
         exclude_if=not_,
     )
+    winner: str | None = Field(
+        None, description="In a tender, the candidate that has the award.", exclude_if=is_unset
+    )
     may_hold: bool
     may_counter: bool
     refusal: str | None = Field(

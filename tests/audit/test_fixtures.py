@@ -13,10 +13,10 @@ import comity
 from comity.audit.api import replay
 from tests.audit.logs import SCENARIO, generous
 from tests.engine.versions import story_under_version_1
-from tests.vectors import SEARCH_VECTORS, VECTORS, VECTORS_OF_VERSION_1, stated_part
+from tests.vectors import SEARCH_VECTORS, TENDER_VECTORS, VECTORS, VECTORS_OF_VERSION_1, stated_part
 
 ROOT = Path(__file__).parents[2]
-V1, V2 = (ROOT / "tests/fixtures/logs" / version for version in ("v1", "v2"))
+V1, V2, TENDERS = (ROOT / "tests/fixtures/logs" / name for name in ("v1", "v2", "tenders"))
 
 ENDINGS = {
     "agreed": {"agreed": 1},
@@ -74,6 +74,26 @@ def test_logs_with_drafts_still_verify_and_their_signatures_still_hold():
     no_deals = dict.fromkeys(["rejected", "timeout", "cancelled", "declined"], 1)
     assert result.endings == {"agreed": 3, **no_deals}
     assert result.consents == {"signed": 2, "accepted": 3, "joined": 1}
+
+
+def test_logs_of_tenders_still_verify():
+    seen = []
+    assert replay(log("vectors", TENDERS), each=seen.append).verdicts == {"verified": 50}
+    for replayed, vector in zip(seen, TENDER_VECTORS, strict=True):
+        assert stated_part(replayed.outcome, vector["expected"]) == vector["expected"]
+
+    seen.clear()
+    result = replay(log("endings", TENDERS), each=seen.append)
+    assert (result.problems, result.unproven) == ([], 1)
+    assert {each.negotiation: each.outcome.winner or each.outcome.reason for each in seen} == {
+        "plain": "acme",
+        "signed-after-a-rejection": "bolt",
+        "countered": "acme",
+        "late-and-silent": "no_bid",
+        "buyer-rejects": "rejected",
+        "cancelled": "cancelled",
+        "unproven": "bolt",
+    }
 
 
 def test_agreements_of_version_1_still_confirm_their_log():
@@ -136,8 +156,8 @@ def test_every_log_verifies_in_a_release_with_new_fields_third_rules_and_another
     assert outcome["terms"] != comity.negotiate(example).terms
     assert replay(new_log).verdicts == {"unsupported": 1}
 
-    files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl*"), new_log]
+    files = [*sorted(V1.glob("*.jsonl*")), *V2.glob("*.jsonl*"), *TENDERS.glob("*.jsonl*"), new_log]
     logs = [lzma.decompress(x.read_bytes()) if x.suffix == ".xz" else x.read_bytes() for x in files]
     rows = later("replay", "-", "--json", input=b"".join(logs)).splitlines()
-    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2 + 400 + 4 + 7
+    count = 300 + sum(sum(endings.values()) for endings in ENDINGS.values()) + 2 + 400 + 4 + 7 + 57
     assert [json.loads(row)["verdict"] for row in rows] == ["verified"] * count

@@ -2,6 +2,9 @@
 
 from contextlib import suppress
 from copy import deepcopy
+from pathlib import Path
+
+import yaml
 
 import comity
 from comity_contracts.commands import Cancel, Decline, Extend, Withdrawal
@@ -10,6 +13,17 @@ from tests.engine.drafts import NOW, answer, random_answer, resolved, time_up
 from tests.rig.scenarios import POLICIES, random_playbooks, random_scenario
 
 NAMES = ["quince", "Rowan", "sorrel", "Ülex", "teasel"]
+EXAMPLE = Path(__file__).parents[2] / "examples/tender.yaml"
+
+
+def laptops(**settings):
+    """The example: acme bids 103.33, bolt 81.09, and cora is too dear to have a bid."""
+    return yaml.safe_load(EXAMPLE.read_text("utf-8")) | {"settings": settings}
+
+
+def with_price(playbook, **position):
+    positions = playbook["positions"]
+    return playbook | {"positions": positions | {"price": positions["price"] | position}}
 
 
 def random_tender(rng, clauses=(1, 3), points=(1, 6), **kind):

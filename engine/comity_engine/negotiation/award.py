@@ -16,7 +16,7 @@ from comity_engine.negotiation.resolution import RecordedResult, Resolution
 from comity_engine.points.deal import PointDeal
 from comity_engine.points.playbook import PointPlaybook
 from comity_engine.points.requirement import all_met
-from comity_engine.points.sets import half_up, shared
+from comity_engine.points.sets import half_up, round_up, shared
 from comity_engine.rules.satisfaction import Combination
 from comity_engine.rules.stake import weigh
 from comity_engine.rules.standing import best_point
@@ -70,10 +70,8 @@ class Award:
         recorded: RecordedResult | None = None,
     ) -> tuple[Outcome, Resolution | None]:
         """With `quick`, a long search raises `NeedsTime`."""
-        if recorded and not recorded.proven:
-            bids, are_proven = self._recorded_bids(recorded), False
-        else:
-            bids, are_proven = self._bids("quick" if quick else "again" if recorded else "usual")
+        effort: Effort = "quick" if quick else "again" if recorded else "usual"
+        bids, are_proven = self._bids(effort, recorded)
         bids.sort(key=lambda bid: -self._millionths(bid))
         shown = {bid.bidder.candidate: self._millionths(bid) / 10**6 for bid in bids}
         if not bids:
@@ -115,14 +113,17 @@ class Award:
             earlier_floor=earlier_floor,
         )
 
-    def _bids(self, effort: Effort) -> tuple[list[_Bid], bool]:
-        found = [(bidder, *self._highest(bidder.playbook, effort)) for bidder in self.bidders]
+    def _bids(self, effort: Effort, recorded: RecordedResult | None) -> tuple[list[_Bid], bool]:
+        found = [(bidder, *self._highest(bidder, effort, recorded)) for bidder in self.bidders]
         bids = [_Bid(bidder, total) for bidder, total, _ in found if total is not None]
         return bids, all(is_proven for _, _, is_proven in found)
 
-    def _highest(self, other: PointPlaybook, effort: Effort) -> tuple[int | None, bool]:
+    def _highest(
+        self, bidder: PointBidder, effort: Effort, recorded: RecordedResult | None
+    ) -> tuple[int | None, bool]:
         """The awarding party's highest total with a candidate, and whether that is proven."""
-        party, playbooks = self.party, self._both(self.playbook, other)
+        party, other = self.party, bidder.playbook
+        playbooks = self._both(self.playbook, other)
         if blocked_clauses(playbooks):
             return None, True
         by_clause = zip(*[each.positions for each in playbooks], strict=True)
@@ -133,21 +134,23 @@ class Award:
             return None, True
         if best.clears_floors() and all_met(requirements, best.points):
             return best.totals[party], True
+        if recorded and not recorded.proven:
+            return self._recorded_total(recorded, bidder.candidate, best.totals[party]), False
         found = optimum(Goal.highest_total(best, requirements, party), effort)
         if found.points is None:
             return None, found.proven
         return Combination(contests, playbooks, found.points).totals[party], found.proven
 
-    def _recorded_bids(self, recorded: RecordedResult) -> list[_Bid]:
-        """Taken on trust, as the least totals that round to them. Raises `BadInput`."""
-        bids, whole = [], self.rules.full * self.playbook.total_weight
-        for bidder in self.bidders:
-            if (bid := recorded.bids.get(bidder.candidate)) is not None:
-                if not isinstance(bid, int | float) or not 0 <= bid <= 200:
-                    raise BadInput.at(("bids", bidder.candidate), "is not a satisfaction")
-                millionths = int(Decimal(str(bid)) * 10**6)
-                bids.append(_Bid(bidder, -((1 - 2 * millionths) * whole // (2 * MILLIONTHS))))
-        return bids
+    def _recorded_total(self, recorded: RecordedResult, candidate: str, most: int) -> int | None:
+        """The least that rounds to the bid, which is taken on trust. Raises `BadInput`."""
+        if (bid := recorded.bids.get(candidate)) is None:
+            return None
+        if isinstance(bid, int | float) and 0 <= bid <= 200:
+            millionths = int(Decimal(str(bid)) * 10**6)
+            whole = self.rules.full * self.playbook.total_weight
+            if (total := round_up((2 * millionths - 1) * whole, 2 * MILLIONTHS)) <= most:
+                return total
+        raise BadInput.at(("bids", candidate), "is not a satisfaction that the limits allow")
 
     def _millionths(self, bid: _Bid) -> int:
         return half_up(MILLIONTHS * bid.total, self.rules.full * self.playbook.total_weight)

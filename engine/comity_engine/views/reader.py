@@ -270,7 +270,10 @@ class Reader:
         party = deal.parties.index(self.party or "", ("party",))
         assert party in draft.asked
         tender, more = machine.tender, machine.draft_number(party) - draft.number
-        assert not tender or self.candidate in (None, tender.winner)
+        award: dict[str, Any] = {}
+        if tender:
+            assert self.candidate in (None, tender.winner)
+            award = {"tender": True, "awards": party == tender.awarding, "winner": tender.winner}
 
         def own_terms(each: PointDraft) -> dict[str, Any]:
             figures = own_figures(deal, machine.rules, draft.playbooks[party], party, each.points)
@@ -290,7 +293,7 @@ class Reader:
                 "may_counter": draft.number < deal.settings.max_drafts,
                 "document": preamble.document(machine, draft.outcome.terms),
             }
-            | ({"tender": True, "awards": party == tender.awarding} if tender else {})
+            | award
         )
 
     def _joined(self, machine: StateMachine, own: Collection[int]) -> dict[int, PointPlaybook]:

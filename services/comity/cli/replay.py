@@ -42,7 +42,9 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each negotiation.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a row of CSV for each figure.")
 @click.option("--report", metavar="OUT.html", help="Write a page, if the log verifies.")
-@click.option("--party", metavar="P", help="Put in the report only what this party may see.")
+@click.option(
+    "--party", metavar="P", help="Put in the report what this party or candidate may see."
+)
 def command(
     log: str,
     agreements: str | None,

@@ -137,7 +137,7 @@ def _contract_writer(path: Path, file: Path) -> Callable[[Story], None]:
     def write(story: Story) -> None:
         story.fix_opening(os.urandom(16).hex())
         if certificate := story.certificate():
-            write_contract(certificate, path)
+            write_contract(certificate, path, story.outcome.winner if story.outcome else None)
         else:
             click.echo(f"{visible(str(path))}: not written, as there is no deal", err=True)
 

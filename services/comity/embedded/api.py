@@ -30,7 +30,8 @@ def negotiate(
 ) -> Outcome:
     """Plays every party of a scenario. Those without a strategy use the built-in one.
 
-    A party in `approvals` is bound only by a draft that its function accepts.
+    A party in `approvals` is bound only by a draft that its function accepts. In a tender it may
+    name a candidate, and no strategy is called, as there are no rounds.
     `settings` take the place of the scenario's own, and `log` names a new file for `replay`.
     """
     loaded = _loaded(scenario, settings)

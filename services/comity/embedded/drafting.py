@@ -41,15 +41,16 @@ class Drafting:
 
     def take(self, turn: Turn, draft: Draft) -> bool:
         """True if that ends the wait for this draft."""
-        place = f"the approval function of {quoted(draft.party)}, for draft {draft.number}"
+        machine = self._story.machine
+        candidate = machine.candidate_for(machine.deal.parties.index(draft.party, ()))
+        who = quoted(candidate or draft.party)
+        place = f"the approval function of {who}, for draft {draft.number}"
         if turn.error is not None:
             raise StrategyError(f"{place}, raised {turn.error!r}") from turn.error
         try:
             answer = answer_to(draft, turn.answer, self._keys.get(draft.party))
         except BadInput as error:
             raise StrategyError(f"{place}: {error}") from None
-        machine = self._story.machine
-        candidate = machine.candidate_for(machine.deal.parties.index(draft.party, ()))
         try:
             return bool(self._story.take(answer.model_copy(update={"candidate": candidate}), now()))
         except BadInput as error:

@@ -113,15 +113,19 @@ def _approvers(
     for name, function in approvals.items():
         if not callable(function):
             raise BadInput.at(("approvals", name), "must be a function")
-    names = [name for name in tender.names if parties.find(name) is None] if tender else []
-    of_parties = {name: each for name, each in approvals.items() if name not in names}
-    by_party = parties.all_indexed(of_parties, ("approvals",))
-    approvers: dict[tuple[int, str | None], Approve] = {(p, None): by_party[p] for p in by_party}
-    if tender:
-        if (for_all := approvers.pop((tender.party, None), None)) is not None:
-            approvers |= {(tender.party, name): for_all for name in tender.names}
-        approvers |= {(tender.party, name): approvals[name] for name in names if name in approvals}
-    return approvers
+    if tender is None:
+        return {
+            (p, None): each for p, each in parties.all_indexed(approvals, ("approvals",)).items()
+        }
+    candidates = [name for name in tender.names if parties.find(name) is None]
+    names = Ids("party or candidate", [*parties.names, *candidates])
+    given = {
+        names.names[n]: each for n, each in names.all_indexed(approvals, ("approvals",)).items()
+    }
+    own, for_all = (given.pop(parties.names[p], None) for p in (tender.awarding, tender.party))
+    seats: dict[tuple[int, str | None], Approve | None] = {(tender.awarding, None): own}
+    seats |= {(tender.party, name): given.get(name, for_all) for name in tender.names}
+    return {seat: function for seat, function in seats.items() if function is not None}
 
 
 def _join_tender(

@@ -71,18 +71,22 @@ class Contract:
     footer: str
 
 
-def contract_of(certificate: Certificate) -> Contract:
-    """Raises `BadInput`, also for a signature that does not hold under its own key."""
+def contract_of(certificate: Certificate, winner: str | None = None) -> Contract:
+    """Raises `BadInput`, also for a signature that does not hold under its own key.
+
+    A rehearsal's certificate names no players, so that of a tender needs its `winner` beside it.
+    """
     document, deal, points, terms = checked_document(certificate.document)
     payload, is_real = canonical(certificate.document), bool(document.agents)
     wordings = list(Wording.by_id(deal, points).values())
     consent = _consent(certificate, deal, payload)
+    award = [_fit(f"The tender is awarded to {winner}.")] if winner and not is_real else []
     digest = f"SHA-256 {sha256(payload).hexdigest()}"
     return Contract(
         title=_fit(deal.title or "Agreement"),
         date=_date(certificate) if is_real else None,
         warning=None if is_real else REHEARSAL,
-        introduction=_paragraphs(deal.description or ""),
+        introduction=_paragraphs(deal.description or "") + award,
         parties=_parties(deal, document),
         clauses=[
             AgreedClause(

@@ -22,9 +22,11 @@ def require_contract_path(path: Path, apart_from: Path) -> None:
             raise refusal(name, None, "is not a regular file")
 
 
-def write_contract(certificate: Certificate, path: Path) -> None:
-    is_page = path.suffix.lower() == ".html"
-    content = contract_page(certificate).encode() if is_page else contract_docx(certificate)
+def write_contract(certificate: Certificate, path: Path, winner: str | None = None) -> None:
+    if path.suffix.lower() == ".html":
+        content = contract_page(certificate, winner).encode()
+    else:
+        content = contract_docx(certificate, winner)
     with writing(str(path)), _folder_beside(path) as folder:
         unfinished = Path(folder, "contract")
         unfinished.write_bytes(content)

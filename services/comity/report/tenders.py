@@ -88,7 +88,9 @@ def _award(
     own = machine.joined[tender.awarding].walk_away or 0
     has = "won" if story.outcome and story.outcome.terms else "had the award"
     notes = {winner.name: has if story.outcome else "has the award"}
-    sentences = [f"{short_name(winner.name)} made the highest bid of those that were still in."]
+    left = " of those that were still in" if tender.earlier_awards else ""
+    party = short_name(machine.deal.parties.names[tender.party])
+    sentences = [f"{short_name(winner.name)} made the highest bid{left}, and so plays {party}."]
     if others and others[0].bid == winner.bid:
         sentences.append("Among equal bids, the first candidate to have joined wins.")
     rivals = [each for each in others if each.is_bound or not winner.is_bound]
@@ -101,7 +103,10 @@ def _award(
         notes[rivals[0].name] = "set the floor"
         was = f", from its walk-away of {number_text(own)}" if own else ""
         setter = short_name(rivals[0].name)
-        sentences.append(f"The bid of {setter} raised the floor of {awarding} to {bid:.2f}{was}.")
+        sentences.append(
+            f"The bid of {setter} raised the floor of {awarding} to {bid:.2f}{was}: the terms "
+            "could give it no less."
+        )
     else:
         sentences.append(f"No other bid raised the floor of {awarding}.")
     return notes, sentences
