@@ -7,6 +7,7 @@ import comity
 from comity.bus.connection import Bus
 from comity.embedded import play
 from comity.gateway.core.service import Gateway
+from comity.gateway.core.session import CallerSession
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant, digest_of
 from comity_contracts.events import Layout
@@ -41,7 +42,7 @@ class InMemory(Gateway):
         self.replica.is_ready, self.index, self.offset = True, self.replica.index, 0
         self.replica.copies.keys.append(b"k" * 32)
         for name in DEAL["parties"]:
-            self.replica.tokens.grants[digest_of(name)] = Grant(digest_of(name), name, False, 0)
+            self.grant(name)
 
     def read(self, lines):
         numbered = enumerate(lines, self.offset)
@@ -56,6 +57,19 @@ class InMemory(Gateway):
         self.offset = offset
         self.replica.indexer.skip_to(0, offset, [])
         return self
+
+    def session(self, token):
+        return CallerSession(self, self.replica.tokens.find(token))
+
+    def grant(self, name):
+        """Gives the session of a new token, which is its holder's name."""
+        self.replica.tokens.grants[digest_of(str(name))] = Grant(
+            digest_of(str(name)), name, False, 0
+        )
+        return self.session(str(name))
+
+    def take_token(self, record):
+        self.replica._take_own([record])
 
     def stream(self, last_id, reader="buyer"):
         return self.streams.of_all(self.replica.tokens.find("buyer"), reader, last_id)

@@ -32,7 +32,7 @@ _LONGEST_DAYS = 36_500
 @click.option(
     "--expires", metavar="TIME", help="How long it lasts, such as 12h, or `never`.  [default: 90d]"
 )
-@click.option("--list", "listing", is_flag=True, help="List the tokens, or those of NAME.")
+@click.option("--list", "listing", is_flag=True, help="List the tokens but for links, or NAME's.")
 @click.option("--revoke", metavar="ID", help="Revoke a token by its id, or `all` those of NAME.")
 @bus_options
 def command(
@@ -52,7 +52,7 @@ def command(
     from comity.bus.settings import BusSettings
     from comity.gateway.core.mandate_file import load_mandate
     from comity.gateway.core.tokens import USUAL_LIFETIME_S
-    from comity_contracts.names import require_agent_name
+    from comity_contracts.names import is_guest, require_agent_name
 
     if name is not None and operator:
         raise click.UsageError("a token is for an agent's NAME or for the --operator, not both")
@@ -66,7 +66,8 @@ def command(
         raise click.UsageError("a token with a --mandate may not open, or it could probe itself")
     lifetime_s = USUAL_LIFETIME_S if expires is None else _lifetime_s(expires)
     stored = load_mandate(mandate) if mandate else None
-    if name is not None:
+    is_about_links = name is not None and is_guest(name) and (listing or revoke is not None)
+    if name is not None and not is_about_links:
         require_agent_name(name, "NAME")
     bus = Bus(BusSettings.given(**options).start_logging(libraries=False))
     if listing or revoke is not None:
@@ -108,6 +109,10 @@ async def _list_or_revoke(bus: "Bus", name: str | None, operator: bool, id: str 
     grants = await valid_grants(bus)
     if name or operator:
         grants = [grant for grant in grants if grant.agent == name]
+    elif id is None and (links := sum(grant.opening is not None for grant in grants)):
+        grants = [grant for grant in grants if grant.opening is None]
+        way_out = "to see a guest's: comity token guest:NAME --list"
+        click.echo(f"Links are left out ({links:,} of them); {way_out}", err=True)
     if id is not None:
         # Whoever finds a token lying about has the token, and not its id.
         grants = [g for g in grants if id in ("all", g.id) or digest_of(id) == g.digest]
@@ -123,6 +128,8 @@ async def _list_or_revoke(bus: "Bus", name: str | None, operator: bool, id: str 
 def _holder(grant: "Grant") -> str:
     if grant.agent is None:
         return "the operator"
+    if grant.negotiation is not None:
+        return f"the link of {quoted(grant.agent)} in {quoted(grant.negotiation)}"
     if mandate := grant.mandate:
         caps = f"deals: {mandate.caps.deals or 'any'}, attempts: {mandate.caps.attempts or 'any'}"
         return f"the agent {grant.agent}, with a mandate as {quoted(mandate.party)} ({caps})"
@@ -130,6 +137,8 @@ def _holder(grant: "Grant") -> str:
 
 
 def _expiry(grant: "Grant", now: int) -> str:
+    if grant.negotiation is not None:
+        return "expires 90 days after the close"
     if grant.expires_at is None:
         return "never expires"
     return f"{'expired' if grant.has_expired(now) else 'expires'} {_time(grant.expires_at)}"

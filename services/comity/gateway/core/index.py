@@ -183,9 +183,11 @@ class Index:
         status: ListedStatus | None,
         waiting: bool,
         note: tuple[str, str] | None,
+        no_campaigns: bool = False,
     ) -> list[SeatRow]:
         """Walks the narrowest index that fits, so a page takes no longer as history grows."""
-        index = "seats_that_owe" if waiting else "seats_by_status" if status else "seats_by_age"
+        index = f"{'single_' * no_campaigns}seats_by_{'status' if status else 'age'}"
+        index = "seats_that_owe" if waiting else index
         tables, first = f"seats s INDEXED BY {index}", "s"
         if note:
             tables, first = "notes m CROSS JOIN seats s USING (serial, reader)", "m"
@@ -194,6 +196,7 @@ class Index:
             (note, "m.key = ? AND m.value = ?", note or ()),
             (status, "s.status = ?", (status,)),
             (waiting, "s.owes IS NOT NULL", ()),
+            (no_campaigns, "NOT s.in_campaign", ()),
             (before, f"({first}.opened_at, {first}.opening) < (?, ?)", before or ()),
         ]
         used = [(text, values) for applies, text, values in conditions if applies]

@@ -19,6 +19,7 @@ from comity.gateway.core.copies import Copy
 from comity.gateway.core.index import UNAWARDED, Index, place_of, sight_of
 from comity.gateway.core.readers import OPERATOR, reader_of
 from comity_contracts.deal import Timeouts, deadline_for
+from comity_contracts.names import is_guest
 from comity_engine import Outline, Reader
 
 _TITLE_CHARACTERS = 200
@@ -175,21 +176,22 @@ class Indexer:
     def _add_seat(
         self, serial: int, entry: Outline, reader: str, party: str | None, candidate: str | None
     ) -> _Seat:
-        sees = sight_of(reader, party, candidate)
+        sees, opening = sight_of(reader, party, candidate), entry.opening
         own = sees.entry(entry) if candidate is not None else None
         is_told_of_no_draft = party is None and reader != OPERATOR
         self._run(
             """INSERT INTO seats
-            (serial, reader, opened_at, opening, party, candidate, agents, words, owes, approval)
-            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+            (serial, reader, opened_at, opening, party, candidate, agents, words, owes, approval,
+            in_campaign) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
             (
-                *(serial, reader, entry.at, entry.opening, party, candidate),
+                *(serial, reader, entry.at, opening, party, candidate),
                 *((encode(own.command.agents), _words(own)) if own else (None, None)),
                 *(party and "join", False if is_told_of_no_draft else None),
+                party is None and _is_campaigns(entry),
             ),
         )
         for note in entry.command.metadata.items():
-            values = reader, *note, entry.at, entry.opening, serial
+            values = reader, *note, entry.at, opening, serial
             self._run("INSERT OR IGNORE INTO notes VALUES (?, ?, ?, ?, ?, ?)", values)
         return _Seat(reader, sees)
 
@@ -301,6 +303,11 @@ def _roles(first: Outline) -> dict[str | None, tuple[str | None, str | None]]:
         roles |= {agent: (party, name) for name, agent in by_name.items()}
     roles.setdefault(first.command.opener, (None, None))
     return roles
+
+
+def _is_campaigns(first: Outline) -> bool:
+    command = first.command
+    return "campaign" in command.metadata and all(map(is_guest, command.agents.values()))
 
 
 def _title(first: Outline) -> str | None:

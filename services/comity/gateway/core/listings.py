@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from comity.gateway.core.index import Index, ListedStatus, SeatRow
@@ -37,8 +38,10 @@ def _place(cursor: str) -> _Place:
 
 
 class Listings:
-    def __init__(self, index: Index, reader: str) -> None:
-        self._index, self._reader = index, reader
+    def __init__(self, index: Index, reader: str, *, no_campaigns: bool = False) -> None:
+        """With `no_campaigns`, only a search finds the rows of a campaign, which may be many."""
+        self._index, self._reader, self._no_campaigns = index, reader, no_campaigns
+        self._newest = partial(index.newest, reader, no_campaigns=no_campaigns)
 
     async def page(self, group: Group, search: str, after: str | None) -> Listing:
         status = None if group == "all" or group == "waiting" else group
@@ -56,9 +59,7 @@ class Listings:
         """Each word of `search` must occur in the id, title, parties, players or metadata."""
         before = _place(after) if after else None
         if not (words := search.casefold().split()):
-            rows = self._index.newest(
-                self._reader, limit + 1, before=before, status=status, waiting=waiting, note=note
-            )
+            rows = self._newest(limit + 1, before=before, status=status, waiting=waiting, note=note)
             return Listing(rows[:limit], len(rows) > limit, self._counts())
         counts = Counter[Group]()
         places: list[_Place] = []
@@ -75,8 +76,8 @@ class Listings:
 
     def newest(self, group: Group, limit: int, before: _Place | None = None) -> list[SeatRow]:
         status = None if group == "all" or group == "waiting" else group
-        return self._index.newest(
-            self._reader, limit, before=before, status=status, waiting=group == "waiting", note=None
+        return self._newest(
+            limit, before=before, status=status, waiting=group == "waiting", note=None
         )
 
     def again(self, cursors: Sequence[str]) -> list[SeatRow]:
@@ -96,9 +97,9 @@ class Listings:
 
     def _counts(self) -> Counter[Group]:
         run, reader = self._index.db.execute, (self._reader,)
-        counts = Counter[Group](
-            dict(run("SELECT status, count FROM totals WHERE reader = ?", reader))
-        )
+        query = """SELECT status, sum(count) FROM totals
+            WHERE reader = ? AND NOT (in_campaign AND ?) GROUP BY status"""
+        counts = Counter[Group](dict(run(query, (*reader, self._no_campaigns))))
         counts["all"] = counts.total()
         owing = "seats INDEXED BY seats_that_owe WHERE reader = ? AND owes IS NOT NULL"
         [counts["waiting"]] = run(f"SELECT count(*) FROM {owing}", reader).fetchone()

@@ -51,6 +51,7 @@ CREATE TABLE seats (
     candidate TEXT,
     agents BLOB,  -- a candidate has these two in place of the negotiation's
     words TEXT,
+    in_campaign INTEGER NOT NULL,  -- a row of one, and the reader is not its guest
     status TEXT NOT NULL DEFAULT 'open',
     reason TEXT,
     owes TEXT,
@@ -65,24 +66,32 @@ CREATE TABLE seats (
 ) WITHOUT ROWID;
 CREATE INDEX seats_by_age ON seats (reader, opened_at, opening);
 CREATE INDEX seats_by_status ON seats (reader, status, opened_at, opening);
+CREATE INDEX single_seats_by_age ON seats (reader, opened_at, opening) WHERE NOT in_campaign;
+CREATE INDEX single_seats_by_status ON seats (reader, status, opened_at, opening)
+    WHERE NOT in_campaign;
 CREATE INDEX seats_that_owe ON seats (reader, opened_at, opening) WHERE owes IS NOT NULL;
 
 -- So that counting takes no longer as history grows.
 CREATE TABLE totals (
     reader TEXT,
+    in_campaign INTEGER,
     status TEXT,
     count INTEGER NOT NULL,
-    PRIMARY KEY (reader, status)
+    PRIMARY KEY (reader, in_campaign, status)
 ) WITHOUT ROWID;
 CREATE TRIGGER seat_added AFTER INSERT ON seats BEGIN
-    INSERT INTO totals VALUES (new.reader, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+    INSERT INTO totals VALUES (new.reader, new.in_campaign, new.status, 1)
+        ON CONFLICT DO UPDATE SET count = count + 1;
 END;
 CREATE TRIGGER seat_closed AFTER UPDATE OF status ON seats BEGIN
-    UPDATE totals SET count = count - 1 WHERE reader = old.reader AND status = old.status;
-    INSERT INTO totals VALUES (new.reader, new.status, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+    UPDATE totals SET count = count - 1
+        WHERE (reader, in_campaign, status) = (old.reader, old.in_campaign, old.status);
+    INSERT INTO totals VALUES (new.reader, new.in_campaign, new.status, 1)
+        ON CONFLICT DO UPDATE SET count = count + 1;
 END;
 CREATE TRIGGER seat_erased AFTER DELETE ON seats BEGIN
-    UPDATE totals SET count = count - 1 WHERE reader = old.reader AND status = old.status;
+    UPDATE totals SET count = count - 1
+        WHERE (reader, in_campaign, status) = (old.reader, old.in_campaign, old.status);
     DELETE FROM totals WHERE reader = old.reader AND count = 0;
 END;
 

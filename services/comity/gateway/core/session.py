@@ -83,7 +83,8 @@ class CallerSession:
         )
 
     def listings(self) -> Listings:
-        return Listings(self._replica.index, self._reader)
+        """For the console, which lists campaigns apart."""
+        return Listings(self._replica.index, self._reader, no_campaigns=True)
 
     async def next_turn(self, id: str, wait_s: float) -> Detail:
         """Once the caller owes a move there, or it has closed, or the time is up."""
