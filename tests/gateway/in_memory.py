@@ -5,11 +5,13 @@ from types import SimpleNamespace
 
 import comity
 from comity.bus.connection import Bus
+from comity.bus.topics import Topics
 from comity.embedded import play
+from comity.gateway.core.links import link_record
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.session import CallerSession
 from comity.gateway.core.settings import GatewaySettings
-from comity.gateway.core.tokens import Grant, digest_of
+from comity.gateway.core.tokens import Grant, digest_of, new_token
 from comity_contracts.events import Layout
 from tests.engine.drafts import begun
 from tests.rig.callers import Event
@@ -36,8 +38,8 @@ def lines_of(story):
 class InMemory(Gateway):
     """Each party's token is its name."""
 
-    def __init__(self):
-        settings, layout = GatewaySettings(), Layout(partitions=1, max_record_bytes=2**22)
+    def __init__(self, **settings):
+        settings, layout = GatewaySettings(**settings), Layout(partitions=1, max_record_bytes=2**22)
         super().__init__(settings, Bus(settings), layout, None, None)
         self.replica.is_ready, self.index, self.offset = True, self.replica.index, 0
         self.replica.copies.keys.append(b"k" * 32)
@@ -67,6 +69,13 @@ class InMemory(Gateway):
             digest_of(str(name)), name, False, 0
         )
         return self.session(str(name))
+
+    def link(self, guest, id="n"):
+        """Issues one for the latest negotiation of that id, and gives its token."""
+        seat = {"guest": guest, "negotiation": id, "opening": self.index.find("", id).opening}
+        token = new_token()
+        self.take_token(link_record(Topics("comity"), token, **seat, issued_at=0, inviter="Acme"))
+        return token
 
     def take_token(self, record):
         self.replica._take_own([record])

@@ -2,10 +2,15 @@
 
 import asyncio
 import json
+import re
 
 import pytest
+from click.testing import CliRunner
 
 import comity
+from comity.bus.topics import DAY_MS
+from comity.cli.main import main
+from tests.gateway.in_memory import InMemory, journal
 from tests.gateway.test_access import SEALED, SECRETS, WIDE, routes, walk  # noqa: F401
 from tests.rig.callers import Caller, fresh, path, problem
 from tests.rig.parties import DEAL, PLAYBOOKS
@@ -135,3 +140,51 @@ def test_an_opener_over_kafka_binds_its_own_party_and_cancels_over_http(table, o
     assert "playbook" not in opener.read(id)
     opener.post(path(id, "/cancel")).raise_for_status()
     assert opener.link(id, GUEST).result(id)["reason"] == "cancelled"
+
+
+def test_the_list_of_tokens_counts_links_and_a_link_that_is_found_can_be_revoked(
+    served, opener, monkeypatch
+):
+    monkeypatch.setattr("comity.bus.settings.log_to_stderr", lambda *_, **__: None)
+    guest = opener.link(id := invite(opener), GUEST)
+
+    def run(*arguments):
+        return CliRunner().invoke(main, ["token", *arguments], env=served.environment())
+
+    listed, own, _ = run("--list"), run(GUEST, "--list"), run("--revoke", guest.token)
+
+    assert (opener.name in listed.stdout, "guest:" in listed.stdout) == (True, False)
+    assert "Links are left out" in listed.stderr
+    assert re.search(f"{guest.token_id} .* in '{id}'  expires 90 days after the close", own.stdout)
+    wait_until(lambda: guest.get("/v1/me").status_code == 401, "the revocation")
+
+
+async def test_a_link_holds_until_90_days_after_the_close():
+    lines = journal("n", agents={"buyer": "buyer", "vendor": GUEST})
+    ends_at = json.loads(lines[-1])["at"] + 90 * DAY_MS
+    gateway = InMemory().read(lines[:-1])
+    token, replica = gateway.link(GUEST), gateway.replica
+
+    def holds_at(ms):
+        replica.clock.now = lambda: ms
+        return replica.tokens.find(token) is not None
+
+    assert holds_at(ends_at)
+    gateway.read(lines[-1:])
+    assert (holds_at(ends_at - 1), holds_at(ends_at)) == (True, False)
+    with pytest.raises(comity.Refused, match="expired for good"):
+        await gateway.links.issue(gateway.index.find("", "n"), GUEST)
+
+
+async def test_a_link_stays_with_its_own_negotiation_when_the_id_is_used_again():
+    agents = {"buyer": "buyer", "vendor": GUEST}
+    gateway = InMemory().read(journal("n", DEAL | {"title": "First"}, agents=agents))
+    gateway.replica.clock.now = lambda: 0
+    session = gateway.session(gateway.link(GUEST))
+
+    gateway.read(journal("n", DEAL | {"title": "Second"}, agents=agents))
+
+    assert [each.title for each in (await session.page()).negotiations] == ["First"]
+    assert ((detail := await session.detail("n")).title, detail.opener) == ("First", "Acme")
+    gateway.replica.erase([1])
+    assert (await session.page()).negotiations == []

@@ -117,7 +117,7 @@ async def test_a_long_poll_gives_an_empty_page_when_its_time_is_up():
 
 async def test_long_polls_count_as_streams_and_end_with_their_token(monkeypatch):
     monkeypatch.setattr(guard, "_UNANSWERED_EACH", 3)
-    (gateway := InMemory()).settings.gateway_max_streams_per_token = 3
+    gateway = InMemory(gateway_max_streams_per_token=3)
     async with client(gateway) as caller:
         polls = await polling(gateway, caller, 3)
 

@@ -39,10 +39,13 @@ def test_an_invitation_a_draft_and_a_mandates_count_outlast_retention_and_a_rest
         # It has no token yet, so no gateway keeps its ticket.
         asyncio.run(open_over_kafka(deployment, "invited", table.agents | {"vendor": "late"}))
         table.buyer.join("invited", PLAYBOOKS["buyer"]).raise_for_status()
+        guests = table.open(PATIENT, agents={"buyer": "guest:Bo", "vendor": "guest:Åsa"})
+        bo, asa = (table.operator.link(guests, name) for name in ("Bo", "Åsa"))
+        bo.join(guests, PLAYBOOKS["buyer"], strategy="manual").raise_for_status()
         assert [each.stop() for each in processes] == [0, 0, 0]
 
         inboxes = [f"inbox.{name}" for name in (*table.agents.values(), seller.name, "late")]
-        for topic in *EXPIRING, *inboxes:
+        for topic in *EXPIRING, *inboxes, "inbox._guests":
             Admin(kafka).delete_records(deployment.topic(topic))
         _, gateway = start_everything(deployment)
         buyer, vendor, seller = (each.at(gateway) for each in (table.buyer, table.vendor, seller))
@@ -56,4 +59,7 @@ def test_an_invitation_a_draft_and_a_mandates_count_outlast_retention_and_a_rest
         for id in drafted, "invited":
             assert buyer.result(id)["terms"] == {"price": "94"}
             assert buyer.read(id, "/certificate")["consent"]["vendor"]["how"] == "accepted"
+        assert bo.at(gateway).join(guests, PLAYBOOKS["buyer"]).json()["strategy"] == "built_in"
+        asa.at(gateway).join(guests, PLAYBOOKS["vendor"]).raise_for_status()
+        assert asa.at(gateway).result(guests)["terms"] == {"price": "94"}
         assert [seller.join(id).status_code for id in offered] == [200, 409]

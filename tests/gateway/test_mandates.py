@@ -40,11 +40,11 @@ def test_a_holder_joins_accepts_and_never_sees_the_playbook_or_a_figure_of_it(ta
         seller.propose(id, 1, price=[1, 2]),
         seller.answer(id, "counter", 1, playbook=SEALED["buyer"]),
         seller.get(path(id, "/view")),
-        seller.get("/console/negotiation", params={"id": id}),
         seller.put(path(fresh("probe")), json=table.opening(WIDE)),
         seller.post(path(id, "/cancel")),
     ):
         assert problem(refused) == (403, "forbidden")
+    seller.get("/console/negotiation", params={"id": id}).raise_for_status()
     terms = seller.answer(id, "accept", 1).json()["drafts"][0]["terms"]
     events = seller.all_events(id)
 

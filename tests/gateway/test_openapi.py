@@ -31,7 +31,10 @@ values = {}
 def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, table, tmp_path):
     running, closed, draft = table.joined(strategy="manual"), table.joined(), table.drafted()
     table.buyer.result(closed)
-    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(json.dumps([running, closed, draft])))
+    candidates = {"vendor": [table.vendor.name, "guest:ann"]}
+    tender = table.open(agents={"buyer": table.buyer.name}, candidates=candidates)
+    ids = json.dumps([running, closed, draft, tender])
+    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(ids))
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run"),
         f"{table.gateway.url}/openapi.json",
@@ -74,14 +77,14 @@ def test_the_document_accepts_the_manuals_own_bodies_and_problem(document):
     manual = (Path(__file__).parents[2] / "docs/gateway.md").read_text()
     texts = re.findall(r"""(?:'|`|```json\n)(\{\s*"(?!pointer).*?\})\n?['`]""", manual, re.DOTALL)
     kinds = {"deal": "OpeningInput", "playbook": "JoiningInput", "round": "ProposalInput"}
-    kinds |= {"draft": "AcceptanceInput", "seconds": "ExtendingInput"}
+    kinds |= {"draft": "AcceptanceInput", "seconds": "ExtendingInput", "guest": "GuestInput"}
 
     for body in map(json.loads, texts):
         name = kinds.get(next(iter(body)), "ProblemDocument")
         name = "CounteringInput" if "reopen" in body else name
         check(document, {"$ref": f"#/components/schemas/{name}"}, body)
 
-    assert len(texts) == 12
+    assert len(texts) == 13
 
 
 def test_no_field_that_a_body_may_leave_out_has_a_default_that_makes_clients_require_it(document):

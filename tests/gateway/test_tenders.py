@@ -21,7 +21,8 @@ BUYER = {"positions": {"price": {"prefer": 100_000, "max": 987_651}}}
 
 
 def vendor(least):
-    return {"positions": {"price": {"prefer": 900_000, "min": least}}}
+    """A limit may become a rival's term, so the value that marks a playbook is its priority."""
+    return {"positions": {"price": {"prefer": 900_000, "min": least, "priority": f"1.{least}"}}}
 
 
 class Watched:
@@ -60,6 +61,7 @@ class Watched:
     async def all_shown(self):
         await self.look()
         events = await until_closed(self.gateway.streams.of_all(self.me._grant, "me", "0"))
+        del events[-1].data["at"]  # it closes when it closes
         return [*self.shown, self._without_hashes(json.dumps(events))]
 
 
@@ -75,8 +77,7 @@ async def test_a_loser_is_shown_the_same_whatever_its_rivals_are_and_do():
     slow.join("bolt", vendor(300_000))
     slow.join("cora", vendor(400_000))
     slow.story.take(Decline(party="vendor", candidate="dune"))
-    slow.story.take(Extend(seconds=60, id="for echo"))
-    slow.story.take(Deadline(round=0))
+    slow.story.take(Deadline(round=0), slow.story.machine.deadline)
     resolved(slow.story)
     slow.story.take(Extend(seconds=60, id="for bolt"))
     answer(slow.story, "vendor", "reject")
@@ -132,11 +133,11 @@ def test_an_agent_a_mandate_and_guests_bid_and_none_gets_anything_of_another(
     id, opening = open_tender(buyer, [table.vendor.name, mandated.name, *guests])
     winner, decliner, leaver = (buyer.link(id, each) for each in guests)
     markers = {
-        table.vendor: [table.vendor.name, "212347"],
-        mandated: [mandated.name, "612347"],
-        winner: ["Quillon", "312347"],
+        table.vendor: [table.vendor.name, "1.212347"],
+        mandated: [mandated.name, "1.612347"],
+        winner: ["Quillon", "1.312347"],
         decliner: ["Wexford", "too busy"],
-        leaver: ["Yarrow", "112347"],
+        leaver: ["Yarrow", "1.112347"],
     }
     seen = dict.fromkeys(markers, "")
 

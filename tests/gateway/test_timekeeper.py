@@ -78,3 +78,15 @@ async def test_a_held_invitation_keeps_its_ticket_and_does_not_show_as_joined():
 
     assert gateway.replica.seats.ticket(row).secret == "t"
     assert (await gateway.responses.detail(row)).strategy is None
+
+
+def test_a_guests_deadline_costs_no_record_until_it_is_due_and_then_asks_for_its_ticket():
+    gateway = Invited(journal("n", agents={"buyer": "guest:Bo", "vendor": "vendor"})[:1])
+
+    assert gateway.serve(JOIN_TIMEOUT_S + GRACE_S) == []
+    assert gateway.serve(1) == ["remind"]
+    assert (gateway.last["agent"], gateway.last["negotiation"]) == ("guest:Bo", "n")
+    gateway.gateway.replica.inboxes.ticket = lambda _, agent: (
+        agent == "guest:Bo" and Ticket("n", "buyer", "t", 0)
+    )
+    assert gateway.serve(60) == ["remind", "time_up"]

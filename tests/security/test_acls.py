@@ -66,8 +66,9 @@ def writable(secured, role):
         ("reader", {"layout", "agreements"}, set()),
         (
             "gateway",
-            {"layout", "receipts", "agreements", "journal", *(f"inbox.{a}" for a in AGENTS)},
-            {"openings", "proposals", "dead-letters"},
+            {"layout", "receipts", "agreements", "journal", "gateway-campaigns"}
+            | {f"inbox.{name}" for name in (*AGENTS, "_guests")},
+            {"openings", "proposals", "dead-letters", "gateway-campaigns"},
         ),
     ],
 )

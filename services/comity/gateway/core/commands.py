@@ -285,7 +285,7 @@ def _is_taken(type: str, row: SeatRow) -> bool:
 
 def reminder_for(topics: Topics, partitions: int, row: SeatRow) -> Outgoing:
     """Asks for the ticket of that one seat again."""
-    return reminder_record(topics, row.player, partition_of(row.id.encode(), partitions))
+    return reminder_record(topics, row.player, partition_of(row.id.encode(), partitions), row.id)
 
 
 def _has_yet_to_delegate(seat: JoinedSeat, row: SeatRow) -> bool:
