@@ -7,6 +7,7 @@ from collections import Counter
 from copy import deepcopy
 from functools import cache
 from hashlib import sha256
+from itertools import groupby
 from types import SimpleNamespace
 
 import httpx
@@ -21,14 +22,23 @@ from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant, digest_of
-from comity.report import Report, operator_view
+from comity.report import Report, operator_view, party_view
 from comity.report.terminal import explanation
-from comity_contracts.commands import Cancel, Propose, Withdrawal
+from comity_contracts.commands import Cancel, Decline, Extend, Propose, Withdrawal
 from comity_contracts.events import Layout
 from comity_contracts.journal import Fail, Resolve
-from comity_engine import Outline, Reader, StateMachine, Story, closing_figures
+from comity_engine import (
+    Outline,
+    RawEntry,
+    Reader,
+    StateMachine,
+    Story,
+    closing_figures,
+    drafts_with,
+)
 from tests.engine.drafts import answer, begun, random_answer, resolved, small_scenario, time_up
-from tests.rig.scenarios import POLICIES, scenarios, values
+from tests.engine.random_tenders import join, opened, random_tender, sides
+from tests.rig.scenarios import POLICIES, random_playbooks, scenarios, values
 
 SETTINGS = GatewaySettings(gateway_rate=10**9)
 NOW = 1_800_000_000_000
@@ -141,8 +151,7 @@ def gateway_with(lines, agent):
     return gateway
 
 
-async def from_the_gateway(story, agent):
-    lines = list(story.journal("salt"))
+async def from_the_gateway(lines, agent, is_closed):
     gateway = app().state.gateway = gateway_with(lines, agent)
     [grant], shown = gateway.replica.tokens.grants.values(), {}
     async with httpx.AsyncClient(
@@ -155,7 +164,8 @@ async def from_the_gateway(story, agent):
             *("/console/negotiations", "/console/take-part", "/console/negotiation?id=n"),
         ):
             shown[path] = (await client.get(path)).raise_for_status().text
-        shown["certificate"] = (await client.get("/v1/negotiations/n/certificate")).text
+        if is_closed:  # or else the gateway would ask Kafka whether it has closed since
+            shown["certificate"] = (await client.get("/v1/negotiations/n/certificate")).text
     frames = gateway.streams.of_all(grant, agent, "0")
     count = 1 + gateway.replica.index.event_count(agent, 0)
     shown["events"] = b"".join([await anext(frames) for _ in range(count)]).decode()
@@ -164,7 +174,8 @@ async def from_the_gateway(story, agent):
 
 
 def everything_shown(story, me, folder):
-    return asyncio.run(from_the_gateway(story, story.agents[me])) | reported(story, me, folder)
+    asking = from_the_gateway(list(story.journal("salt")), story.agents[me], bool(story.outcome))
+    return asyncio.run(asking) | reported(story, me, folder)
 
 
 def reported(story, me, folder):
@@ -281,6 +292,102 @@ def test_no_counter_or_other_answer_of_another_changes_what_a_party_is_shown_of_
                 assert one == two
             compared[me in approvers, len(story.machine.drafts) > 1] += 1
     assert len(compared) == 4
+
+
+def with_another_rival(scenario, me, rng):
+    """One rival has another name or playbook, is gone, or has company."""
+    _, party, candidates = sides(scenario)
+    candidates, rival = dict(candidates), rng.choice([name for name in candidates if name != me])
+    [other] = random_playbooks(rng, scenario, 1)
+    match rng.choice(["name", "playbook", "playbook", "gone", "more"]):
+        case "name":
+            candidates = {"vetch" if name == rival else name: p for name, p in candidates.items()}
+        case "playbook":
+            candidates[rival] = other
+        case "gone":
+            del candidates[rival]
+        case "more":
+            candidates["vetch"] = other
+    return scenario | {"candidates": {party: candidates}}
+
+
+def played_tender(scenario, me, plan, rng):
+    """`plan` draws what I and the awarding party do, and `rng` what my rivals do.
+
+    Nobody is late, as the time that passes cannot be hidden.
+    """
+    story, (awarding, party, candidates) = opened(scenario, with_agents=True), sides(scenario)
+    machine, playbooks = story.machine, scenario["playbooks"] | candidates
+    approves = {name: plan.random() < 0.6 for name in (me, awarding)}
+    for name in *rng.sample(list(candidates), len(candidates)), awarding:
+        if name not in approves and rng.random() < 0.15:
+            story.take(Decline(party=party, candidate=name))
+        else:
+            join(story, name, approves.get(name, rng.random() < 0.6))
+    while not story.outcome:
+        name = machine.deal.parties.names[machine.waiting_for()[0]]
+        if machine.tender.winner == me:
+            given = random_answer(plan, scenario, playbooks[me if name == party else name])
+            try:
+                answer(story, name, given)
+            except comity.BadInput:
+                answer(story, name, "accept")
+        elif rng.random() < 0.2:
+            story.take(Extend(seconds=60, id=f"e{len(story.steps)}"))
+        else:
+            answer(story, name, "reject" if name == party and rng.random() < 0.6 else "accept")
+    return story
+
+
+def shown_to_a_candidate(played, me, folder, *, with_gateway):
+    """Its terms, and all that it is shown after each entry, wherever that has changed."""
+    lines = list(played.journal("salt"))
+    story, history = Story.opened_by(RawEntry.read(lines[0])), []
+    machine, reader = story.machine, Reader.named(story.machine, me)
+    for count, line in enumerate(lines, 1):
+        if count > 1:
+            story.apply(RawEntry.read(line))
+        shown = {"view": repr(party_view(story, me))}
+        if (machine.tender.party, me) in machine.waiting_seats() and machine.drafts:
+            shown["draft"] = repr(reader.draft(machine, story.preamble))
+        if with_gateway:
+            shown |= asyncio.run(from_the_gateway(lines[:count], me, bool(story.outcome)))
+        if story.outcome:
+            with Report(folder / "report.html", party=me) as report:
+                report.add(story)
+                report.add(story)
+            shown["report"] = report.path.read_text("utf-8")
+            shown["terminal"] = "".join(explanation(reader.sight(story)))
+        # The opening's hash covers the rivals' names, and the salt keeps it from telling of any.
+        history += [(place, text.replace(story.opening, "")) for place, text in shown.items()]
+    drafts = [draft.outcome.terms for draft in drafts_with(machine, me)]
+    final = story.outcome.terms if story.outcome.winner == me else None
+    by_place = sorted(history, key=lambda each: each[0])
+    return (drafts, final), [each for each, _ in groupby(by_place)]
+
+
+@pytest.mark.parametrize(("seeds", "with_gateway"), [(range(60), False), (range(6), True)])
+def test_nothing_of_a_rival_changes_what_a_candidate_is_shown_but_for_its_own_terms(
+    tmp_path, seeds, with_gateway
+):
+    compared = Counter()
+    for seed in seeds:
+        scenario = random_tender(rng := random.Random(seed))
+        me, *rivals = sides(scenario)[2]
+        if not rivals:
+            continue
+        (terms, shown), (other_terms, other_shown) = (
+            shown_to_a_candidate(
+                played_tender(each, me, random.Random(seed), rng),
+                *(me, tmp_path),
+                with_gateway=with_gateway,
+            )
+            for each in (scenario, with_another_rival(scenario, me, rng))
+        )
+        if other_terms == terms:
+            assert shown == other_shown, seed
+            compared[bool(terms[0]), bool(terms[1])] += 1
+    assert compared.keys() >= {(False, False), (True, True)}
 
 
 def played(clause, mine, **others):

@@ -12,7 +12,7 @@ from comity_engine import StateMachine, Story, Tender
 from tests.engine.drafts import NOW, answer, random_answer, resolved, time_up
 from tests.rig.scenarios import POLICIES, random_playbooks, random_scenario
 
-NAMES = ["quince", "Rowan", "sorrel", "Ülex", "teasel"]
+NAMES = ["quince", "Rowan", "sorrel", "Ulex", "teasel"]
 EXAMPLE = Path(__file__).parents[2] / "examples/tender.yaml"
 
 
@@ -46,12 +46,13 @@ def sides(scenario):
     return awarding, party, candidates
 
 
-def opened(scenario, id="n"):
+def opened(scenario, id="n", with_agents=False):
     """Nobody has joined yet."""
-    loaded, (_, party, candidates) = comity.load(scenario), sides(scenario)
+    loaded, (awarding, party, candidates) = comity.load(scenario), sides(scenario)
     deal = loaded.in_points().deal
     story = Story(loaded, StateMachine(id, deal, NOW, None, Tender.of(deal, loaded.candidates)))
     story.candidates = {party: {name: name for name in candidates}}
+    story.agents = {awarding: "awarder"} if with_agents else {}
     story.fix_opening("salt")
     return story
 

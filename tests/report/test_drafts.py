@@ -140,6 +140,7 @@ def test_an_unfinished_page_says_which_draft_was_sent_and_how_its_time_was_exten
         ({}, {}, "accepted draft 1, and did not sign"),
         ({"buyer": "a", "vendor": "b"}, {}, "with an agent's ticket"),
         ({}, {"credential": "token:7f"}, "with the credential token:7f"),
+        ({}, {"credential": "link:7f"}, "through the link 7f"),
     ],
 )
 def test_consent_names_the_credential_of_an_acceptance(agents, fields, words):

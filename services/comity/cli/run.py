@@ -177,8 +177,15 @@ def _show(line: int, story: Story, as_json: bool, compare: bool) -> None:
     elif as_json:
         click.echo(outcome.model_dump_json(ensure_ascii=True))
     else:
-        lines = [f"line {line}: {summary(story)}"] if line else explanation(Reader().sight(story))
+        lines = [f"line {line}: {summary(story)}"] if line else _explanation(story)
         click.echo("\n".join([*lines, *(comparison(story) if compare else ())]))
+
+
+def _explanation(story: Story) -> Iterator[str]:
+    sight = Reader().sight(story)
+    if not sight.drafts:  # this program joined for every party, so that is nobody's consent
+        sight.consents = {}
+    return explanation(sight)
 
 
 def _by_policy(story: Story) -> dict[str, object]:

@@ -21,6 +21,9 @@ def consent_sentences(sight: Sight) -> list[str]:
             how = f"{was} bound by joining, and {was} not asked to approve the terms"
         elif consent.credential == "ticket":
             how = f"accepted {draft} with an agent's ticket, and did not sign"
+        elif consent.credential and consent.credential.startswith("link:"):
+            link = consent.credential.removeprefix("link:")
+            how = f"accepted {draft} through the link {link}, and did not sign"
         elif consent.credential:
             how = f"accepted {draft} with the credential {consent.credential}, and did not sign"
         else:

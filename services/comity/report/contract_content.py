@@ -111,6 +111,8 @@ def unsigned_consent(consent: Consent) -> str:
     kind, _, id = (consent.credential or "").partition(":")
     if kind == "token":
         return f"accepted these terms with the gateway token {quoted(id)}"
+    if kind == "link":
+        return f"accepted these terms through the link {quoted(id)}"
     if consent.credential == "ticket":
         return "accepted these terms with the ticket from its invitation"
     return "accepted these terms"
