@@ -4,7 +4,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -126,6 +126,7 @@ def results(name: str, out: Path | None, **options: Any) -> None:
 
     from comity.bus.connection import Bus
     from comity.bus.settings import BusSettings
+    from comity.files.document import writing
     from comity.gateway.campaigns import campaign_results, write_results
     from comity.gateway.campaigns.writing import FORMATS
 
@@ -136,10 +137,15 @@ def results(name: str, out: Path | None, **options: Any) -> None:
     with _private_file(out) as file:
         with _bar("reading", unit=" records") as bar:
             found = asyncio.run(campaign_results(bus, name, bar.update))
-        with _bar("writing", found.summary.rows) as bar:
+        with (
+            _bar("writing", found.summary.rows) as bar,
+            writing(str(out)) if out else nullcontext(),
+        ):
             write_results(found, format, file, bar.update)
-        file.flush()
+            file.flush()
     click.echo(found.summary, err=True)
+    if found.missing:
+        click.echo(f"Left out, as `open` has not reached them: {found.missing:,} rows.", err=True)
 
 
 @command.command("link")

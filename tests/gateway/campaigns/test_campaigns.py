@@ -10,6 +10,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 from click.testing import CliRunner
 from openpyxl import load_workbook
 
@@ -20,10 +22,11 @@ from comity.errors import BadInput, Refused
 from comity.files.load import load_deal, load_playbook
 from comity.gateway.campaigns import campaign_results
 from comity.gateway.campaigns.access import CallerCampaigns
+from comity.gateway.campaigns.store import campaign_named
 from comity.gateway.core.session import CallerSession
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant
-from tests.rig.callers import Caller, fresh, path
+from tests.rig.callers import Caller, fresh, on_bus, path
 from tests.rig.outsider import read_values
 from tests.rig.processes import wait_until
 
@@ -204,6 +207,19 @@ def test_a_revoked_link_stays_so_until_it_is_issued_again(campaign, table):
     table.operator.post(links, json={"guest": "guest:acme"}).raise_for_status()
     campaign.wait_refused(new)
     assert campaign.open("name\nacme\n")["acme"]["link"] == ""
+
+
+def test_a_campaign_whose_rows_are_erased_gives_no_partial_results(campaign, served):
+    async def erase_first_row(bus):
+        stored = await campaign_named(bus, campaign.id)
+        partition = TopicPartition(bus.topics.campaigns, stored.rows_partition)
+        async with bus.admin() as admin:
+            await admin.delete_records({partition: RecordsToDelete(stored.rows_offset + 1)})
+
+    campaign.open("name\nacme\nbolt\n")
+    on_bus(served, erase_first_row)
+    with pytest.raises(Refused, match="are erased"):
+        campaign.results()
 
 
 def test_results_catch_up_on_what_changed(campaign, served):

@@ -139,6 +139,8 @@ REFUSED = {
     "row 2, column B: buyer.price.max: '=…' is a formula": workbook(lambda s: s.cell(2, 2, "=1")),
     "no saved value": with_formula(),
     "row 2, column B: buyer.price.max: is merged": workbook(lambda s: s.merge_cells("B2:B3")),
+    "row 1, column B: '=…' is a formula": workbook(lambda s: s.cell(1, 2, "=Z1")),
+    "row 1, column B: buyer.price.max: is merged": workbook(lambda s: s.merge_cells("B1:C1")),
     "row 3: is hidden": workbook(hide_row),
     "is a percentage": workbook(as_percent),
     "several worksheets ('Sheet', 'Sheet Copy')": workbook(lambda s: s.parent.copy_worksheet(s)),

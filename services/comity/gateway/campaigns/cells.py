@@ -19,6 +19,7 @@ from comity_contracts.problems import Problem
 
 NAME = "name"
 NO_HEADINGS = f"has no column with the heading `{NAME}`, which says whom each row invites"
+NO_VALUE = "is a formula with no saved value; open the file in a spreadsheet, and save it again"
 
 Value = str | Decimal | date | None
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from openpyxl.utils import get_column_letter
 
-from comity.gateway.campaigns.cells import NAME, Line, fault
+from comity.gateway.campaigns.cells import NAME, NO_VALUE, Line, fault
 from comity_contracts.deal import Clause, Deal
 from comity_contracts.ids import as_seen
 from comity_contracts.playbook import Position
@@ -32,11 +32,13 @@ def read_columns(headings: Line, deal: Deal, party: str, file_name: str) -> list
     near = _NearMatches(deal, party)
     columns, problems = [], Problems()
     first_use: dict[str, int] = {}
-    for index, (text, _) in enumerate(headings.cells):
+    for index, (text, kind) in enumerate(headings.cells):
         heading = text or f"column {get_column_letter(index + 1)}"
         seen, cause = as_seen(heading), None
         column = known.get(seen) or Column(heading, "private" if text else "unnamed")
-        if (first := first_use.setdefault(seen, index)) != index:
+        if kind == "formula":
+            cause = NO_VALUE
+        elif (first := first_use.setdefault(seen, index)) != index:
             cause = f"is also the heading of column {get_column_letter(first + 1)}"
         elif column.role == "private" and near.includes(seen):
             cause = (

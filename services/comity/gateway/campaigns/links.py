@@ -4,6 +4,7 @@ A link follows from its campaign's secret, so it can be printed again. Whether i
 for the tokens' topic to say, since a gateway can replace or revoke it too.
 """
 
+import asyncio
 from collections.abc import AsyncIterator, Iterable
 from typing import NamedTuple
 
@@ -83,6 +84,7 @@ async def links_of(bus: Bus, id: str, public_url: str = "") -> AsyncIterator[Ope
     for row, link in rows:
         if link:
             yield grants.opened_row(row, link)
+            await asyncio.sleep(0)  # a gateway has other callers
 
 
 async def link_of(bus: Bus, id: str, name: str, public_url: str) -> str:

@@ -32,6 +32,7 @@ from comity.gateway.campaigns.store import (
     Link,
     Run,
     StoredRows,
+    campaign_named,
     list_record,
     read_campaigns,
     rows_partition,
@@ -73,15 +74,19 @@ async def open_campaign(
     if sheet.has(inviter := inviter or sheet.party):
         cause = f"has a row named {quoted(inviter)}, which is who invites; rename one of them"
         raise refusal(sheet.file_name, None, cause)
-    wanted = await _new_campaign(bus, id, sheet, inviter, opener)
     async with bus.producer(enable_idempotence=True) as producer:
-        stored = await StoredRows.of(bus, await _begin(bus, producer, wanted))
+        if (campaign := (await read_campaigns(bus)).get(id)) is None:
+            wanted = await _new_campaign(bus, id, sheet, inviter, opener)
+            await send_all(producer, [list_record(bus, wanted)])
+            campaign = await campaign_named(bus, id)  # another may have come first
+        _require_same(campaign, sheet, inviter, opener)
+        stored = await StoredRows.of(bus, campaign)
         count = len(stored) + await asyncio.to_thread(_count_new, stored, sheet)
         if left_out := count - len(sheet):
             note = f"Earlier rows that this sheet leaves out stay in the campaign: {left_out:,}."
             progress(Progress(0, len(sheet), 0, note))
         await send_all(producer, [list_record(bus, Run(id, count, public_url))])
-        grants = await SeatGrants.of(bus, stored.campaign, public_url)
+        grants = await SeatGrants.of(bus, campaign, public_url)
         opening = _Opening(bus, client, producer, stored, grants, sheet.template, progress)
         async for row, link in opening.run(sheet):
             yield grants.opened_row(row, link)
@@ -128,23 +133,19 @@ async def _new_campaign(
     return campaign
 
 
-async def _begin(bus: Bus, producer: AIOKafkaProducer, wanted: Campaign) -> Campaign:
-    """The campaign of that id, which is stored now if it is new."""
-    if (found := (await read_campaigns(bus)).get(wanted.id)) is None:
-        await send_all(producer, [list_record(bus, wanted)])
-        found = (await read_campaigns(bus))[wanted.id]
-    if found.opener != wanted.opener:
+def _require_same(found: Campaign, sheet: Sheet, inviter: str, opener: str | None) -> None:
+    if found.opener != opener:
         difference = "by somebody else"
-    elif comparable(found.deal) != comparable(wanted.deal):
+    elif comparable(found.deal) != comparable(sheet.template.deal.as_data()):
         difference = "with another deal"
-    elif (found.party, found.playbook) != (wanted.party, wanted.playbook):
+    elif (found.party, found.playbook) != (sheet.party, sheet.template.playbook.as_data()):
         difference = "with another party or playbook"
-    elif found.inviter != wanted.inviter:
+    elif found.inviter != inviter:
         difference = f"in the name of {quoted(found.inviter)}"
     else:
-        return found
+        return
     cause = f"was opened {difference}; open it as before, or choose a new id"
-    raise Refused("conflict", f"the campaign {quoted(wanted.id)} {cause}")
+    raise Refused("conflict", f"the campaign {quoted(found.id)} {cause}")
 
 
 def _count_new(stored: StoredRows, sheet: Sheet) -> int:

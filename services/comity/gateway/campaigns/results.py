@@ -63,6 +63,11 @@ class Results:
         return [NAME, *own, *_BEFORE_TERMS, *terms, _SATISFACTION]
 
     @property
+    def missing(self) -> int:
+        """How many of the sheet's rows an opening has yet to reach."""
+        return max(0, self._campaign.rows - self.summary.rows)
+
+    @property
     def rows(self) -> Iterator[list[Value]]:
         """Each has a value for each of the `columns`."""
         return (self._values(*each) for each in self._stored)

@@ -8,7 +8,7 @@ from openpyxl.cell.cell import ERROR_CODES
 
 from comity.errors import BadInput
 from comity.files.ambiguity import require_clear_playbook
-from comity.gateway.campaigns.cells import EMPTY, NAME, Cell, Line, fault
+from comity.gateway.campaigns.cells import EMPTY, NAME, NO_VALUE, Cell, Line, fault
 from comity.gateway.campaigns.columns import Column, is_date
 from comity.gateway.campaigns.rows import Overrides, Row, Template
 from comity.gateway.campaigns.spellings import date_in, number_in
@@ -21,7 +21,6 @@ from comity_contracts.playbook import Playbook, Position
 from comity_contracts.problems import Problem, Problems, quoted
 
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
-_NO_VALUE = "is a formula with no saved value; open the file in a spreadsheet, and save it again"
 _NO_HEADING = "is past the last heading; add one, or put quotes around a cell that has a comma"
 _ONE_CELL = "holds the whole row; separate its cells as the headings are separated"
 _range = re.compile(r"\[([^,;]+)[,;]([^,;]+)\]|(.+?)(?: to | - |–|\.\.)(.+)").fullmatch
@@ -57,7 +56,7 @@ class RowReader:
             if cell.text or column.role == "private":
                 row.cells[column.heading] = cell.typed()
         elif cell.kind == "formula":
-            raise ValueError(_NO_VALUE)
+            raise ValueError(NO_VALUE)
         elif cell.text in ERROR_CODES:
             raise ValueError("is the error of a formula")
         elif column.role == "name":

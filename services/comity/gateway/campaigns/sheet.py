@@ -176,7 +176,7 @@ def _merged_cells(table: Table, sheet: Sheet) -> Iterator[Problem]:
     """Only the first cell of such a range holds the value that all of them seem to have."""
     cause = "is merged with other cells; unmerge them, and fill in each"
     for left, top, right, bottom in table.merged:
-        if bottom > table.headings.number:
+        if bottom >= table.headings.number:
             for index, column in enumerate(sheet.columns[left - 1 : right], left - 1):
                 if column.role not in ("private", "unnamed"):
                     yield fault(sheet.file_name, top, index, cause, column.heading)

@@ -13,10 +13,10 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from msgspec import json
 
+from comity.bus.cluster import partition_counts
 from comity.bus.connection import Bus
 from comity.bus.reading import bounds, read_all, read_between
 from comity.bus.records import Incoming, Outgoing, partition_of
-from comity.client.feeds import layout_partitions
 from comity.errors import BadInput, BusError, Refused
 from comity.gateway.campaigns.rows import Row, row_key
 from comity.gateway.campaigns.scratch import scratch_database
@@ -111,9 +111,12 @@ async def list_campaigns(bus: Bus) -> list[CampaignSummary]:
 
 async def read_campaigns(bus: Bus) -> dict[str, Campaign]:
     campaigns: dict[str, Campaign] = {}
-    partitions = await layout_partitions(bus, bus.topics.campaigns)
+    async with bus.client() as client:
+        if not await partition_counts(client, [topic := bus.topics.campaigns]):
+            way_out = "start `comity up`, or make it with `comity topics`"
+            raise BusError(f"Kafka at {bus.settings.kafka} has no topic {topic}; {way_out}")
     async with bus.scanner() as consumer:
-        async for records in read_all(consumer, partitions[_LIST]):
+        async for records in read_all(consumer, TopicPartition(topic, _LIST)):
             for record in records:
                 entry = _entry(record)
                 if isinstance(entry, Campaign):
