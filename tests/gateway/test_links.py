@@ -13,7 +13,7 @@ from comity.cli.main import main
 from tests.gateway.in_memory import InMemory, journal
 from tests.gateway.test_access import SEALED, SECRETS, WIDE, routes, walk  # noqa: F401
 from tests.rig.callers import Caller, fresh, path, problem
-from tests.rig.parties import DEAL, PLAYBOOKS
+from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
 from tests.rig.processes import wait_until
 
 GUEST = "guest:Åsa O'Neil <asa@example.com>"
@@ -140,6 +140,21 @@ def test_an_opener_over_kafka_binds_its_own_party_and_cancels_over_http(table, o
     assert "playbook" not in opener.read(id)
     opener.post(path(id, "/cancel")).raise_for_status()
     assert opener.link(id, GUEST).result(id)["reason"] == "cancelled"
+
+
+def test_another_opener_gets_nothing_by_repeating_an_opening_between_guests(table, opener):
+    other = Caller.new(table.deployment, table.gateway, fresh("other"), opener=True)
+    opening = {"deal": DEAL, "agents": {"buyer": "guest:Bo", "vendor": GUEST}}
+    id = invite(opener, buyer="guest:Bo")
+
+    assert opener.put(path(id), json=opening).status_code == 200
+    assert problem(other.put(path(id), json=opening)) == (409, "conflict")
+
+
+def test_a_silent_guests_deadline_passes_while_a_gateway_runs(opener):
+    id = invite(opener, with_settings(join_timeout=1), buyer="guest:Bo")
+
+    assert opener.result(id)["reason"] == "timeout"
 
 
 def test_the_list_of_tokens_counts_links_and_a_link_that_is_found_can_be_revoked(

@@ -151,6 +151,7 @@ def test_an_agent_a_mandate_and_guests_bid_and_none_gets_anything_of_another(
     assert buyer.put(path(id), json=opening).status_code == 200
     did(leaver, leaver.join(id, vendor(112_347)))
     did(leaver, leaver.post(path(id, "/withdraw")))
+    assert (leaver.read(id)["left"], leaver.read(id)["status"]) == ("withdraw", "open")
     did(decliner, decliner.post(path(id, "/decline"), json={"reason": "too busy"}))
     did(mandated, mandated.join(id))
     did(winner, winner.join(id, vendor(312_347), approval=True))

@@ -26,7 +26,8 @@ class Openings:
             return False
         taken = self._replica.index.seen(row, 0).command
         is_alike = (taken.agents, taken.metadata) == (agents, opening.metadata)
-        if is_alike and [*taken.candidates.values()] == [*opening.candidates.values()]:
+        is_alike &= [*taken.candidates.values()] == [*opening.candidates.values()]
+        if is_alike and self._replica.index.find(reader, id, row.opening):
             async with self._stories.room_for(row._replace(reader=reader)):
                 deal, _ = await self._stories.deal(row)
                 deals = deal, opening.deal

@@ -66,7 +66,7 @@ class Responses:
 
     async def _detail(self, row: SeatRow) -> Detail:
         fields = _summary(row) | {"may_manage": may_manage(row), "opener": row.opener}
-        fields["approval"] = row.approval if row.party else None
+        fields.update(approval=row.approval if row.party else None, left=row.left_by)
         fields["links"] = (may_manage(row) and self._links(row)) or None
         drafts = await self._drafts(row)
         fields["playbook"] = playbook = self._playbook(row, drafts)

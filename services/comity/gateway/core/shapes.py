@@ -189,6 +189,7 @@ class Detail(Summary):
     approval: bool | None = Field(None, description="Whether it joined subject to approval.")
     draft: ShownDraft | None = Field(None, description="The open one, if the caller was sent it.")
     drafts: list[PastDraft] = Field([], description="All that it was sent, the open one included.")
+    left: Literal["decline", "withdraw"] | None = Field(None, description="Set if the caller did.")
     may_manage: bool = Field(False, description="Whether the caller may cancel and extend.")
     links: dict[str, bool] | None = Field(
         None, description="For whoever may manage: by guest, whether it has a link that works."
