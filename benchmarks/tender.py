@@ -15,6 +15,7 @@ KINDS = {
     "four numbers": {"numbers": 4},
     "choices, floors": {"floors": True},
     "four numbers, floors": {"numbers": 4, "floors": True},
+    "four numbers in cents, floors": {"numbers": 4, "step": 0.01, "floors": True},
     "four numbers, requirements": {"numbers": 4, "requirements": True},
     "four numbers, both": {"numbers": 4, "floors": True, "requirements": True},
 }

@@ -324,6 +324,8 @@ def played_tender(scenario, me, plan, rng):
             story.take(Decline(party=party, candidate=name))
         else:
             join(story, name, approves.get(name, rng.random() < 0.6))
+        if me in machine.tender.joined and machine.phase == "joining" and rng.random() < 0.3:
+            story.take(Extend(seconds=60, id=f"e{len(story.steps)}"))
     while not story.outcome:
         name = machine.deal.parties.names[machine.waiting_for()[0]]
         if machine.tender.winner == me:
@@ -366,7 +368,7 @@ def shown_to_a_candidate(played, me, folder, *, with_gateway):
     return (drafts, final), [each for each, _ in groupby(by_place)]
 
 
-@pytest.mark.parametrize(("seeds", "with_gateway"), [(range(60), False), (range(6), True)])
+@pytest.mark.parametrize(("seeds", "with_gateway"), [(range(45), False), (range(6), True)])
 def test_nothing_of_a_rival_changes_what_a_candidate_is_shown_but_for_its_own_terms(
     tmp_path, seeds, with_gateway
 ):

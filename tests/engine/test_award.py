@@ -7,6 +7,7 @@ from random import Random
 import pytest
 
 import comity
+from comity_engine.search import optimum
 from tests.engine.by_the_book import Award, half_up
 from tests.engine.drafts import answer, random_answer, time_up
 from tests.engine.random_tenders import random_joining, random_tender, sides
@@ -78,6 +79,11 @@ def test_tenders_agree_with_a_word_for_word_reading_of_the_rules():
 
     kinds = "tie", "past the aim", "a bid that does not count", "counter", "given up"
     assert all(seen[each] for each in (*kinds, "agreed", "no_bid", "rejected")), seen
+
+
+def test_bids_on_long_numbers_which_go_straight_to_the_solver_agree_too(monkeypatch):
+    monkeypatch.setattr(optimum, "MAX_NUMBER_POINTS", 0)
+    assert "agreed" in [each for seed in range(40) for each in compare(seed, SHAPES[3])]
 
 
 if __name__ == "__main__":

@@ -20,11 +20,13 @@ def reference_scenario(seed, *, parties=2, clauses=10, options=(3, 6), text_char
     return {"parties": names, "clauses": deal, "playbooks": playbooks}
 
 
-def reference_tender(seed, *, candidates=100, numbers=0, floors=False, requirements=False):
-    """The reference deal, with its first clauses as `numbers` of 101 points, and many vendors."""
+def reference_tender(seed, *, candidates=100, numbers=0, step=1, floors=False, requirements=False):
+    """The reference deal, with its first clauses as `numbers` up to 100, and many vendors."""
     rng, scenario = random.Random(seed), reference_scenario(seed, text_characters=20)
     clauses = scenario["clauses"]
-    clauses[:numbers] = [{"id": f"number_{n}", "min": 0, "max": 100} for n in range(numbers)]
+    clauses[:numbers] = [
+        {"id": f"number_{n}", "min": 0, "max": 100, "step": step} for n in range(numbers)
+    ]
 
     def position(clause, is_buyer):
         if "options" in clause:

@@ -149,12 +149,14 @@ def resolved_for_drafts(story: Story) -> Iterator[Outcome]:
 def extensions_seen(
     story: Story, candidate: str | None, *, with_drafts: bool, knows_of_award: bool
 ) -> list[Extension]:
-    """A candidate sees those of the joining, and of its own award once it knows of that."""
+    """A candidate sees those until it has joined, and those of its award once it knows of that."""
     added: Counter[tuple[Phase, int | None]] = Counter()
     wait: tuple[Phase, int | None] | None = "joining", None
     for step in story.steps:
         if type(step.command) is Extend and wait:
             added[wait] += step.command.seconds
+        elif candidate and not step.decision and wait == ("joining", None):
+            wait = None if getattr(step.command, "candidate", None) == candidate else wait
         elif isinstance(step.decision, Round):
             wait = "rounds", step.decision.number
         elif isinstance(draft := step.decision, PointDraft):
