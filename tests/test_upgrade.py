@@ -274,6 +274,7 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
         for name in "openings", "journal", "gateway-tokens":
             assert f"{name} had message.timestamp.type=CreateTime, now LogAppend" in mended.stderr
         assert "coordinator-state had max.compaction.lag.ms" in mended.stderr
+        assert read_topic(new.kafka, new.topic("inbox._guests")) == []  # it has been made
         buyer = start_buyer(new)
         negotiate("after the agents", released)
 
@@ -304,7 +305,7 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
         assert [each["terms"] for each in told] == [*against_java.values()]
         assert [each["reason"] for each in told] == [None, None, "withdrawn", "withdrawn"]
 
-    buyer = start_buyer(old, "--name=released")  # as the inbox of `buyer` now holds drafts
+    buyer = start_buyer(old, "--name=released", "--with=*")  # the inbox of `buyer` holds drafts
     against_python = Approver(new, "vendor", scenario).play_every_ending(buyer="released")
 
     def closed():
@@ -318,10 +319,28 @@ def test_deals_close_after_each_step_of_the_documented_order_and_released_agents
         types = {each["type"] for each in inbox(new, agent) if each["negotiation"] in ids}
         assert types == {"invitation", "query", "closing"}
 
+    rival = start_buyer(old, "--name=rival", "--with=*")
+    tender = {"agents": {"vendor": "guest:Vendor Ltd"}, "joins": {"vendor": playbooks["vendor"]}}
+    tender |= {
+        "candidates": {"buyer": ["released", "rival"]},
+        "deal": json.loads(deal.read_bytes()),
+    }
+    write(new.kafka, new.topic("openings"), {"type": "open", "negotiation": "t", **tender}, "t")
+
+    def outcomes():
+        events = [x for each in (buyer, rival) for x in each.events("closed")]
+        told = sorted(each["outcome"] for each in events if each["negotiation"] == "t")
+        return len(told) == 2 and told
+
+    assert wait_until(outcomes, "both released candidates' closings") == ["agreed", "declined"]
+    as_tender = {"playbooks": {"vendor": playbooks["vendor"]}}
+    as_tender["candidates"] = {"buyer": dict.fromkeys("ab", playbooks["buyer"])}
+    terms["t"] = comity.negotiate(scenario | as_tender).terms
+
     with_approval = against_java | against_python
     require_each_to_end_once_and_verify(new, terms | with_approval)
     assert [Caller(gateway, operator).result(id)["terms"] for id in terms] == [*terms.values()]
     entries = read_values(new.kafka, new.topic("journal"))
     delegated = {each["negotiation"] for each in entries if "strategy" in each["command"]}
-    assert delegated == {"after the coordinators", "after the openers", *with_approval}
+    assert delegated == {"after the coordinators", "after the openers", "t", *with_approval}
     assert read_values(new.kafka, new.topic("dead-letters")) == []

@@ -13,12 +13,15 @@ from tests.faults.deals import (
     AGENTS,
     APPROVER,
     LATECOMER,
+    TENDERS,
     agents_of,
     approval,
+    conduct_of,
     manner_of,
     scenario_of,
 )
 from tests.rig.outsider import read_topic
+from tests.rig.tenders import Course, tender_violations
 
 VIOLATIONS = [
     "lost",
@@ -28,6 +31,8 @@ VIOLATIONS = [
     "false deadline",
     "wrong closings",
     "no consent",
+    "second award",
+    "rival told of",
 ]
 
 _PUBLIC = ["status", "reason", "blocked", "by", "rounds", "terms"]
@@ -48,7 +53,7 @@ class Evidence:
     closings: dict[str, list[tuple[str, dict]]]
     """With the agent whose inbox holds each."""
     answered_at: dict[str, dict[tuple[str, int], int]]
-    """By party and round: the broker's stamp on the first such record of `proposals`."""
+    """By party, or in a tender by agent, and round: the broker's stamp on the first such record of `proposals`."""
 
 
 @dataclass
@@ -84,8 +89,9 @@ def gather(deployment):
     for id, value, _ in records("journal"):
         evidence.journals[id].append(value)
     for id, value, stamp in records("proposals"):
-        if (command := json.loads(value))["type"] in ("join", "propose"):
-            evidence.answered_at[id].setdefault((command["party"], command.get("round", 0)), stamp)
+        if (command := json.loads(value))["type"] in ("join", "propose", "decline"):
+            sender = command["agent" if manner_of(id) in TENDERS else "party"]
+            evidence.answered_at[id].setdefault((sender, command.get("round", 0)), stamp)
     cast = {agent for id in evidence.accepted for agent in agents_of(id).values()}
     for agent in cast.intersection([*AGENTS, LATECOMER]):
         for id, value, _ in records(f"inbox.{agent}"):
@@ -113,6 +119,9 @@ def _violations(evidence, id, verdict):
         yield "doubled"
     if not _is_one_chain(lines, entries, agreement["journal_hash"]):
         yield "broken journal"
+        return
+    if manner_of(id) in TENDERS:
+        yield from _tender_violations(evidence, id, entries)
         return
 
     missed = set()
@@ -148,6 +157,27 @@ def _violations(evidence, id, verdict):
         for _, closing in closings
     ):
         yield "wrong closings"
+
+
+def _tender_violations(evidence, id, entries):
+    [agreement, *_], course = evidence.agreements[id], Course(entries)
+    yield from tender_violations(entries, agreement, evidence.closings[id])
+    due = entries[0]["at"] + 1000 * scenario_of(id).settings.join_timeout
+    for name, reason in (course.left | {course.awarding: course.reason}).items():
+        agent = agents_of(id)[name]
+        if reason == "timeout":
+            if evidence.answered_at[id].get((agent, 0), float("inf")) <= due:
+                yield "false deadline"
+        elif reason != conduct_of(id, agent):
+            yield "different"
+    for party, agent in agreement["agents"].items() if agreement["terms"] else ():
+        closing = dict(evidence.closings[id]).get(agent)
+        if (
+            agent == APPROVER
+            and closing
+            and not _is_signed(closing["certificate"], party, agreement["terms"])
+        ):
+            yield "no consent"
 
 
 def _has_consent(entries, approver, closings):

@@ -6,7 +6,7 @@ import time
 from asyncio import gather, to_thread
 
 from tests.faults.admin import Admin
-from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S, agents_of, scenario_of
+from tests.faults.deals import AGENTS, BRIEF_TIMEOUT_S, players_of, scenario_of
 from tests.faults.player import notes
 from tests.faults.traffic import PATIENCE_S, until
 from tests.rig.outsider import write
@@ -173,7 +173,7 @@ class Fleet:
             await self.start(*names, clock_days=days)
             id = self._rng.choice(sorted(traffic.in_flight()) or traffic.sent[:1])
             deal, stamp = scenario_of(id).deal.as_data(), int((time.time() + days * 86_400) * 1000)
-            again = {"type": "open", "negotiation": id, "deal": deal, "agents": agents_of(id)}
+            again = {"type": "open", "negotiation": id, "deal": deal, **players_of(id)}
             topic = self._deployment.topic("openings")
             await to_thread(write, self._deployment.kafka, topic, again, id, timestamp=stamp)
 

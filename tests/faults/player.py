@@ -3,13 +3,14 @@
 import asyncio
 import random
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import comity
 from comity.bus.settings import BusSettings
 from comity.consent.keys import new_key
 from comity.runtime.tasks import run_until_signalled
-from tests.faults.deals import APPROVER, DELEGATOR, approval, manner_of, scenario_of
+from tests.faults.deals import APPROVER, DELEGATOR, approval, conduct_of, manner_of, playbook_of
 
 
 def player(name, folder, **connection):
@@ -20,7 +21,18 @@ def player(name, folder, **connection):
             notes.write(f"{id}\n")
 
     async def playbook(invitation):
-        return scenario_of(invitation.negotiation).playbooks[invitation.party]
+        id = invitation.negotiation
+        if (conduct := conduct_of(id, name)) == "timeout":
+            await asyncio.sleep(3600)
+        elif conduct == "withdrawn":
+            withdrawals.add(task := asyncio.create_task(withdraw(id)))
+            task.add_done_callback(withdrawals.discard)
+        return None if conduct == "declined" else playbook_of(id, invitation.party, name)
+
+    async def withdraw(id):
+        """It follows the join, and so may come too late."""
+        with suppress(comity.ComityError):
+            await agent.withdraw(id)
 
     async def strategy(query):
         manner = manner_of(query.negotiation) if query.round == 1 else "plain"
@@ -37,7 +49,8 @@ def player(name, folder, **connection):
     async def on_close(closing):
         note(f"{name}.closed", closing.negotiation)
 
-    return comity.Agent(
+    withdrawals = set()
+    agent = comity.Agent(
         name=name,
         playbook=playbook,
         strategy=None if name == DELEGATOR else strategy,
@@ -45,6 +58,7 @@ def player(name, folder, **connection):
         **{"approve": approve, "key": new_key()} if name == APPROVER else {},
         **connection,
     )
+    return agent
 
 
 def notes(folder, file):

@@ -79,3 +79,21 @@ async def test_the_checker_names_each_kind_of_violation(deployment, traffic):
     )
     sound.closings[signed][0][1]["certificate"]["document"]["draft"] = 1
     assert judge(sound, traffic.accepted).violations == [("no consent", signed)]
+
+
+async def test_the_checker_names_each_kind_of_violation_in_a_tender(deployment, traffic):
+    await traffic.finish([traffic.open("tender") for _ in range(20)])
+    sound = gather(deployment)
+    id, winner = next((id, e["winner"]) for id, [e] in sound.agreements.items() if e["terms"])
+    loser = next(a for a, closing in sound.closings[id] if closing["reason"] == "not_awarded")
+    harms = {
+        "different": lambda seen: seen.agreements[id][0].update(winner=loser),
+        "second award": lambda seen: dict(seen.closings[id])[loser].update(terms={"price": "1"}),
+        "wrong closings": lambda seen: seen.closings[id].pop(),
+        "rival told of": lambda seen: dict(seen.closings[id])[loser].update(winner=winner),
+    }
+
+    assert judge(sound, traffic.accepted).violations == []
+    for kind, harm in harms.items():
+        harm(harmed := deepcopy(sound))
+        assert (kind, id) in judge(harmed, traffic.accepted).violations

@@ -5,11 +5,12 @@ import time
 from itertools import count
 
 from comity.errors import BusError, Refused
-from tests.faults.deals import agents_of, manner_of, new_id, scenario_of
+from tests.faults.deals import manner_of, new_id, players_of, scenario_of
 
 PATIENCE_S = 180
 
-_MANNERS = {"plain": 80, "countered": 10, "rejected": 3, "cancelled": 3, "brief": 3, "silent": 1}
+_MANNERS = {"plain": 68, "countered": 10, "rejected": 3, "cancelled": 3, "brief": 3, "silent": 1}
+_MANNERS |= {"tender": 10, "late": 2}
 _BUSY = 20
 _REPEATS = 0.03
 _TRICKLE_EVERY_S = 0.1
@@ -50,7 +51,7 @@ class Traffic:
 
     def in_flight(self):
         """Accepted and not ended, apart from those that are held up on purpose."""
-        waiting = "held", "silent"
+        waiting = "held", "silent", "late"
         return {id for id in self.unfinished & self.accepted if manner_of(id) not in waiting}
 
     async def swell(self):
@@ -58,8 +59,8 @@ class Traffic:
 
         def is_busy():
             if len(self.unfinished - self.accepted) < _BUSY:
-                for _ in range(_BUSY // 4):
-                    self.open()
+                for manner in "tender", *["plain"] * (_BUSY // 4 - 1):
+                    self.open(manner)
             return len(self.in_flight()) >= _BUSY
 
         await until(is_busy, "negotiations to be in flight")
@@ -100,8 +101,8 @@ class Traffic:
         self.unfinished.remove(id)
 
     async def _accepted(self, id):
-        deal, agents = scenario_of(id).deal, agents_of(id)
-        negotiation = await _until_answered(lambda: self._client.open(deal, id=id, agents=agents))
+        deal, players = scenario_of(id).deal, players_of(id)
+        negotiation = await _until_answered(lambda: self._client.open(deal, id=id, **players))
         self.accepted.add(id)
         return negotiation
 

@@ -11,6 +11,7 @@ from comity_contracts.commands import Tick
 from comity_contracts.journal import Entry
 from comity_contracts.outcome import Result
 from tests.simulation.draft_checker import ANSWERS, check_drafts
+from tests.simulation.tender_checker import check_tender
 from tests.simulation.world import CLOCK_ERROR_MS
 
 CONTRACTS = {
@@ -76,9 +77,13 @@ def check(world):
         plot, agreement = world.plots[metadata["plot"]], agreements[opening]
         _check_context(plot, metadata, told[opening])
         _check_journal(agreement, told[opening])
-        _check_answers_in_time(world, told[opening])
-        seen += check_drafts(world, plot, agreement, told[opening])
-        seen["as in process"] += _check_result(world, plot, agreement, told[opening])
+        _check_answers_in_time(world, plot, told[opening])
+        _check_limits(plot, agreement)
+        if plot.is_tender:
+            seen += check_tender(world, plot, agreement, told[opening], written["refusal"])
+        else:
+            seen += check_drafts(world, plot, agreement, told[opening])
+            seen["as in process"] += _check_result(world, plot, agreement, told[opening])
         seen[agreement["reason"] or "agreed"] += 1
         seen["requirement met"] += len(plot.script.requirements) if agreement["terms"] else 0
     seen += Counter(_kind(entry["command"]) for _, entry in written["entry"])
@@ -169,7 +174,9 @@ def _check_context(plot, metadata, told):
             assert record.header("traceparent") == (plot.traceparent or "")
             assert type == "entry" or data["metadata"] == metadata
             if "party" in data:
-                assert record.topic.endswith(f".inbox.{plot.agents[data['party']]}")
+                name = plot.name_in(record)
+                is_candidate = plot.is_tender and name != plot.script.data["parties"][0]
+                assert data["party"] == ("seller" if is_candidate else name)
     for _, query in told["query"]:
         positions = plot.script.data["playbooks"][query["party"]]["positions"]
         for ask in query["asks"]:
@@ -188,20 +195,23 @@ def _check_journal(agreement, told):
     assert story.chain.head == agreement["journal_hash"], "the published hash is not the end"
     assert story.outcome.public() == _public(agreement)
     for _, closing in told["closing"]:
+        if closing["agents"] != agreement["agents"]:  # a tender's loser
+            assert "satisfaction" not in closing, "a loser has the winner's figures"
+            continue
         assert _public(closing) == _public(agreement)
         assert closing.get("satisfaction") == story.outcome.satisfaction.get(closing["party"])
 
 
-def _check_answers_in_time(world, told):
+def _check_answers_in_time(world, plot, told):
     """If a deadline passed over a party, none of its answers had reached the topic by then."""
     commands = [entry["command"] for _, entry in told["entry"]]
     commands = list(takewhile(lambda command: command["type"] != "draft", commands))
     expired = {command["round"] for command in commands if command["type"] == "deadline"}
     commands = [command for command in commands if command["type"] != "set_strategy"]
-    heard = {(each.get("round", 0), each["party"]) for each in commands if "party" in each}
+    heard = {(each.get("round", 0), each.get("candidate", each.get("party"))) for each in commands}
     for record, seat in told["invitation"] + told["query"]:
         round = seat.get("round", 0)
-        if round not in expired or (round, seat["party"]) in heard:
+        if round not in expired or (round, plot.name_in(record)) in heard:
             continue
         due = seat["deadline"]
         if not world.restarts:
@@ -214,15 +224,22 @@ def _check_answers_in_time(world, told):
                 assert had_no_room or not is_this_one, "an answer that came in time did not count"
 
 
+def _check_limits(plot, agreement):
+    if agreement["status"] != "agreed":
+        return
+    terms = agreement["terms"]
+    bound = [name for name, agent in plot.agents.items() if agent in agreement["agents"].values()]
+    for owner, holds in plot.script.requirements:
+        assert owner not in (None, *bound) or holds(terms), "a requirement is broken"
+    for allowed in map(plot.script.allowed.get, bound):
+        assert terms.keys() == allowed.keys()
+        for clause, term in terms.items():
+            assert term in allowed[clause], f"{clause} is outside somebody's limits"
+
+
 def _check_result(world, plot, agreement, told):
     """True if nothing kept the result from being the one in process."""
     assert world.inbox_was_harmed or len(told["closing"]) == len(plot.agents)
-    if agreement["status"] == "agreed":
-        assert agreement["terms"].keys() == plot.script.allowed.keys()
-        for holds in plot.script.requirements:
-            assert holds(agreement["terms"]), "a requirement is broken"
-    for clause, term in agreement["terms"].items():
-        assert term in plot.script.allowed[clause], f"{clause} is outside somebody's limits"
     for party in agreement["by"] if agreement["reason"] != "timeout" else ():
         wanted = {"declined": "decliner", "withdrawn": "quitter"}.get(agreement["reason"])
         is_its_own = plot.roles[party] == wanted or (told["draft"] and party in plot.approvers)

@@ -14,6 +14,8 @@ from comity_contracts.strategy import concede
 from tests.simulation.plots import ANSWERS
 
 _ANY_DEAL = Mandate(None, None, None)
+_WINNERS_ANSWERS = [*["reject"] * 4, *["withdraw", None] * 2]
+"""More of these, so that a tender is often awarded again."""
 
 
 def honest_reply(playbook, seat, delegates):
@@ -21,21 +23,21 @@ def honest_reply(playbook, seat, delegates):
     return handlers.invited(seat) if isinstance(seat, Invitation) else handlers.asked(seat)
 
 
-def commands(rng, bus, plot, seat):
-    """What a party sends on an invitation, a query or a draft, as (kind, record).
+def commands(rng, bus, plot, name, seat):
+    """What a party or a candidate sends on an invitation, a query or a draft, as (kind, record).
 
     An `answer` must count if it is in time, a `lie` must never count, and an `aside` may.
     """
-    role, invited = plot.roles[seat.party], isinstance(seat, Invitation)
+    role, invited = plot.roles[name], isinstance(seat, Invitation)
 
     def record(reply):
-        agent = plot.agents[seat.party]
+        agent = plot.agents[name]
         return command_record(bus.topics, agent, Ticket.of(seat), *reply, id=rng.randbytes(8).hex())
 
     if seat.type == "draft":
-        return _answers_to_draft(rng, plot, seat, record)
-    reply = honest_reply(plot.script.scenario.playbooks[seat.party], seat, role == "delegator")
-    if invited and seat.party in plot.approvers:
+        return _answers_to_draft(rng, plot, name, seat, record)
+    reply = honest_reply(plot.script.scenario.playbooks[name], seat, role == "delegator")
+    if invited and name in plot.approvers:
         reply[1]["approval"] = True
     if role == "silent" and rng.random() < 0.4:
         return []
@@ -51,21 +53,24 @@ def commands(rng, bus, plot, seat):
         strategy = rng.choice(["built_in", "manual"])
         sent.append(("aside", record(("set_strategy", {"strategy": strategy}))))
     if role == "liar":
-        sent.append(("lie", _lie(rng, bus, plot, seat, record(reply))))
+        sent.append(("lie", _lie(rng, bus, plot, name, seat, record(reply))))
     return sent
 
 
-def _answers_to_draft(rng, plot, draft, record):
+def _answers_to_draft(rng, plot, name, draft, record):
     """A draft that is delivered twice may get two different answers, of which one can count."""
-    type, number = rng.choice(ANSWERS), {"draft": draft.number}
+    type, number = (
+        rng.choice(ANSWERS + _WINNERS_ANSWERS * (name != draft.party)),
+        {"draft": draft.number},
+    )
     fields = {} if type == "withdraw" else number
     if type == "counter":
         clauses = list(draft.terms)
         reopen = rng.choice([None, rng.sample(clauses, rng.randint(0, len(clauses)))])
-        fields = number | {"playbook": _changed_playbook(rng, plot, draft.party), "reopen": reopen}
+        fields = number | {"playbook": _changed_playbook(rng, plot, name), "reopen": reopen}
     sent = [("answer" if type in ("accept", "reject") else "aside", record((type, fields)))]
-    if plot.roles[draft.party] == "liar":
-        other = rng.choice([party for party in plot.agents if party != draft.party])
+    if plot.roles[name] == "liar":
+        other = rng.choice([party for party in plot.agents if party != name])
         forged = rng.choice([{"party": other}, {"draft": 1000}, {"signature": "forged"}])
         sent.append(("lie", record(("accept", number | forged))))
     return sent if type else sent[1:]
@@ -85,9 +90,9 @@ def _everything(ask):
     return (ask.options[0], ask.options[-1]) if ask.kind == "choice" else (ask.min, ask.max)
 
 
-def _lie(rng, bus, plot, seat, record):
+def _lie(rng, bus, plot, name, seat, record):
     command = decode(record.value)
-    other = rng.choice([party for party in plot.agents if party != seat.party])
+    other = rng.choice([party for party in plot.agents if party != name])
     changes = [
         {"ticket": rng.randbytes(16).hex()},
         {"ticket": seat.ticket[:-1]},
@@ -100,7 +105,7 @@ def _lie(rng, bus, plot, seat, record):
         {"surprise": 1},
     ]
     if isinstance(seat, Invitation):
-        positions, marker = command["playbook"]["positions"], plot.script.markers[seat.party]
+        positions, marker = command["playbook"]["positions"], plot.script.markers[name]
         changes += [
             {"playbook": {"positions": {**positions, "nothing": 1}}},
             {"playbook": {"positions": positions, "require": [f"0{marker} < nothing"]}},

@@ -1,6 +1,7 @@
 """What a seed sets out to negotiate, and how each party will behave."""
 
 import random
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
@@ -32,31 +33,57 @@ class Script:
     deal: dict
     expected: Outcome
     allowed: dict
-    """By clause, the values inside every party's limits."""
+    """By party and clause, the values inside its limits."""
     requirements: list
-    """Each as a function of the terms."""
+    """Each with its owner, if it has one, and as a function of the terms."""
     markers: dict
     """By party, digits that occur in its playbook and nowhere else."""
 
 
 @dataclass
 class Plot:
+    """In a tender the script's first party awards, and the others are the seller's candidates."""
+
     id: str
     script: Script
     agents: dict
     roles: dict
     traceparent: str | None
     approvers: list
+    is_tender: bool
+
+    def opening(self):
+        deal, agents = self.script.deal, self.agents
+        if not self.is_tender:
+            return {"deal": deal, "agents": agents}
+        deal, ((awarding, agent), *candidates) = deepcopy(deal), agents.items()
+        for option in (each for clause in deal["clauses"] for each in clause.get("options", ())):
+            option["bias"] = {
+                p if p == awarding else "seller": b for p, b in option["bias"].items()
+            }
+        deal["parties"] = sorted([awarding, "seller"])
+        return {
+            "deal": deal,
+            "agents": {awarding: agent},
+            "candidates": {"seller": dict(candidates)},
+        }
+
+    def name_in(self, record):
+        """Of the party or the candidate whose inbox holds a record."""
+        [name] = [n for n, agent in self.agents.items() if record.topic.endswith(f".inbox.{agent}")]
+        return name
 
 
 def new_plot(rng, id):
     script = _script(rng.randrange(_SCRIPTS))
     parties = script.data["parties"]
+    is_tender = rng.random() < (0.5 if len(parties) > 2 else 0.05)
     agents = dict(zip(parties, rng.sample(AGENTS, len(parties)), strict=True))
     roles = {party: rng.choice(ROLES) for party in parties}
     traceparent = rng.choice([None, f"00-{rng.randbytes(16).hex()}-{rng.randbytes(8).hex()}-01"])
-    approvers = [party for party in parties if rng.random() < 0.7] if rng.random() < 0.4 else []
-    return Plot(id, script, agents, roles, traceparent, approvers)
+    has_drafts = rng.random() < (0.8 if is_tender else 0.4)
+    approvers = [party for party in parties if rng.random() < 0.7] if has_drafts else []
+    return Plot(id, script, agents, roles, traceparent, approvers, is_tender)
 
 
 @cache
@@ -64,17 +91,17 @@ def _script(number):
     rng = random.Random(number)
     parties = rng.sample(_PARTIES, rng.choice([2, 2, 2, 2, 3, 3, 4]))
     markers = {party: f".{rng.randrange(10**8, 10**9)}7" for party in parties}
-    clauses, allowed, points = [], {}, {}
+    clauses, allowed, points = [], {party: {} for party in parties}, {}
     playbooks = {party: {"positions": {}} for party in parties}
     for id in rng.sample(["price", "term", "lieu"], rng.choice([1, 2, 2, 3])):
         clause, values = _clause(rng, id, parties)
         clauses.append(clause)
-        allowed[id], points[id] = set(values), values
+        points[id] = values
         for party, playbook in playbooks.items():
             position, acceptable = _position(rng, clause, values)
             priority = f"{rng.randint(1, 5)}{markers[party]}"
             playbook["positions"][id] = position | {"priority": priority}
-            allowed[id] &= set(acceptable)
+            allowed[party][id] = acceptable
     if rng.random() < 0.1:
         playbooks[parties[0]]["walk_away"] = rng.choice([40, 70, 95])
     settings = {
@@ -91,7 +118,7 @@ def _script(number):
         owner = rng.choice([None, *parties])
         written, holds = _requirement(rng, points, markers.get(owner, ""))
         playbooks.get(owner, data).setdefault("require", []).append(written)
-        requirements.append(holds)
+        requirements.append((owner, holds))
     scenario = comity.load(data)
     expected = comity.negotiate(scenario)
     return Script(data, scenario, scenario.deal.as_data(), expected, allowed, requirements, markers)

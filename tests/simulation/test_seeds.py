@@ -17,6 +17,8 @@ def test_six_hundred_seeds_pass_and_reach_every_kind_of_end_and_refusal():
     assert min(seen["as in process"], seen["restart"], seen["deadline"]) > 100
     assert min(seen["delegated"], seen["set_strategy"], seen["requirement met"]) > 50
     assert min(seen[each] for each in ("agreed on new terms", "counter", "hold", "extend")) > 10
+    leaving = [f"candidate {how}" for how in ("declined", "withdrawn", "rejected", "timeout")]
+    assert min(seen[each] for each in ("tender won", "won after another award", *leaving)) > 3
 
 
 def test_a_seed_repeats_byte_for_byte():
@@ -25,7 +27,10 @@ def test_a_seed_repeats_byte_for_byte():
 
 
 def test_without_the_ticket_check_a_seed_fails_and_says_how_to_repeat_it(monkeypatch):
-    monkeypatch.setattr("comity.coordinator.stage.check_ticket", lambda _, command: command.party)
+    def any_ticket(negotiation, command):
+        return negotiation.holder_of(command.ticket) or command.party
+
+    monkeypatch.setattr("comity.coordinator.stage.check_ticket", any_ticket)
 
     with pytest.raises(AssertionError, match="a lie was accepted") as failure:
         run_seeds(range(600))
@@ -40,3 +45,10 @@ def test_without_the_floor_of_a_bound_party_a_seed_fails(monkeypatch):
 
     with pytest.raises(AssertionError, match="a bound party lost"):
         run_seeds(range(3000))
+
+
+def test_if_a_loser_is_sent_the_winners_closing_a_seed_fails(monkeypatch):
+    monkeypatch.setattr("comity.resolver.announce.result_for", lambda *_: None)
+
+    with pytest.raises(AssertionError, match=r"a loser has|a tender has"):
+        run_seeds(range(600))

@@ -111,7 +111,7 @@ class World:
     def _open(self, id):
         plot, name = new_plot(self.rng, id), str(len(self.plots))
         self.plots[name] = plot
-        opening = {"negotiation": id, "deal": plot.script.deal, "agents": plot.agents}
+        opening = {"negotiation": id, **plot.opening()}
         bus, key = self.bus, id.encode()
 
         def send(type, fields):
@@ -143,7 +143,8 @@ class World:
 
     def _answer(self, type, record):
         seat = validate(INBOX_EVENTS[type], decode(record.value))
-        for kind, sent in commands(self.rng, self.bus, self.plots[seat.metadata["plot"]], seat):
+        plot = self.plots[seat.metadata["plot"]]
+        for kind, sent in commands(self.rng, self.bus, plot, plot.name_in(record), seat):
             self._deliver(self._write, sent, kind)
 
     def _harm_inbox(self, agent):
