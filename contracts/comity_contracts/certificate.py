@@ -29,7 +29,7 @@ class Consent(Tolerant):
     at: Milliseconds
     credential: str | None = Field(
         None,
-        description="What the acceptance came with: `ticket`, or `token:` and that token's id.",
+        description="What the acceptance came with: `ticket`, or `token:` or `link:` and its id.",
         exclude_if=is_unset,
     )
     signature: str | None = Field(

@@ -1,9 +1,13 @@
+import gc
+import tracemalloc
+
 import pytest
 from msgspec.json import decode, encode
 
 from comity.bus.commands import reminder_record
 from comity.bus.records import event_headers
 from comity.bus.topics import DAY_MS
+from comity.processor.settings import ServiceSettings
 from tests.coordinator.test_drafts import replayed
 from tests.coordinator.test_tenders import DEAL, buyer, seller
 from tests.simulation.mediator import Mediator
@@ -114,3 +118,30 @@ def test_without_the_guests_topic_an_opening_is_told_what_to_run():
     del mediator.bus.limits[mediator.topics.guests]
 
     assert "run `comity topics`" in mediator.open("n", DEAL, agents=AGENTS)["cause"]
+
+
+def test_a_hundred_thousand_fit_the_defaults_by_an_estimate_that_holds():
+    clauses = [*DEAL["clauses"], {"id": "delivery", "options": ["monthly", "weekly", "daily"]}]
+    deal = DEAL | {"clauses": [each | {"text": "The parties agree on this."} for each in clauses]}
+    joins = {"buyer": {"positions": buyer()["positions"] | {"delivery": "weekly"}}}
+    mediator, defaults = Mediator(), ServiceSettings.model_construct()
+
+    def open(numbers):
+        for n in numbers:
+            row = {"deal": deal | {"title": f"Supplier {n}"}, "agents": AGENTS, "joins": joins}
+            mediator.post({"type": "open", "negotiation": f"supply-2027/{n}", **row})
+        mediator.settle()
+        for kept_by_the_bus in mediator.bus.logs, mediator.bus.history, mediator.bus.notes:
+            kept_by_the_bus.clear()
+        gc.collect()
+        return mediator.coordinators[0].stage.held_bytes
+
+    before = open(range(10))
+    tracemalloc.start()
+    counted = open(range(10, 210)) - before
+    taken, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert 0.7 * counted < taken <= counted
+    assert counted / 200 * 100_000 < defaults.max_open_bytes
+    assert defaults.max_open >= 100_000

@@ -53,7 +53,7 @@ class Evidence:
     closings: dict[str, list[tuple[str, dict]]]
     """With the agent whose inbox holds each."""
     answered_at: dict[str, dict[tuple[str, int], int]]
-    """By party, or in a tender by agent, and round: the broker's stamp on the first such record of `proposals`."""
+    """By party (in a tender, by agent) and round: the broker's stamp on the first such answer."""
 
 
 @dataclass

@@ -19,7 +19,7 @@ from comity.coordinator.budget import (
     require_steps_fit,
     tender_playbook_budget,
 )
-from comity.coordinator.memory import Memory, deal_bytes
+from comity.coordinator.memory import Memory, deal_bytes, trimmed
 from comity.coordinator.open_negotiations import OpenNegotiations
 from comity.coordinator.refusals import Refuse, send_receipt
 from comity.coordinator.stored import OpeningRecord, OpenNegotiation
@@ -166,8 +166,8 @@ class Admission:
 
     def _begin(self, opening: _CheckedOpening, limit: int) -> OpenNegotiation:
         context, agents, now = self._context, opening.agents, self._context.now()
-        deal = encode(opening.deal_data, order="sorted")
-        bare_deal = encode(without_wording(opening.deal_data))
+        deal = trimmed(encode(opening.deal_data, order="sorted"))
+        bare_deal = trimmed(encode(without_wording(opening.deal_data)))
         notes = notes_bytes_of(agents, opening.metadata, opening.candidates)
         budget = playbook_budget(opening.deal, limit, len(bare_deal), notes)
         candidates = opening.tender.names if opening.tender else ()

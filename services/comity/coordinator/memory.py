@@ -10,7 +10,7 @@ from msgspec.json import Decoder
 
 _NEGOTIATION_BYTES, _PARTY_BYTES, _POSITION_BYTES, _STEP_BYTES = 4000, 1000, 700, 350
 _PER_DEAL_BYTE, _PER_STEP_BYTE = 10, {"join": 6, "counter": 25, "draft": 14}
-_RESTING_BYTES = 2000
+_RESTING_BYTES = 2700
 SMALL_BYTES = 256 * 2**10
 
 
@@ -20,6 +20,11 @@ class _Outline(Struct):
 
 
 _read_outline = Decoder(_Outline).decode
+
+
+def trimmed(encoded: bytes) -> bytes:
+    """For what is kept. The encoder leaves up to half as much again unused behind its result."""
+    return bytes(memoryview(encoded))
 
 
 def deal_bytes(bare_deal: bytes | Raw, candidates: int = 0) -> int:

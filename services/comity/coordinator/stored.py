@@ -15,7 +15,7 @@ from typing import Literal
 from msgspec import Raw, Struct
 from msgspec.json import Decoder, decode, encode
 
-from comity.coordinator.memory import deal_bytes, resting_bytes, step_bytes
+from comity.coordinator.memory import deal_bytes, resting_bytes, step_bytes, trimmed
 from comity.coordinator.worded_deals import stored_deal
 from comity.errors import BadInput, ComityError
 from comity.processor.store import Store
@@ -217,7 +217,8 @@ class OpenNegotiation:
             *(command, chain.head, chain.at, machine.round.number, deadline, chain.version),
             *(_waits_for(machine), absent_ms, machine.draft_number()),
         )
-        self._store.put(self._key(self.length), stored := encode(self.last))
+        self._store.put(self._key(self.length), stored := trimmed(encode(self.last)))
+        self.last.command = Raw()  # the store has it
         self._count(stored)
         if self.is_handed_over:
             self._journal = None
