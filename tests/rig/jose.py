@@ -15,7 +15,7 @@ _NOT_VERIFIED = 4
 
 def verified_by_jose(certificate_path, keys):
     """`keys` has the path of a public key for each party that must have signed."""
-    _install()
+    install_packages(FOLDER)
     named = [f"{party}={path}" for party, path in keys.items()]
     done = subprocess.run(
         ["node", SCRIPT, certificate_path, *named], capture_output=True, text=True, timeout=120
@@ -24,10 +24,11 @@ def verified_by_jose(certificate_path, keys):
     return done.returncode == 0
 
 
-def _install():
+def install_packages(folder):
+    """Those of the folder's lock file, on first use."""
     if not shutil.which("npm"):
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Install Node.js and npm (apt-get install nodejs npm)")
-    with FileLock(FOLDER / "install.lock"):
-        if not (FOLDER / "node_modules" / ".package-lock.json").exists():
-            subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=FOLDER, check=True)
+    with FileLock(folder / "install.lock"):
+        if not (folder / "node_modules" / ".package-lock.json").exists():
+            subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit"], cwd=folder, check=True)
