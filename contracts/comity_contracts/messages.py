@@ -82,13 +82,13 @@ def _or_number(part: Any) -> Any:
     return {key: _or_number(value) for key, value in part.items()}
 
 
-def _plain(part: Any) -> Any:
+def simplified(part: Any) -> Any:
     """Without the bound that all text has, and without `prefixItems`, which draft 7 lacks."""
     if isinstance(part, list):
-        return [_plain(each) for each in part]
+        return [simplified(each) for each in part]
     if not isinstance(part, dict):
         return part
-    plain = {key: _plain(value) for key, value in part.items() if (key, value) not in _NOISE}
+    plain = {key: simplified(value) for key, value in part.items() if (key, value) not in _NOISE}
     if pair := plain.pop("prefixItems", None):
         plain["items"] = pair[0] if pair[0] == pair[1] else {"anyOf": pair}
     return plain
@@ -97,7 +97,7 @@ def _plain(part: Any) -> Any:
 def message_schema(type: str) -> JsonSchemaValue:
     """One that stands alone."""
     schema = MESSAGES[type].model_json_schema(schema_generator=_AsItTravels)
-    return {"$schema": _AsItTravels.schema_dialect, **_plain(schema)}
+    return {"$schema": _AsItTravels.schema_dialect, **simplified(schema)}
 
 
 def shared_schemas(ref_template: str) -> dict[str, JsonSchemaValue]:
@@ -107,4 +107,4 @@ def shared_schemas(ref_template: str) -> dict[str, JsonSchemaValue]:
         ref_template=ref_template,
         schema_generator=_AsItTravels,
     )
-    return dict(_plain(schema["$defs"]))
+    return dict(simplified(schema["$defs"]))

@@ -21,6 +21,7 @@ from comity.gateway.core.shapes import (
 )
 from comity.gateway.http.problems import MEDIA_TYPE, ProblemDocument
 from comity_contracts.journal import Entry
+from comity_contracts.messages import simplified
 
 _SCHEMAS = "#/components/schemas/"
 _BODIES = (
@@ -54,10 +55,13 @@ class _WithoutDefaults(GenerateJsonSchema):
     """Generators of clients take a field that has a `default` for one that is always there."""
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        field = super().default_schema(schema)
-        if (default := field.pop("default", None)) is not None:
-            field["x-default"] = default
-        return field
+        return _without_default(super().default_schema(schema))
+
+
+def _without_default(field: JsonSchemaValue) -> JsonSchemaValue:
+    if (default := field.pop("default", None)) is not None:
+        field["x-default"] = default
+    return field
 
 
 class _AsBodiesAreRead(_WithoutDefaults):
@@ -80,6 +84,9 @@ def gives_file(media_type: str) -> Responses:
 def complete_openapi(app: FastAPI) -> dict[str, Any]:
     document = app.openapi()
     schemas = document["components"]["schemas"]
+    for schema in schemas.values():  # a response leaves out some fields that have their default
+        for field in schema.get("properties", {}).values():
+            _without_default(field)
     _, inputs = models_json_schema(
         [(model, "validation") for model in _BODIES],
         ref_template=f"{_SCHEMAS}{{model}}Input",
@@ -98,4 +105,6 @@ def complete_openapi(app: FastAPI) -> dict[str, Any]:
     schemas |= {f"Journal{name}": schema for name, schema in journal["$defs"].items()}
     schemas |= {f"{name}Input": schema for name, schema in inputs["$defs"].items()}
     schemas |= outputs["$defs"] | schemas
+    # Clients such as openapi-fetch read a tuple as a list, and could then not send it back.
+    document["components"]["schemas"] = simplified(schemas)
     return document
