@@ -22,6 +22,10 @@ groups:
         expr: increase(comity_refusals_total{code=~"busy|forbidden|misrouted"}[10m]) > 0
       - alert: ComityDeadlinesMissed
         expr: increase(comity_deadlines_total[10m]) > 0
+      - alert: ComityGatewayNotScraped
+        # The rules below are silent meanwhile.
+        expr: up{job="comity-gateway"} == 0
+        for: 5m
       - alert: ComityWebhookGivenUp
         expr: increase(comity_webhook_deliveries_total{result="given_up"}[1h]) > 0
       - alert: ComityWebhookGone

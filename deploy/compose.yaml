@@ -87,7 +87,6 @@ services:
     environment:
       COMITY_KAFKA: kafka:19092
       COMITY_METRICS_PORT: "8080" # where the health check looks
-      COMITY_GATEWAY_METRICS_PORT: "9464"
 
   # The five-party example. Each agent is given the deal, and no playbook but its own.
   example:

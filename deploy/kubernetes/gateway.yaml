@@ -11,7 +11,6 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: comity, app.kubernetes.io/component: gateway}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
@@ -39,11 +38,9 @@ spec:
               valueFrom:
                 secretKeyRef: {name: comity-gateway, key: username}
             - {name: COMITY_GATEWAY_HOST, value: 0.0.0.0}
-            - {name: COMITY_GATEWAY_METRICS_PORT, value: "9464"}
             - {name: SQLITE_TMPDIR, value: /tmp}
           ports:
             - {name: http, containerPort: 8080}
-            - {name: metrics, containerPort: 9464}
           startupProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 2

@@ -148,7 +148,7 @@ def test_the_gateways_pod_is_probed_and_served_where_it_listens(monkeypatch):
     )
     for variable in container["env"]:
         monkeypatch.setenv(variable["name"], variable.get("value", ""))
-    settings, [port, metrics] = GatewaySettings.given(), container["ports"]
+    settings, [port] = GatewaySettings.given(), container["ports"]
     probes = [container[f"{kind}Probe"]["httpGet"] for kind in ("startup", "liveness", "readiness")]
 
     parse(container["args"])
@@ -157,11 +157,20 @@ def test_the_gateways_pod_is_probed_and_served_where_it_listens(monkeypatch):
     assert {probe["port"] for probe in probes} == {port["name"]}
     assert [each["targetPort"] for each in service["spec"]["ports"]] == [port["name"]]
     assert service["spec"]["selector"] == pod["metadata"]["labels"]
-    assert settings.gateway_metrics_port == metrics["containerPort"]
 
 
-@pytest.mark.parametrize("name", DEPLOYMENTS)
-def test_every_pod_is_scraped_on_its_metrics_port(name):
+def test_the_gateways_alone_are_scraped_with_a_token_and_an_alert_tells_if_that_fails():
+    jobs = yaml.safe_load((DEPLOY / "prometheus.yaml").read_text())["scrape_configs"]
+    [job] = [each for each in jobs if "authorization" in each]
+    [selector] = job["kubernetes_sd_configs"][0]["selectors"]
+    labels = DEPLOYMENTS["comity-gateway"]["template"]["metadata"]["labels"]
+
+    assert dict(pair.split("=") for pair in selector["label"].split(",")) == labels
+    assert f'up{{job="{job["job_name"]}"}}' in (DEPLOY / "alerts.yaml").read_text()
+
+
+@pytest.mark.parametrize("name", ["comity-coordinator", "comity-resolver"])
+def test_a_services_pod_is_scraped_on_its_metrics_port(name):
     pod = DEPLOYMENTS[name]["template"]
     [container] = pod["spec"]["containers"]
     ports = {port["name"]: str(port["containerPort"]) for port in container["ports"]}

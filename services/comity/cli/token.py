@@ -23,6 +23,7 @@ _LONGEST_DAYS = 36_500
 @click.argument("name", required=False)
 @click.option("--opener", is_flag=True, help="Let the agent open negotiations that it plays in.")
 @click.option("--operator", is_flag=True, help="Issue a token that opens, and sees everything.")
+@click.option("--metrics", is_flag=True, help="Issue a token that reads /metrics, and no more.")
 @click.option(
     "--mandate",
     metavar="FILE",
@@ -39,6 +40,7 @@ def command(
     name: str | None,
     opener: bool,
     operator: bool,
+    metrics: bool,
     mandate: Path | None,
     expires: str | None,
     listing: bool,
@@ -51,15 +53,17 @@ def command(
     from comity.bus.connection import Bus
     from comity.bus.settings import BusSettings
     from comity.gateway.core.mandate_file import load_mandate
-    from comity.gateway.core.tokens import USUAL_LIFETIME_S
+    from comity.gateway.core.tokens import SCRAPER, USUAL_LIFETIME_S
     from comity_contracts.names import is_guest, require_agent_name
 
     if name is not None and operator:
         raise click.UsageError("a token is for an agent's NAME or for the --operator, not both")
+    if metrics and (name is not None or operator or opener or mandate):
+        raise click.UsageError("a token for --metrics has no NAME and no other right")
     if opener + listing + (revoke is not None) > 1:
         raise click.UsageError("give only one of --opener, --list and --revoke")
-    if name is None and not operator and not listing and revoke in (None, "all"):
-        raise click.UsageError("name an agent, or give --operator")
+    if name is None and not (operator or metrics) and not listing and revoke in (None, "all"):
+        raise click.UsageError("name an agent, or give --operator or --metrics")
     if (mandate or expires is not None) and (listing or revoke is not None):
         raise click.UsageError("--mandate and --expires are for a new token")
     if mandate and (opener or operator):
@@ -69,6 +73,7 @@ def command(
     is_about_links = name is not None and is_guest(name) and (listing or revoke is not None)
     if name is not None and not is_about_links:
         require_agent_name(name, "NAME")
+    name = SCRAPER if metrics else name
     bus = Bus(BusSettings.given(**options).start_logging(libraries=False))
     if listing or revoke is not None:
         asyncio.run(_list_or_revoke(bus, name, operator, revoke))
@@ -126,6 +131,10 @@ async def _list_or_revoke(bus: "Bus", name: str | None, operator: bool, id: str 
 
 
 def _holder(grant: "Grant") -> str:
+    from comity.gateway.core.tokens import SCRAPER
+
+    if grant.agent == SCRAPER:
+        return "a scraper of metrics"
     if grant.agent is None:
         return "the operator"
     if grant.negotiation is not None:

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import version
 
-from fastapi import Depends, FastAPI, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 from msgspec.json import encode
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -15,8 +15,9 @@ from comity.gateway.console import negotiations
 from comity.gateway.console.playground import playground_router
 from comity.gateway.console.shell import shell_router
 from comity.gateway.core.service import Gateway
+from comity.gateway.core.tokens import SCRAPER
 from comity.gateway.http import routes
-from comity.gateway.http.access import SignedInCaller, grant_of, refuse_links, require_ready
+from comity.gateway.http.access import bearer_token, grant_of, refuse_links, require_ready
 from comity.gateway.http.guard import Guard
 from comity.gateway.http.metrics import exposition
 from comity.gateway.http.openapi import complete_openapi
@@ -36,7 +37,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     answer_with_problems(app)
 
     def identify(headers: Headers) -> str | None:
-        grant = grant_of(gateway, headers)
+        grant = gateway.credentials.known(bearer_token(headers))
         return grant.digest if grant else None
 
     app.add_middleware(_EscapedPaths)
@@ -57,9 +58,9 @@ def gateway_app(gateway: Gateway) -> FastAPI:
         return PlainTextResponse("ready\n")
 
     @app.get("/metrics", include_in_schema=False)
-    async def metrics(session: SignedInCaller) -> Response:
-        if not session.caller.operator:
-            raise Refused("forbidden", "only the operator reads the metrics")
+    async def metrics(request: Request) -> Response:
+        if (await grant_of(gateway, request.headers)).agent not in (None, SCRAPER):
+            raise Refused("forbidden", "the metrics need a token from `comity token --metrics`")
         return Response(exposition(gateway), media_type=CONTENT_TYPE_LATEST)
 
     return app

@@ -7,7 +7,6 @@ from contextlib import suppress
 from comity.gateway.app import gateway_app
 from comity.gateway.core.service import Gateway, run_connected
 from comity.gateway.core.settings import GatewaySettings
-from comity.gateway.http.metrics import serving_metrics
 from comity.gateway.http.serving import serve
 from comity.runtime.logs import get_logger
 from comity.runtime.network import address
@@ -23,8 +22,7 @@ async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
 
     async def serve_http(gateway: Gateway) -> None:
         log.info("started", service="gateway", metrics=address(*listener.getsockname()[:2]))
-        async with serving_metrics(gateway):
-            await serve(gateway_app(gateway), listener)
+        await serve(gateway_app(gateway), listener)
 
     with settings.listen() as listener:
         await first_to_finish(run_connected(settings, serve_http), stop.wait())

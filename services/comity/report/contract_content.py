@@ -113,6 +113,8 @@ def unsigned_consent(consent: Consent) -> str:
         return f"accepted these terms with the gateway token {quoted(id)}"
     if kind == "link":
         return f"accepted these terms through the link {quoted(id)}"
+    if kind == "oidc":
+        return f"accepted these terms by single sign-on, as {id}"
     if consent.credential == "ticket":
         return "accepted these terms with the ticket from its invitation"
     return "accepted these terms"

@@ -5,8 +5,8 @@ import re
 import httpx
 import pytest
 
-from comity.local.broker.node import free_port
-from tests.rig.callers import start_gateway
+from comity.gateway.core.tokens import SCRAPER
+from tests.rig.callers import issue, start_gateway, with_url
 from tests.rig.outsider import read_topic
 from tests.rig.parties import table_at, until
 from tests.rig.processes import deployed
@@ -27,10 +27,8 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
         url = receiver.url.replace("//", "//erp:hunter2@") + "?key=hunter2"
         path = endpoints_file(deployment.folder, erp=receiver.endpoint(url=url, first_retry=0.2))
         deployment.start_services()
-        port = free_port()
-        second = deployment.start(
-            "gateway", "--port", 0, webhooks=path, log_level="debug", gateway_metrics_port=port
-        )
+        scraper = {"Authorization": f"Bearer {issue(deployment, SCRAPER)}"}
+        second = deployment.start("gateway", "--port", 0, webhooks=path, log_level="debug")
         first = start_gateway(deployment, "--webhooks", path, log_level="debug")
 
         def shares():
@@ -46,7 +44,8 @@ async def test_two_gateways_deliver_every_agreement_though_one_is_killed(deploym
         receiver.answer = lambda _: 200
         await until(lambda: receiver.negotiations == ids, "every delivery")
 
-    metrics = (await asyncio.to_thread(httpx.get, f"http://127.0.0.1:{port}/metrics")).text
+    url = f"{with_url(second).url}/metrics"
+    metrics = (await asyncio.to_thread(httpx.get, url, headers=scraper)).text
     assert float(re.search(r'endpoint="erp",result="accepted"} (.+)', metrics)[1]) >= len(ids)
     assert second.stop() == 0
     published = {

@@ -23,7 +23,7 @@ from comity.gateway.core.indexer import Indexer
 from comity.gateway.core.notifier import Notifier
 from comity.gateway.core.readers import OPERATOR
 from comity.gateway.core.seats import JoinedSeats
-from comity.gateway.core.tokens import Tokens
+from comity.gateway.core.tokens import SCRAPER, Tokens
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
 
@@ -209,7 +209,8 @@ class Replica:
         return self.inboxes.ticket(row.opening, row.player) or self.seats.ticket(row)
 
     def agents_with_token(self) -> set[str]:
-        return {grant.agent for grant in self.tokens.grants.values() if grant.agent}
+        holders = {grant.agent for grant in self.tokens.grants.values() if grant.agent}
+        return (holders | self.tokens.marked["signed-on"]) - {SCRAPER}
 
     def served_agents(self) -> set[str]:
         return self.agents_with_token() | self.seats.agents()

@@ -8,6 +8,7 @@ from comity.bus.retrying_producer import RetryingProducer
 from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
+from comity.gateway.core.credentials import Credentials
 from comity.gateway.core.links import Links
 from comity.gateway.core.mandates import Mandates
 from comity.gateway.core.opener_commands import OpenerCommands
@@ -36,6 +37,7 @@ class Gateway:
     ) -> None:
         self.settings, self.opener = settings, opener
         self.replica = replica = Replica(bus, layout.partitions)
+        self.credentials = Credentials(settings, bus, layout, replica, producer)
         self.stories = stories = Stories(replica.index)
         self.responses = Responses(replica, stories)
         self.streams = Streams(settings, replica, self.responses)
@@ -70,4 +72,5 @@ async def run_connected(
                 timekeeper.run(),
                 deliveries,
                 *upkeep,
+                *gateway.credentials.upkeep(),
             )

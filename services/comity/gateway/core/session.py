@@ -26,7 +26,7 @@ from comity.gateway.core.shapes import (
     Page,
     Proposal,
 )
-from comity.gateway.core.tokens import Grant
+from comity.gateway.core.tokens import SCRAPER, Grant
 from comity.report.views import NegotiationView
 from comity.runtime.logs import get_logger
 from comity_contracts.certificate import Certificate
@@ -42,6 +42,8 @@ _Send = Callable[[SeatRow], Awaitable[None]]
 
 class CallerSession:
     def __init__(self, gateway: Gateway, grant: Grant, traceparent: str | None = None) -> None:
+        if grant.agent == SCRAPER:
+            raise Refused("forbidden", "this token reads the metrics, and nothing else")
         self.caller = Caller(agent=grant.agent, operator=grant.agent is None, opener=grant.opener)
         self.caller.mandate = True if grant.mandate else None
         self.caller.negotiation, self.caller.mediator = grant.negotiation, gateway.settings.operator

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 from socket import socket
+from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from comity.bus.settings import NamespaceSettings
-from comity.runtime.network import address, listen
+from comity.runtime.network import address, is_protected, listen
 
 
 class GatewaySettings(NamespaceSettings):
@@ -16,8 +17,6 @@ class GatewaySettings(NamespaceSettings):
     gateway_host: str = "127.0.0.1"
     gateway_port: int = Field(8080, ge=0, le=65535)
     """0 takes any free port, and logs it."""
-    gateway_metrics_port: int | None = Field(None, ge=1, le=65535)
-    """A second port, which serves only the metrics and asks for no token."""
     gateway_max_body_bytes: int = Field(4 * 2**20, ge=1024)
     gateway_rate: float = Field(200, gt=0)
     """Requests a second for each token, and for each address that shows no valid token."""
@@ -29,6 +28,25 @@ class GatewaySettings(NamespaceSettings):
     """Where people reach the gateway. Read it as `links_url`, which has the default."""
     operator_name: str = ""
     """Who runs the mediator. Read it as `operator`, which has the default."""
+    oidc_issuer: str = Field("", max_length=128, pattern=r"^[!-~]*$")
+    """Whose JWTs are accepted. The bound leaves room for a subject in a certificate."""
+    oidc_audience: str = ""
+    oidc_roles_claim: str = "roles"
+    oidc_agent_claim: str = ""
+    """A claim that names the agent where no role does."""
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _issuer_is_protected(cls, url: str) -> str:
+        if url and not is_protected(url):
+            raise ValueError("must be the issuer's https:// URL; http:// is for loopback only")
+        return url
+
+    @model_validator(mode="after")
+    def _issuer_has_audience(self) -> Self:
+        if bool(self.oidc_issuer) != bool(self.oidc_audience):
+            raise ValueError("set both COMITY_OIDC_ISSUER and COMITY_OIDC_AUDIENCE, or neither")
+        return self
 
     @property
     def links_url(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256
 from math import inf
+from typing import Literal, get_args
 
 import msgspec
 from aiokafka import AIOKafkaProducer
@@ -29,7 +30,14 @@ log = get_logger("comity.gateway")
 USUAL_LIFETIME_S = 90 * 86_400
 
 _LINK_LIFETIME_MS = 1000 * USUAL_LIFETIME_S
+_MARKED = b"{}"
 _LINK_KEY = "link/"
+SCRAPER = "_metrics"
+"""The `agent` of a grant that reads metrics alone. It is no valid name, so it has no seat."""
+
+Mark = Literal["signed-on", "mandated"]
+"""What is kept for good about an agent: that it has signed on, or has had a mandate's token."""
+
 _ID_CHARACTERS = 12
 _PATIENCE_S = 30
 _HEADROOM_BYTES = 1024
@@ -69,12 +77,25 @@ class Grant(msgspec.Struct, frozen=True, omit_defaults=True):
         return self.digest[:_ID_CHARACTERS]
 
 
+class SignOnGrant(Grant, frozen=True, kw_only=True):
+    """What a JWT grants. It is never stored."""
+
+    subject: str
+    """With its issuer, as `ISSUER#SUBJECT`."""
+    is_owner: bool
+
+    @property
+    def credential(self) -> str:
+        return f"oidc:{self.subject}"
+
+
 class Tokens:
     """The grants that are not revoked, as far as their topic has been read."""
 
     def __init__(self, clock: BrokerClock, index: Index) -> None:
         self.grants: dict[str, Grant] = {}
         """By digest. A campaign has very many links, so those are in the index's file instead."""
+        self.marked: dict[str, set[str]] = {mark: set() for mark in get_args(Mark)}
         self._clock, self._index, self._run = clock, index, index.db.execute
 
     def find(self, token: str) -> Grant | None:
@@ -82,7 +103,13 @@ class Tokens:
         grant = self.grants.get(digest) or self._link("digest", digest)
         return grant if grant and self.holds(grant) else None
 
+    def passes_over_mandate(self, grant: SignOnGrant) -> bool:
+        """Also after that token is revoked, since the journal still has the mandate's playbook."""
+        return grant.agent in self.marked["mandated"] and not grant.is_owner
+
     def holds(self, grant: Grant) -> bool:
+        if isinstance(grant, SignOnGrant):
+            return not (self.passes_over_mandate(grant) or grant.has_expired(self._clock.now()))
         is_kept = grant.digest in self.grants or self._link("digest", grant.digest) is not None
         return is_kept and self._clock.now() < (self.expires_at(grant) or inf)
 
@@ -107,6 +134,10 @@ class Tokens:
     def take(self, record: Incoming) -> bool:
         """Whether it has ended a grant."""
         key, grant = (record.key or b"").decode(errors="replace"), _grant_in(record)
+        mark, _, agent = key.partition(":")
+        if mark in self.marked:
+            self.marked[mark].add(agent)
+            return mark == "mandated"
         if key.startswith(_LINK_KEY):
             has_ended = self._run("DELETE FROM links WHERE key = ?", (key,)).rowcount > 0
             if grant:
@@ -122,7 +153,7 @@ _read_grant = msgspec.json.Decoder(Grant).decode
 
 
 def _grant_in(record: Incoming) -> Grant | None:
-    if record.value is not None:
+    if record.value is not None and record.value != _MARKED:
         with passed_over_if_unreadable(record):
             return _read_grant(record.value)
     return None
@@ -146,6 +177,10 @@ def grant_record(topics: Topics, grant: Grant, revoked: bool = False) -> Outgoin
     return Outgoing(topics.tokens, 0, key.encode(), None if revoked else msgspec.json.encode(grant))
 
 
+def mark_record(topics: Topics, mark: Mark, agent: str) -> Outgoing:
+    return Outgoing(topics.tokens, 0, f"{mark}:{agent}".encode(), _MARKED)
+
+
 async def issue(
     bus: Bus,
     agent: str | None,
@@ -157,7 +192,7 @@ async def issue(
     token = new_token()
     async with bus.client() as client:
         layout = await ensure_gateway_topics(bus, client)
-        if agent:
+        if agent and agent != SCRAPER:
             with suppress(*NOT_ALLOWED):  # the coordinator says so if the inbox is missing
                 await ensure_inboxes(bus, client, [agent], layout)
         if mandate:
@@ -169,7 +204,8 @@ async def issue(
     if len(value := msgspec.json.encode(grant)) > layout.max_record_bytes - _HEADROOM_BYTES:
         cause = f"takes {len(value):,} bytes, and the bus carries {layout.max_record_bytes:,}"
         raise BadInput.at(("--mandate",), cause)
-    await _write(bus, [grant_record(bus.topics, grant)])
+    marks = [mark_record(bus.topics, "mandated", agent)] if agent and mandate else []
+    await _write(bus, [*marks, grant_record(bus.topics, grant)])
     return token, grant
 
 

@@ -11,12 +11,17 @@ from comity.gateway.core.service import Gateway
 from comity.gateway.core.session import CallerSession
 from comity.gateway.core.tokens import Grant
 
-_documented = HTTPBearer(auto_error=False, description="From `comity token`.")
+_documented = HTTPBearer(auto_error=False, description="From `comity token`, or a JWT.")
 
 
-def grant_of(gateway: Gateway, headers: Headers) -> Grant | None:
+def bearer_token(headers: Headers) -> str:
     scheme, _, token = headers.get("authorization", "").partition(" ")
-    return gateway.replica.tokens.find(token.strip()) if scheme.lower() == "bearer" else None
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+async def grant_of(gateway: Gateway, headers: Headers) -> Grant:
+    require_ready(gateway)
+    return await gateway.credentials.grant(bearer_token(headers))
 
 
 def require_ready(gateway: Gateway) -> None:
@@ -28,11 +33,8 @@ async def caller_session(
     request: Request, _: Annotated[object, Depends(_documented)]
 ) -> CallerSession:
     gateway: Gateway = request.app.state.gateway
-    require_ready(gateway)
-    if grant := grant_of(gateway, request.headers):
-        return CallerSession(gateway, grant, request.headers.get("traceparent"))
-    cause = "the token is missing, unknown, expired or revoked; send `Authorization: Bearer TOKEN`"
-    raise Refused("unauthorized", f"{cause} with one from `comity token`")
+    grant = await grant_of(gateway, request.headers)
+    return CallerSession(gateway, grant, request.headers.get("traceparent"))
 
 
 SignedInCaller = Annotated[CallerSession, Depends(caller_session)]
