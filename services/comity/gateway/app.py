@@ -11,8 +11,8 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from comity.errors import Refused
-from comity.gateway.console import negotiations
 from comity.gateway.console.playground import playground_router
+from comity.gateway.console.routes import console_router
 from comity.gateway.console.shell import shell_router
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.tokens import SCRAPER
@@ -33,7 +33,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     app.include_router(routes.router)
     app.include_router(shell_router(on_gateway=True))
     app.include_router(playground_router(), dependencies=[Depends(refuse_links)])
-    app.include_router(negotiations.router)
+    app.include_router(console_router())
     answer_with_problems(app)
 
     def identify(headers: Headers) -> str | None:

@@ -25,6 +25,8 @@ async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
         await serve(gateway_app(gateway), listener)
 
     with settings.listen() as listener:
+        # Links must name the port that 0 turned into.
+        settings = settings.model_copy(update={"gateway_port": listener.getsockname()[1]})
         await first_to_finish(run_connected(settings, serve_http), stop.wait())
 
 

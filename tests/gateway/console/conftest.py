@@ -67,5 +67,6 @@ async def _watched_tab(browser):  # noqa: F811
     yield tab
     assert [error for error in errors if not error.startswith("Failed to load resource")] == []
     assert len({address.split("/")[2] for address in addresses}) == 1
-    assert not any("comity_" in address for address in addresses)
+    assert not any("comity_" in address.partition("#token=")[0] for address in addresses)
+    assert "comity_" not in tab.url
     assert await tab.evaluate("[localStorage.length, document.cookie]") == [0, ""]

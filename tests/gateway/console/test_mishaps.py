@@ -18,7 +18,7 @@ async def test_entries_and_a_failed_withdrawal_outlast_a_token_and_are_shown_to_
 ):
     id, dialog = table.open(DEAL), page.get_by_role("dialog")
     await sign_in(page, table.vendor, id)
-    await expect(page.get_by_text("The operator of this service can read all")).to_be_visible()
+    await expect(page.get_by_text("this service, 127.0.0.1, can read all")).to_be_visible()
     await field(page, "First choice").fill("55")
 
     await page.evaluate("sessionStorage.setItem('token', 'comity_00')")

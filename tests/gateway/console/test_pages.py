@@ -6,7 +6,7 @@ import comity
 from comity.embedded import play
 from comity.gateway.console import trials
 from comity.gateway.console.pages import draw_negotiation
-from comity.gateway.core.shapes import Detail
+from comity.gateway.core.shapes import Caller, Detail
 from comity.report import party_view
 
 
@@ -33,8 +33,9 @@ def test_an_invitation_from_before_there_were_drafts_offers_no_join():
         **{"deal": scenario.deal, "party": "buyer", "owes": "join"},
     )
     view = party_view(play(scenario), "buyer")
+    caller = Caller(agent="buyer", operator=False, opener=False, mediator="example.org")
 
-    assert 'data-move="join"' in draw_negotiation(detail, view)
-    old = draw_negotiation(detail, replace(view, rules=1))
+    assert 'data-move="join"' in draw_negotiation(caller, detail, view)
+    old = draw_negotiation(caller, detail, replace(view, rules=1))
     assert "must be opened again" in old
     assert 'data-move="join"' not in old

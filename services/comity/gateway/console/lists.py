@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from comity.gateway.console.drawing import drawn
 from comity.gateway.core.index import ListedStatus
-from comity.gateway.core.listings import MOST_COUNTED, PAGE_ROWS, Group, cursor
+from comity.gateway.core.listings import PAGE_ROWS, Group, cursor
 from comity.gateway.core.responses import summary
 from comity.gateway.core.session import CallerSession
 from comity.gateway.http.access import SignedInCaller
@@ -65,7 +65,6 @@ async def _rows(session: CallerSession, group: Group, asked: _Asked) -> dict[str
         "recent": list(map(summary, recent)),
         "older": cursor(rows[-1]) if rows and page.has_older else None,
         "counts": page.counts,
-        "most_counted": MOST_COUNTED,
         "held": urlencode({"held": " ".join(shown[0]), "held_recent": " ".join(shown[1])}),
         "is_behind": shown != latest,
         "new": len({*latest[0]} - {*shown[0]}),

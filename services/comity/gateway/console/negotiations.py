@@ -10,7 +10,8 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse
 
-from comity.gateway.console import lists, moves
+from comity.errors import Refused
+from comity.gateway.console import moves
 from comity.gateway.console.pages import draw_negotiation
 from comity.gateway.console.reviews import TypedForm, draw_review
 from comity.gateway.http.access import SignedInCaller
@@ -18,8 +19,7 @@ from comity.gateway.http.bodies import read_body
 from comity.report.contract import contract_docx, contract_page
 from comity_contracts.certificate import Certificate
 
-router = APIRouter(prefix="/console", include_in_schema=False)
-router.include_router(lists.router)
+router = APIRouter()
 
 _FILES: dict[str, Callable[[Certificate], str | bytes]] = {
     "docx": contract_docx,
@@ -31,8 +31,16 @@ _FILES: dict[str, Callable[[Certificate], str | bytes]] = {
 @router.get("/negotiation")
 async def negotiation(session: SignedInCaller, id: str) -> Response:
     detail = await session.detail(id)
-    view = None if session.caller.mandate else await session.view(id)
-    return HTMLResponse(await asyncio.to_thread(draw_negotiation, detail, view))
+    view = await session.view(id) if session.has_view(detail) else None
+    return HTMLResponse(await asyncio.to_thread(draw_negotiation, session.caller, detail, view))
+
+
+@router.get("/invitation")
+async def invitation(session: SignedInCaller) -> Response:
+    """The one page of a link's holder."""
+    if session.caller.negotiation is None:
+        raise Refused("forbidden", "this is a token to sign in with, and not a link")
+    return await negotiation(session, session.caller.negotiation)
 
 
 @router.get("/negotiation/file")
@@ -47,7 +55,7 @@ async def download(
 @router.post("/negotiation/review")
 async def review(session: SignedInCaller, id: str, request: Request) -> Response:
     detail, typed = await session.detail(id), await read_body(request, TypedForm)
-    return HTMLResponse(await asyncio.to_thread(draw_review, detail, typed))
+    return HTMLResponse(await asyncio.to_thread(draw_review, session.caller, detail, typed))
 
 
 router.include_router(moves.router)  # after `review`, which its path would also match

@@ -12,8 +12,6 @@ from comity.gateway.core.index import Index, ListedStatus, SeatRow
 Group = Literal["all", "waiting"] | ListedStatus
 
 PAGE_ROWS = 50
-MOST_COUNTED = 10_000
-"""A page for people shows no higher count."""
 _ROWS_AT_ONCE = 1000
 
 _Place = tuple[int, str]

@@ -24,7 +24,7 @@ export function redraw(container, html) {
   if (drawn.get(container) === html) return false;
   const section = (element) => element.closest("[id]").id;
   const key = (element) =>
-    element.getAttribute("href") ?? `${section(element)} ${element.tagName} ${element.className}`;
+    element.id || (element.getAttribute("href") ?? `${section(element)} ${element.tagName} ${element.className}`);
   const all = (selector) => [...container.querySelectorAll(selector)];
   const folds = new Map(all("details").map((fold) => [section(fold), fold.open]));
   const focused = container.contains(document.activeElement) && key(document.activeElement);

@@ -2,6 +2,7 @@
 // read its secret half.
 
 import { save } from "./downloads.js";
+import { shownName } from "./guests.js";
 
 const ALGORITHM = "Ed25519";
 
@@ -34,7 +35,7 @@ export async function showKey(card, agent) {
   try {
     const text = JSON.stringify((await keyOf(agent)).jwk); // its fields are in RFC 7638's order
     card.querySelector("code").textContent = base64url(await crypto.subtle.digest("SHA-256", utf8(text)));
-    card.querySelector("button").onclick = () => save(`${agent}.pub`, new Blob([`${text}\n`]));
+    card.querySelector("button").onclick = () => save(`${shownName(agent)}.pub`, new Blob([`${text}\n`]));
   } catch ({ message }) {
     card.querySelector(".has-key").hidden = true;
     const textContent = `${message} This deal needs your signature, so you cannot accept it from here.`;

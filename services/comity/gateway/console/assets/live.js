@@ -1,15 +1,30 @@
 // Follows the caller's events. EventSource cannot send a token, so this reads the stream itself.
 
 import { notice } from "./drawing.js";
-import { oneAtATime, pause, request } from "./requests.js";
+import { linesOf, oneAtATime, pause, request } from "./requests.js";
 
 const RETRY_MS = 2000;
 const BETWEEN_UPDATES_MS = 250;
+const ASKING_MS = 2000;
 const CLICK_MS = 400;
 const SILENCE_MS = 20_000; // the gateway pings every 15 s
 
 // Runs `update` whenever the negotiation changes, until it has `ended`. Gives a way to run it now.
 export function keepLive(id, update, signal, ended = signal) {
+  const refresh = refresher(update, signal);
+  follow(id, refresh, AbortSignal.any([signal, ended]));
+  return refresh;
+}
+
+// The same by the clock, for a page with too many events to follow.
+export function keepAsking(update, signal) {
+  const refresh = refresher(update, signal);
+  const timer = setInterval(() => document.hidden || refresh(), ASKING_MS);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  return refresh;
+}
+
+function refresher(update, signal) {
   const refresh = oneAtATime(async () => {
     const started = performance.now();
     try {
@@ -24,7 +39,6 @@ export function keepLive(id, update, signal, ended = signal) {
       refresh();
     }
   });
-  follow(id, refresh, AbortSignal.any([signal, ended]));
   return refresh;
 }
 
@@ -64,14 +78,17 @@ async function follow(id, changed, signal) {
 // A connection can die with no error, so `silent` is called when even the pings stop.
 async function* events(signal, silent) {
   const body = await request("v1/events", { signal, read: (response) => response.body });
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  while (true) {
-    const timer = setTimeout(silent, SILENCE_MS);
-    const chunk = await reader.read().finally(() => clearTimeout(timer));
-    if (chunk.done) return;
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop();
-    for (const line of lines) if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+  let timer;
+  function listen() {
+    clearTimeout(timer);
+    timer = setTimeout(silent, SILENCE_MS);
+  }
+  listen();
+  try {
+    for await (const line of linesOf(body, listen)) {
+      if (line.startsWith("data:")) yield JSON.parse(line.slice(5));
+    }
+  } finally {
+    clearTimeout(timer);
   }
 }

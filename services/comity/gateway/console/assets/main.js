@@ -1,21 +1,25 @@
 // Signs in, and shows the page that the address names: `#/PAGE?QUERY` is `console/PAGE?QUERY`.
 
+import { startCampaign } from "./campaign.js";
 import { closeDialogs, confirmed } from "./dialogs.js";
 import { draw, notice } from "./drawing.js";
+import { currentLink, isGuest, rememberInviter, takeLinkFromAddress } from "./guests.js";
 import { holding, startList } from "./lists.js";
 import { showUnconfirmed } from "./moves.js";
 import { startNegotiation } from "./negotiation.js";
+import { startOpening } from "./opening.js";
 import { rememberPlace, returnTo } from "./places.js";
 import { startPlayground } from "./playground.js";
 import { request, token } from "./requests.js";
 import { keepFor, kept } from "./storage.js";
 import { joinOtherTabs, signOutOtherTabs } from "./tabs.js";
 
-const PAGES = /^#\/(playground|negotiations?|take-part)(\?|$)/;
+const PAGES = /^#\/(playground|negotiations?|take-part|open|campaigns?)(\?|$)/;
 const page = document.getElementById("page");
 const badge = document.getElementById("caller");
 const needsToken = "gateway" in document.body.dataset;
 let caller = null;
+let callersToken = null;
 let visit = new AbortController();
 
 const whoIs = async (options) => JSON.parse(await request("v1/me", options));
@@ -27,16 +31,24 @@ async function show({ fault = "", place } = {}) {
   const wasSearching = document.activeElement.matches(".search input");
   closeDialogs();
   notice("page", "");
-  if (needsToken && !token.get()) return askForToken(fault);
+  if (needsToken) takeLinkFromAddress();
+  const hasLink = needsToken && isGuest();
+  document.body.classList.toggle("guest", hasLink);
+  if (token.get() !== callersToken) [caller, callersToken] = [null, token.get()];
+  if (needsToken && !token.get()) return hasLink ? showLinkFault("no-link") : askForToken(fault);
   page.inert = true; // the last page no longer answers, and must not look as if it did
   try {
     if (needsToken) keepFor((caller ??= await whoIs({ signal })));
-    if (!PAGES.test(location.hash)) history.replaceState(null, "", `#/${home()}`);
-    const path = `console${location.hash.slice(1)}`;
+    if (caller?.negotiation && !hasLink) return openAsLink();
+    if (!hasLink && !PAGES.test(location.hash)) history.replaceState(null, "", `#/${home()}`);
+    const path = hasLink ? "console/invitation" : `console${location.hash.slice(1)}`;
     draw(page, await request(holding(path, place?.held), { signal }));
     const root = page.firstElementChild;
     if ("example" in root.dataset) startPlayground(root, path, signal, show);
     if ("id" in root.dataset) startNegotiation(page, path, signal, caller);
+    if ("kind" in root.dataset) startOpening(root, signal);
+    if ("campaign" in root.dataset) startCampaign(root, signal, show);
+    if (hasLink) rememberInviter(root.querySelector("[data-inviter]").dataset.inviter);
     if (root.querySelector(".listing")) startList(page, path, signal);
     rememberPlace(page, signal);
   } catch (problem) {
@@ -51,6 +63,23 @@ async function show({ fault = "", place } = {}) {
   search.selectionStart = search.value.length;
 }
 
+// Somebody pasted a link's token into the form for signing in.
+function openAsLink() {
+  const address = `#token=${token.get()}`;
+  token.forget();
+  history.replaceState(null, "", address);
+  show();
+}
+
+function showLinkFault(id) {
+  visit.abort();
+  closeDialogs();
+  const inviter = currentLink()?.inviter;
+  const card = showTemplate(id);
+  if (inviter) card.querySelector("bdi").textContent = inviter;
+  arrive();
+}
+
 function home() {
   if (!caller) return "playground";
   return caller.operator ? "negotiations" : "take-part";
@@ -62,7 +91,8 @@ function arrive(place) {
   for (const link of document.querySelectorAll(".bar nav a")) {
     link.ariaCurrent = link.hash === `#/${page.firstElementChild.dataset.section}` ? "page" : null;
   }
-  badge.hidden = !caller;
+  for (const link of document.querySelectorAll(".bar .for-openers")) link.hidden = !caller?.opener || caller.mandate;
+  badge.hidden = !caller || isGuest();
   badge.firstElementChild.textContent = caller ? (caller.agent ?? "Operator") : "";
   page.inert = false;
   showUnconfirmed();
@@ -90,7 +120,7 @@ function askForToken(fault) {
     } catch (problem) {
       return refuse(problem.status === 401 ? "This token is unknown or revoked." : problem.message);
     }
-    token.set(bearer);
+    token.set((callersToken = bearer));
     show();
   };
   arrive();
@@ -113,7 +143,7 @@ badge.querySelector("button").onclick = async () => {
   history.replaceState(null, "", "#/");
   signOut();
 };
-addEventListener("tokenrefused", () => signOut("Your token is no longer valid."));
+addEventListener("tokenrefused", () => (isGuest() ? showLinkFault("dead-link") : signOut("Your token is no longer valid.")));
 addEventListener("hashchange", () => show({ place: history.state }));
 addEventListener("submit", (event) => event.preventDefault());
 // A link within the page leaves the address alone, as that names the page.
@@ -129,6 +159,7 @@ addEventListener("click", (event) => {
   target.scrollIntoView();
 });
 if (needsToken) {
+  takeLinkFromAddress();
   joinOtherTabs({ signedIn: show, signedOut: () => signOut("You signed out in another tab.") });
 }
 show();

@@ -1,6 +1,7 @@
 // Sends a person's moves. One that is not confirmed is shown on every page, through a reload too,
 // until the negotiation shows that it was made or the person dismisses it.
 
+import { isGuest } from "./guests.js";
 import { request } from "./requests.js";
 import { kept } from "./storage.js";
 
@@ -103,7 +104,7 @@ export function showUnconfirmed() {
   const lines = records.map(([key, { id, title }, text]) => {
     const line = document.getElementById("unconfirmed-move").content.cloneNode(true);
     const [link, words, button] = line.querySelectorAll("a, span, button");
-    link.href = `#/negotiation?${new URLSearchParams({ id })}`;
+    link.href = isGuest() ? location.hash : `#/negotiation?${new URLSearchParams({ id })}`;
     link.textContent = title;
     words.textContent = text;
     button.hidden = sending.has(key);

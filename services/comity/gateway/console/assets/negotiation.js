@@ -2,9 +2,11 @@
 
 import { closeDialogs } from "./dialogs.js";
 import { saveAnswer } from "./downloads.js";
-import { redraw } from "./drawing.js";
+import { notice, redraw } from "./drawing.js";
+import { isGuest } from "./guests.js";
 import { showKey } from "./keys.js";
 import { inWords, showLeftover } from "./leftovers.js";
+import { startLinks } from "./links.js";
 import { afterAnyClick, keepLive } from "./live.js";
 import { explain } from "./meanings.js";
 import { isUnconfirmed, settle, typedKey } from "./moves.js";
@@ -49,7 +51,7 @@ export function startNegotiation(page, path, signal, { agent }) {
     const [before, field] = [task(), document.activeElement.closest("form input")?.id];
     if (redraw(page, fresh)) {
       takeOver();
-      if (task() !== before || !page.querySelector("[data-move]")) closeDialogs();
+      if (task() !== before || !page.querySelector("[data-move]")) closeDialogs("dialog:not(#link)"); // it is shown once
       if (task() !== before) startAfresh();
       else if (field) document.getElementById(field)?.focus({ preventScroll: true });
     }
@@ -78,7 +80,7 @@ export function startNegotiation(page, path, signal, { agent }) {
 
   async function download({ dataset: { download: kind } }) {
     const fault = page.querySelector(".agreed-files .fault");
-    const name = `${kind === "json" ? "certificate" : "contract"}-${id.slice(0, 60)}.${kind}`;
+    const name = `${kind === "json" ? "certificate" : "contract"}-${(isGuest() ? title : id).slice(0, 60)}.${kind}`;
     fault.textContent = "";
     try {
       await saveAnswer(name, `console/negotiation/file?${new URLSearchParams({ id, kind })}`, { signal });
@@ -87,7 +89,20 @@ export function startNegotiation(page, path, signal, { agent }) {
     }
   }
 
+  async function downloadLinks(button) {
+    button.ariaBusy = "true";
+    try {
+      await saveAnswer(`${id.slice(0, 60)}-links.csv`, `console/links?${new URLSearchParams({ id })}`, { body: {} });
+      notice("link", "");
+    } catch ({ message }) {
+      notice("link", `Nothing was downloaded. ${message}`);
+    }
+    button.ariaBusy = null;
+    refresh();
+  }
+
   async function press({ target }) {
+    if (target.matches("[data-all-links]:not([aria-busy])")) downloadLinks(target);
     if (target.matches("[data-download]")) download(target);
     if (target.matches("[aria-controls=counter]")) openOrCloseCounter(target);
     if (!target.matches("[data-move]:not([aria-busy])")) return;
@@ -99,4 +114,5 @@ export function startNegotiation(page, path, signal, { agent }) {
   takeStock();
   page.addEventListener("click", press, { signal });
   const refresh = keepLive(id, update, signal, ended.signal);
+  startLinks(page, (action, guest) => `console/link/${action}?${new URLSearchParams({ id, guest })}`, signal, refresh);
 }

@@ -5,10 +5,11 @@ import { heldRows } from "./lists.js";
 const SETTLED_MS = 200;
 
 export function rememberPlace(page, signal) {
-  const address = location.hash;
+  const name = () => location.hash.split("?")[0];
+  const own = name();
   let timer;
   function remember(link) {
-    if (location.hash !== address || signal.aborted) return;
+    if (name() !== own || signal.aborted) return;
     history.replaceState({ top: scrollY, held: heldRows(page), link }, "");
   }
   function soon() {

@@ -1,13 +1,14 @@
 // Requests to the server. The token is kept for this tab alone, and travels only in a header.
 
 import { notice, setClock } from "./drawing.js";
+import { currentLink, isGuest } from "./guests.js";
 
 const SLOW_MS = 2000;
 const PATIENCE_MS = 35_000; // by default, a gateway gives up on a write after 30 s
 const slow = new Set();
 
 export const token = {
-  get: () => sessionStorage.getItem("token"),
+  get: () => (isGuest() ? currentLink()?.token : sessionStorage.getItem("token")),
   set: (value) => sessionStorage.setItem("token", value),
   forget: () => sessionStorage.removeItem("token"),
 };
@@ -17,6 +18,7 @@ export class Problem extends Error {
   constructor({ status, detail, errors = [] }) {
     super(`${detail[0].toUpperCase()}${detail.slice(1)}.`);
     this.status = status;
+    this.detail = detail;
     this.faults = errors.map(({ pointer, detail }) => ({ path: steps(pointer), detail }));
   }
 }
@@ -61,6 +63,18 @@ async function exchange(path, signal, { body, bearer = token.get(), read = (r) =
   const isProblem = response.headers.get("Content-Type") === "application/problem+json";
   const detail = `the server answered with status ${response.status}`;
   throw new Problem(isProblem ? await response.json() : { status: response.status, detail });
+}
+
+// The lines of a response that arrives bit by bit. `arrived` is called for each piece.
+export async function* linesOf(body, arrived = () => {}) {
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let piece; !(piece = await reader.read()).done; ) {
+    arrived();
+    const lines = (rest + piece.value).split("\n");
+    rest = lines.pop();
+    yield* lines;
+  }
 }
 
 export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));

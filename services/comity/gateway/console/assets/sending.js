@@ -8,6 +8,7 @@ import { request } from "./requests.js";
 import { prepareSignature } from "./signing.js";
 
 const ENDS = "This ends the negotiation for every party, with no deal. It cannot be undone.";
+const LEAVES = "You leave this tender, with no deal. It cannot be undone.";
 const ANSWERS = ["accept", "reject", "hold", "counter"];
 
 // `seen` has the page's `root` and its `negotiation` at the press, the `agent`, and a `signal`.
@@ -71,13 +72,17 @@ function readForm(form) {
 function showFaults(form, faults) {
   clearFaults(form);
   const places = faults.map(({ path, detail }) => showFault(form, path.slice(1), detail));
+  for (const fold of form.querySelectorAll("details:has(.fault:not(:empty))")) fold.open = true;
   const first = form.querySelector("[aria-invalid]") ?? places[0];
   first.focus({ preventScroll: true });
   first.scrollIntoView({ block: first === form ? "end" : "center" });
 }
 
-async function decline(move, { negotiation }) {
+const costOfLeaving = (root) => ("candidate" in root.dataset ? LEAVES : ENDS);
+
+async function decline(move, { root, negotiation }) {
   const dialog = document.getElementById("decline");
+  dialog.querySelector("p").textContent = costOfLeaving(root);
   const field = dialog.querySelector("input");
   if (field.dataset.for !== negotiation.id) field.value = ""; // it is kept for another try
   field.dataset.for = negotiation.id;
@@ -91,7 +96,7 @@ async function extend(move, { negotiation }) {
   await send(move, negotiation, { seconds, id: negotiation.deadline }); // so a second try adds nothing
 }
 
-async function end(move, { negotiation, button: { textContent: verb } }) {
-  const question = move === "cancel" ? "Cancel this negotiation?" : "Withdraw and end this negotiation?";
-  if (await confirmed(verb, question, ENDS)) await send(move, negotiation, {});
+async function end(move, { root, negotiation, button: { textContent: verb } }) {
+  const question = move === "cancel" ? "Cancel this negotiation?" : "Withdraw from this negotiation?";
+  if (await confirmed(verb, question, costOfLeaving(root))) await send(move, negotiation, {});
 }

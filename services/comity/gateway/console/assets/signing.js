@@ -1,6 +1,7 @@
 // Signs a draft's document, once it is known to say what the page shows. The server wrote both, so
 // this works out the page's words again from the document, as `report/wording.py` does.
 
+import { shownName } from "./guests.js";
 import { base64url, keyOf, utf8 } from "./keys.js";
 
 const FIELDS = "agents deal draft metadata negotiation opening terms type";
@@ -58,7 +59,7 @@ function wordsOf({ deal, draft, negotiation, agents, metadata, terms }) {
   const byCodePoint = (a, b) => indexedDB.cmp(utf8(a), utf8(b));
   return [
     [String(draft), deal.title, deal.description].filter(Boolean),
-    deal.parties.map((party) => (agents[party] === party ? party : [party, agents[party]])),
+    deal.parties.map((party) => (agents[party] === party ? party : [party, shownName(agents[party])])),
     negotiation,
     Object.keys(metadata).sort(byCodePoint).map((key) => `${key}: ${metadata[key]}`),
     deal.clauses.map((clause, index) => [headings[index], wording(clause)]),

@@ -7,7 +7,8 @@ let owner = null;
 
 const prefix = (kind = "") => `${JSON.stringify(owner)} ${kind}`;
 
-export const keepFor = (caller) => (owner = caller.agent ?? "");
+// Two links may be in one name.
+export const keepFor = (caller) => (owner = caller.negotiation ? [caller.agent, caller.negotiation] : (caller.agent ?? ""));
 
 export const kept = {
   get: (key) => JSON.parse(sessionStorage.getItem(prefix(key))),

@@ -1,6 +1,7 @@
 // A link that is opened in a new tab takes the token along. Any other new tab starts signed out,
 // so that two tabs can play two parties.
 
+import { isGuest } from "./guests.js";
 import { token } from "./requests.js";
 
 const OFFER_MS = 60_000;
@@ -10,7 +11,7 @@ const offers = new Map();
 function offer(event) {
   const isPlain = event.type === "click" && !(event.ctrlKey || event.metaKey || event.shiftKey);
   const link = event.target.closest("a[href^='#/']");
-  if (link && !isPlain) offers.set(link.href, Date.now() + OFFER_MS);
+  if (link && !isPlain && !isGuest()) offers.set(link.href, Date.now() + OFFER_MS);
 }
 for (const type of ["click", "auxclick", "contextmenu"]) addEventListener(type, offer);
 
@@ -26,7 +27,7 @@ export function joinOtherTabs({ signedIn, signedOut }) {
       signedOut();
     }
   };
-  if (!token.get()) channel.postMessage({ type: "ask", tab, address: location.href });
+  if (!token.get() && !isGuest()) channel.postMessage({ type: "ask", tab, address: location.href });
 }
 
 export function signOutOtherTabs() {
