@@ -17,7 +17,8 @@ def test_a_token_is_printed_once_and_can_be_listed_and_revoked(served, gateway):
     issued = served.run("token", name, "--opener")
     caller = Caller(gateway, issued.stdout.strip())
     wait_until(lambda: caller.get("/v1/me").is_success, "the token to be known")
-    assert caller.get("/v1/me").json() == {"agent": name, "operator": False, "opener": True}
+    rights = {"agent": name, "operator": False, "opener": True}
+    assert caller.get("/v1/me").json() == rights | {"mediator": "127.0.0.1"}
 
     [listed] = served.run("token", name, "--list").stdout.splitlines()
     revoked = served.run("token", "--revoke", listed.split()[0])

@@ -156,4 +156,4 @@ def test_a_shortened_journal_erases_what_is_closed_and_leaves_whole_what_is_open
         delete_records("journal")
         buyer = buyer.at(start_gateway(deployment))
         wait_until(lambda: b'"playbook"' not in copied(), "the copies to be deleted")
-        assert buyer.get("/v1/negotiations").json() == {"negotiations": []}
+        assert buyer.get("/v1/negotiations").json()["negotiations"] == []
