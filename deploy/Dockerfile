@@ -5,12 +5,12 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/comity UV_COMPILE_BYTECODE=1 UV_LINK_MODE=copy U
 WORKDIR /source
 # The dependencies have a layer of their own, which a change to the code leaves alone.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --locked --no-dev --extra mcp --extra a2a --no-install-project
+RUN uv sync --locked --no-dev --extra mcp --extra a2a --extra tracing --no-install-project
 COPY README.md LICENSE ./
 COPY contracts contracts
 COPY engine engine
 COPY services services
-RUN uv sync --locked --no-dev --extra mcp --extra a2a --no-editable
+RUN uv sync --locked --no-dev --extra mcp --extra a2a --extra tracing --no-editable
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/comity /opt/comity

@@ -91,7 +91,7 @@ def valid_traceparent(text: object) -> str | None:
     return text if isinstance(text, str) and _TRACEPARENT.fullmatch(text) else None
 
 
-def traceparent_of(record: Incoming) -> str | None:
+def traceparent_of(record: Incoming | Outgoing) -> str | None:
     headers = dict(record.headers)
     return valid_traceparent(_text(headers.get("ce_traceparent") or headers.get("traceparent")))
 

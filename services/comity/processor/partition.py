@@ -25,6 +25,7 @@ from comity.processor.metrics import Metrics
 from comity.processor.outbox import Outbox, step_limit
 from comity.processor.progress import Progress
 from comity.processor.restore import CHECKPOINT_KEY, CLAIM_KEY, Checkpoint, restore
+from comity.processor.spans import StepSpans
 from comity.processor.stage import Context, Interrupted, Service
 from comity.processor.transaction import Transactions
 from comity.runtime.logs import get_logger
@@ -99,6 +100,7 @@ class OwnedPartition:
         known = directory.partitions, directory.limits
         most = step_limit(partition.layout.max_record_bytes)
         self._outbox = Outbox(source, topics, number, partition.layout.partitions, *known, most)
+        self._spans = StepSpans(service.name, self._outbox)
         self.stage = partition.load.stages[number] = service.stage(
             Context(
                 *(topics, partition.layout, number, self._store, self._outbox),
@@ -107,6 +109,7 @@ class OwnedPartition:
                 absence=self.absence,
                 held_bytes=partition.load.held_bytes,
                 allowance=partition.load.allowance,
+                begin_trace=self._spans.begin_trace,
             )
         )
         if service.archive:
@@ -169,7 +172,7 @@ class OwnedPartition:
             for each in self._inputs:
                 self._next[each] = await self._consumer.position(each)
         await self.commit()
-        self.wake_at = await self.stage.wake()
+        self.wake_at = await self._spans.traced(self.stage.wake())
         if self._outbox.records:
             await self.commit()
         self._report_progress()
@@ -197,7 +200,7 @@ class OwnedPartition:
         until = self._clock() + _SLICE_S
         while records and not self._outbox.is_full and self._clock() < until:
             record = records[0]
-            if await self.stage.handle(record):
+            if await self._spans.traced(self.stage.handle(record), record):
                 self._next[TopicPartition(record.topic, record.partition)] = record.offset + 1
                 records.popleft()
 
@@ -216,6 +219,7 @@ class OwnedPartition:
             self._partition.metrics.commit_seconds.observe(self._clock() - started)
             self._committed_at = self._clock()
             self.stage.committed()
+            self._spans.committed()
         if show:
             self._shown_to_group, self._shown_at = show, self._clock()
         self._partition.metrics.publish(notes)

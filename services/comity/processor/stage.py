@@ -40,6 +40,8 @@ class Context:
     held_bytes: Callable[[], int]
     """The memory that the stages of all this instance's partitions hold."""
     allowance: Allowance
+    begin_trace: Callable[[str, str | None], str | None]
+    """From a new negotiation's id and its opener's traceparent, the one that its records carry."""
 
 
 class Stage(Protocol):

@@ -24,6 +24,7 @@ from comity.processor.ownership import keep_owning
 from comity.processor.partition import Partition
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Service
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Layout
@@ -37,6 +38,7 @@ _TAKEOVERS_AT_ONCE = 8
 
 async def run_service(settings: ServiceSettings, service: Service, stop: asyncio.Event) -> None:
     """Runs until `stop`, then commits what is in hand and leaves the group."""
+    tracing.start(service.name)
     bus = Bus(settings)
     patch_this_process(reads_outsiders=bus.topics.proposals in service.inputs)
     asyncio.get_running_loop().set_exception_handler(_report_unless_kafka)

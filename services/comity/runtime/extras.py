@@ -11,7 +11,10 @@ def import_with_extra(module: str, extra: str) -> ModuleType:
     try:
         import_module(extra)
     except ModuleNotFoundError:
-        way_out = f'run `pip install ".[{extra}]"` in comity\'s folder'
-        cause = f"this needs comity's extra `{extra}`, which is not installed; {way_out}"
-        raise Refused("not_installed", cause) from None
+        raise Refused("not_installed", how_to_install(extra)) from None
     return import_module(module)
+
+
+def how_to_install(extra: str) -> str:
+    way_out = f'run `pip install ".[{extra}]"` in comity\'s folder'
+    return f"this needs comity's extra `{extra}`, which is not installed; {way_out}"
