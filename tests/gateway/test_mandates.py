@@ -22,7 +22,7 @@ def test_a_holder_joins_accepts_and_never_sees_the_playbook_or_a_figure_of_it(ta
     (tmp_path / "deal.json").write_text(json.dumps(WIDE))
     (tmp_path / "mandate.yaml").write_text(
         f"deal: deal.json\nparty: vendor\ncounterparts: [{table.buyer.name}]\n"
-        f"playbook: {json.dumps(SEALED['vendor'])}\n"
+        f"playbook: {json.dumps(SEALED['vendor'])}\nmay_accept: true\n"
     )
     name, run = fresh("seller"), table.deployment.run
     issued = run("token", name, "--mandate", tmp_path / "mandate.yaml", "--expires", "30d")

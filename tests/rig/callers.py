@@ -174,7 +174,9 @@ class Table:
 def holder(table, folder, **fields):
     """A new agent, whose token has a mandate to sell to the table's buyer."""
     own = {"party": "vendor", "playbook": PLAYBOOKS["vendor"], "counterparts": [table.buyer.name]}
-    (file := folder / "mandate.json").write_text(json.dumps({"deal": DEAL} | own | fields))
+    fields = {"deal": DEAL, "may_accept": True} | own | fields
+    given = {name: value for name, value in fields.items() if value is not None}
+    (file := folder / "mandate.json").write_text(json.dumps(given))
     return Caller.new(table.deployment, table.gateway, fresh("seller"), mandate=load_mandate(file))
 
 

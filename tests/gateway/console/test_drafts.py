@@ -113,7 +113,7 @@ async def test_a_mandates_holder_joins_with_no_form_and_accepts_without_seeing_t
     page, table, tmp_path
 ):
     file, playbook = tmp_path / "mandate.json", {"positions": {"price": {"prefer": 40, "max": 77}}}
-    parts = {"deal": DEAL, "party": "buyer", "playbook": playbook}
+    parts = {"deal": DEAL, "party": "buyer", "playbook": playbook, "may_accept": True}
     file.write_text(json.dumps(parts | {"counterparts": [table.vendor.name]}))
     holder = Caller.new(
         table.deployment, table.gateway, table.buyer.name, mandate=load_mandate(file)

@@ -184,6 +184,7 @@ class Index:
         waiting: bool,
         note: tuple[str, str] | None,
         no_campaigns: bool = False,
+        answers_drafts: bool = True,
     ) -> list[SeatRow]:
         """Walks the narrowest index that fits, so a page takes no longer as history grows."""
         index = f"{'single_' * no_campaigns}seats_by_{'status' if status else 'age'}"
@@ -197,6 +198,7 @@ class Index:
             (status, "s.status = ?", (status,)),
             (waiting, "s.owes IS NOT NULL", ()),
             (no_campaigns, "NOT s.in_campaign", ()),
+            (waiting and not answers_drafts, "s.owes != 'approval'", ()),
             (before, f"({first}.opened_at, {first}.opening) < (?, ?)", before or ()),
         ]
         used = [(text, values) for applies, text, values in conditions if applies]

@@ -30,16 +30,27 @@ def cursor(row: SeatRow) -> str:
     return f"{row.opened_at}-{row.opening}"
 
 
+def owed_by_caller(row: SeatRow, answers_drafts: bool) -> SeatRow:
+    """A draft is not the turn of a mandate's holder that may not answer it."""
+    return row if answers_drafts or row.owes != "approval" else row._replace(owes=None)
+
+
 def _place(cursor: str) -> _Place:
     opened_at, _, opening = cursor.partition("-")
     return int(opened_at), opening
 
 
 class Listings:
-    def __init__(self, index: Index, reader: str, *, no_campaigns: bool = False) -> None:
+    def __init__(
+        self, index: Index, reader: str, *, no_campaigns: bool = False, answers_drafts: bool = True
+    ) -> None:
         """With `no_campaigns`, only a search finds the rows of a campaign, which may be many."""
         self._index, self._reader, self._no_campaigns = index, reader, no_campaigns
-        self._newest = partial(index.newest, reader, no_campaigns=no_campaigns)
+        self._newest = partial(
+            index.newest, reader, no_campaigns=no_campaigns, answers_drafts=answers_drafts
+        )
+        self._own = partial(owed_by_caller, answers_drafts=answers_drafts)
+        self._owes = "owes IS NOT NULL" + ("" if answers_drafts else " AND owes != 'approval'")
 
     async def page(self, group: Group, search: str, after: str | None) -> Listing:
         status = None if group == "all" or group == "waiting" else group
@@ -58,7 +69,7 @@ class Listings:
         before = _place(after) if after else None
         if not (words := search.casefold().split()):
             rows = self._newest(limit + 1, before=before, status=status, waiting=waiting, note=note)
-            return Listing(rows[:limit], len(rows) > limit, self._counts())
+            return Listing([*map(self._own, rows[:limit])], len(rows) > limit, self._counts())
         counts = Counter[Group]()
         places: list[_Place] = []
         async for matches in self._matching(words):
@@ -74,9 +85,10 @@ class Listings:
 
     def newest(self, group: Group, limit: int, before: _Place | None = None) -> list[SeatRow]:
         status = None if group == "all" or group == "waiting" else group
-        return self._newest(
+        rows = self._newest(
             limit, before=before, status=status, waiting=group == "waiting", note=None
         )
+        return [*map(self._own, rows)]
 
     def again(self, cursors: Sequence[str]) -> list[SeatRow]:
         """Rows that were shown before, as they stand now."""
@@ -85,7 +97,8 @@ class Listings:
     def _at(self, places: Sequence[_Place]) -> list[SeatRow]:
         query = "SELECT serial FROM seats WHERE reader = ? AND opened_at = ? AND opening = ?"
         found = [self._index.db.execute(query, (self._reader, *each)).fetchone() for each in places]
-        return [self._index.row(self._reader, serial) for (serial,) in filter(None, found)]
+        rows = (self._index.row(self._reader, serial) for (serial,) in filter(None, found))
+        return [*map(self._own, rows)]
 
     def _has(self, place: _Place, note: tuple[str, str] | None) -> bool:
         query = """SELECT 1 FROM notes
@@ -99,7 +112,7 @@ class Listings:
             WHERE reader = ? AND NOT (in_campaign AND ?) GROUP BY status"""
         counts = Counter[Group](dict(run(query, (*reader, self._no_campaigns))))
         counts["all"] = counts.total()
-        owing = "seats INDEXED BY seats_that_owe WHERE reader = ? AND owes IS NOT NULL"
+        owing = f"seats INDEXED BY seats_that_owe WHERE reader = ? AND {self._owes}"
         [counts["waiting"]] = run(f"SELECT count(*) FROM {owing}", reader).fetchone()
         return counts
 
@@ -107,7 +120,8 @@ class Listings:
         self, words: Sequence[str]
     ) -> AsyncIterator[list[tuple[_Place, ListedStatus, bool]]]:
         """Newest first. It reads all of the caller's history, so it lets other work in between."""
-        query = f"""SELECT s.opened_at, s.opening, s.status, s.owes, coalesce(s.words, n.words)
+        query = f"""SELECT s.opened_at, s.opening, s.status, {self._owes},
+            coalesce(s.words, n.words)
             FROM seats s INDEXED BY seats_by_age CROSS JOIN negotiations n USING (serial)
             WHERE s.reader = ? AND (s.opened_at, s.opening) < (?, ?)
             ORDER BY s.opened_at DESC, s.opening DESC LIMIT {_ROWS_AT_ONCE}"""

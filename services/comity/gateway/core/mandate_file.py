@@ -25,6 +25,8 @@ class StoredMandate(msgspec.Struct, frozen=True):
     playbook: msgspec.Raw
     counterparts: list[str] | None
     caps: Caps
+    may_accept: bool = False
+    """Without it, the holder binds nobody: it joins subject to approval, and the owner answers."""
 
     def __repr__(self) -> str:
         return f"StoredMandate(party={self.party!r}, caps={self.caps!r})"
@@ -32,6 +34,19 @@ class StoredMandate(msgspec.Struct, frozen=True):
     def scope(self) -> Mandate:
         deal = validate(Deal, msgspec.json.decode(self.deal))
         return Mandate(deal, self.party, self.counterparts)
+
+    def public_part(self) -> dict[str, Any]:
+        """As its file would have it, with the defaults written out and no playbook."""
+        deal = msgspec.json.decode(self.deal)
+        others = [party for party in deal["parties"] if party != self.party]
+        return {
+            "deal": deal,
+            "party": self.party,
+            "counterparts": self.counterparts or others,
+            "deals": self.caps.deals or "any",
+            "attempts": self.caps.attempts or "any",
+            "may_accept": self.may_accept,
+        }
 
     def sealed_playbook(self) -> Playbook:
         return validate(Playbook, msgspec.json.decode(self.playbook))
@@ -44,6 +59,7 @@ class _File(Model):
     counterparts: list[str] | None = Field(None, min_length=1)
     deals: str = "1"
     attempts: str = "1"
+    may_accept: bool = False
 
 
 def load_mandate(path: Path) -> StoredMandate:
@@ -80,10 +96,10 @@ def load_mandate(path: Path) -> StoredMandate:
         raise BadInput([*here, *(each for each in problems if each.source)])
     assert deal is not None
     assert playbook is not None
-    deal_json, playbook_json = (msgspec.json.encode(each.as_data()) for each in (deal, playbook))
-    return StoredMandate(
-        msgspec.Raw(deal_json), party, msgspec.Raw(playbook_json), file.counterparts, caps
+    deal_json, playbook_json = (
+        msgspec.Raw(msgspec.json.encode(each.as_data())) for each in (deal, playbook)
     )
+    return StoredMandate(deal_json, party, playbook_json, file.counterparts, caps, file.may_accept)
 
 
 def _cap(text: str) -> Any:

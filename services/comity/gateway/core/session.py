@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from comity.bus.assign_agents import assign_agents
 from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
 from comity.errors import BadInput, BusError, Refused
 from comity.gateway.core.index import ListedStatus, SeatRow
-from comity.gateway.core.listings import Listing, Listings, cursor
+from comity.gateway.core.listings import Listing, Listings, cursor, owed_by_caller
 from comity.gateway.core.openings import players_of
 from comity.gateway.core.redaction import redacted
 from comity.gateway.core.responses import may_manage, summary
@@ -50,6 +50,10 @@ class CallerSession:
         self._gateway, self._grant, self._replica = gateway, grant, gateway.replica
         self._reader = grant.reader
         self._trace = valid_traceparent(traceparent)
+        self.answers_drafts = grant.mandate is None or grant.mandate.may_accept
+
+    def public_mandate(self) -> dict[str, Any] | None:
+        return self._grant.mandate.public_part() if self._grant.mandate else None
 
     async def page(
         self,
@@ -70,7 +74,7 @@ class CallerSession:
         if agent not in (None, self._reader) and not self.caller.operator:
             raise Refused("forbidden", "only the operator lists another agent's negotiations")
         reader, (key, _, value) = agent or self._reader, (metadata or "").partition("=")
-        listings, note = Listings(self._replica.index, reader), (key, value) if metadata else None
+        listings, note = self._listings(reader), (key, value) if metadata else None
         found: Listing = await self._gateway.streams.poll(
             self._grant,
             ("reader", reader),
@@ -86,20 +90,27 @@ class CallerSession:
 
     def listings(self) -> Listings:
         """For the console, which lists campaigns apart."""
-        return Listings(self._replica.index, self._reader, no_campaigns=True)
+        return self._listings(self._reader, no_campaigns=True)
+
+    def _listings(self, reader: str, *, no_campaigns: bool = False) -> Listings:
+        index, answers = self._replica.index, self.answers_drafts
+        return Listings(index, reader, no_campaigns=no_campaigns, answers_drafts=answers)
 
     async def next_turn(self, id: str, wait_s: float) -> Detail:
         """Once the caller owes a move there, or it has closed, or the time is up."""
+        return await self.detail_once(id, wait_s, lambda now: now.owes or now.phase == "closed")
+
+    async def detail_once(
+        self, id: str, wait_s: float, is_due: Callable[[SeatRow], object]
+    ) -> Detail:
         row = await self._find(id)
 
         async def latest() -> SeatRow:
-            return self._replica.index.row(row.reader, row.serial)
-
-        def is_turn(now: SeatRow) -> bool:
-            return bool(now.owes) or now.phase == "closed"
+            now = self._replica.index.row(row.reader, row.serial)
+            return owed_by_caller(now, self.answers_drafts)
 
         poll = self._gateway.streams.poll
-        return await self._detail(await poll(self._grant, row.opening, wait_s, latest, is_turn))
+        return await self._detail(await poll(self._grant, row.opening, wait_s, latest, is_due))
 
     async def detail(self, id: str) -> Detail:
         return await self._detail(await self._find(id))
@@ -185,7 +196,8 @@ class CallerSession:
             await self._gateway.commands.join(row, joining, self._trace)
             return
         playbook = await self._gateway.mandates.admit(self._grant, row)
-        joining = joining.model_copy(update={"playbook": playbook})
+        approval = joining.approval or not self.answers_drafts
+        joining = joining.model_copy(update={"playbook": playbook, "approval": approval})
         try:
             await self._gateway.commands.join(row, joining, self._trace)
         except BadInput:  # its text would quote the playbook
@@ -197,13 +209,21 @@ class CallerSession:
         return await self._play(id, "propose", lambda row: send(row, proposal, self._trace))
 
     async def leave(
-        self, id: str, type: Literal["decline", "withdraw"], reason: str | None = None
+        self, id: str, type: Literal["decline", "withdraw"] | None = None, reason: str | None = None
     ) -> Detail:
-        """Only a decline has a `reason`."""
-        send = self._gateway.commands.leave
-        return await self._play(id, type, lambda row: send(row, type, reason, self._trace))
+        """With no `type`, it declines unless it has joined. Only a decline has a `reason`."""
+
+        async def send(row: SeatRow) -> None:
+            if row.draft:
+                self._require_answers_drafts()
+            how = type or ("decline" if row.joined is None else "withdraw")
+            said = reason if how == "decline" else None
+            await self._gateway.commands.leave(row, how, said, self._trace)
+
+        return await self._play(id, type or "leave", send)
 
     async def answer_draft(self, id: str, type: DraftAnswerKind, body: DraftAnswer) -> Detail:
+        self._require_answers_drafts()
         if type == "counter":
             self._require_no_mandate("counter")
         send, credential = self._gateway.commands.answer_draft, self._grant.credential
@@ -263,9 +283,14 @@ class CallerSession:
         return await self._detail(latest)
 
     async def _detail(self, row: SeatRow) -> Detail:
-        detail = await self._gateway.responses.detail(row)
+        detail = await self._gateway.responses.detail(owed_by_caller(row, self.answers_drafts))
         detail.opener = self._grant.inviter or detail.opener
         return redacted(detail) if self.caller.mandate else detail
+
+    def _require_answers_drafts(self) -> None:
+        if not self.answers_drafts:
+            cause = "this token's mandate has no `may_accept: true`"
+            raise Refused("forbidden", f"{cause}, so a draft waits for its owner")
 
     def _require_no_mandate(self, action: str) -> None:
         if self.caller.mandate:
