@@ -80,6 +80,7 @@ def test_no_route_answers_without_a_token_that_holds(table, routes, running):
 
 def test_beside_the_api_only_the_probes_and_the_empty_console_are_public(gateway, routes):
     public = {"/healthz", "/readyz", "/openapi.json", "/", "/console/assets/{name}"}
+    public.add("/.well-known/agent-card.json")
     app = gateway_app(SimpleNamespace(settings=GatewaySettings()))
     served = {(m, route.path) for route in iter_route_contexts(app.routes) for m in route.methods}
 

@@ -11,6 +11,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from comity.errors import Refused
+from comity.gateway import extras
 from comity.gateway.console.playground import playground_router
 from comity.gateway.console.routes import console_router
 from comity.gateway.console.shell import shell_router
@@ -34,6 +35,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     app.include_router(shell_router(on_gateway=True))
     app.include_router(playground_router(), dependencies=[Depends(refuse_links)])
     app.include_router(console_router())
+    app.include_router(extras.router)
     answer_with_problems(app)
 
     def identify(headers: Headers) -> str | None:

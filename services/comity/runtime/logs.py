@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-_LIBRARIES = ("aiokafka", "faust", "mode")
+_LIBRARIES = ("aiokafka", "faust", "mode", "a2a", "mcp")
 
 _plain = structlog.processors.KeyValueRenderer(key_order=["event"])
 _render: Processor = _plain

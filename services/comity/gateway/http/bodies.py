@@ -13,12 +13,16 @@ from comity_contracts.model import M, validate
 _PATIENCE_S = 30
 
 
-async def read_body(request: Request, model: type[M], *, optional: bool = False) -> M:
+async def read_bytes(request: Request) -> bytes:
     try:
         async with asyncio.timeout(_PATIENCE_S):
-            body = await request.body()
+            return await request.body()
     except (TimeoutError, ClientDisconnect):
         raise Refused("slow_body", f"the body did not arrive within {_PATIENCE_S} s") from None
+
+
+async def read_body(request: Request, model: type[M], *, optional: bool = False) -> M:
+    body = await read_bytes(request)
     if optional and not body.strip():
         return model()
     return await aside_if_large(len(body), lambda: _parse(body, model))

@@ -28,6 +28,7 @@ _STATUS = {
     "too_large": 413,
     "invalid": 422,
     "too_many": 429,
+    "not_installed": 501,
     "busy": 503,
     "unavailable": 503,
     "timeout": 504,

@@ -1,0 +1,1 @@
+"""The Agent2Agent protocol, with one task for each seat."""
