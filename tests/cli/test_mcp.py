@@ -2,6 +2,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from importlib.metadata import requires
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -68,3 +69,9 @@ def test_no_command_but_mcp_loads_an_extra_and_that_says_how_to_get_it(arguments
     ended = subprocess.run(command, capture_output=True, text=True)
 
     assert (ended.returncode, words in ended.stdout + ended.stderr) == (status, True)
+
+
+def test_the_sdks_are_no_part_of_the_base_install():
+    sdks = [each for each in requires("comity") if each.startswith(("mcp", "a2a"))]
+
+    assert sorted(each.partition("; ")[2] for each in sdks) == ["extra == 'a2a'", "extra == 'mcp'"]

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import traceback
 
 import pytest
 from a2a import types
@@ -11,6 +12,8 @@ from a2a.utils import errors
 from jsonschema import Draft202012Validator
 from mcp import MCPError
 
+from comity.errors import BadInput
+from comity.gateway.a2a.calls import protocol_errors
 from comity.gateway.tools.seat import TOOLS
 from tests.gateway.tools.clients import a2a_client, data_of, mcp_client, message, sent
 from tests.rig.callers import Caller, fresh, start_gateway
@@ -129,6 +132,16 @@ async def test_words_move_nothing_but_json_as_text_does(table):
     assert joined.status.state == again.status.state == State.TASK_STATE_WORKING
     as_text = table.vendor.post("/a2a", content="{}", headers={"Content-Type": "text/plain"})
     assert as_text.json()["error"]["code"] == -32005
+
+
+def test_what_the_sdk_traces_of_a_refusal_quotes_no_playbook():
+    refusal = BadInput.at(("playbook",), "is off the grid", "84.3 is off the grid")
+
+    with pytest.raises(errors.InvalidParamsError) as raised, protocol_errors():
+        raise refusal
+
+    assert "84.3" in raised.value.data["untrusted_cause"]
+    assert "84.3" not in "".join(traceback.format_exception(raised.value))
 
 
 def test_a_gateway_starts_without_loading_either_sdk():

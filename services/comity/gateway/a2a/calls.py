@@ -71,11 +71,11 @@ def protocol_errors(
     """The SDK logs and traces an error's message, so the cause travels in its data alone."""
     try:
         yield
-        return
     except errors.A2AError:
         raise
     except Exception as error:
         result = error_result(error)
-    code, cause = result["error"], result["untrusted"]["cause"]
-    message = f"refused as `{code}`; see `untrusted_cause` in the error's data"
-    raise _ERRORS.get(code, otherwise)(message, {"code": code, "untrusted_cause": cause})
+        code = result["error"]
+        message = f"refused as `{code}`; see `untrusted_cause` in the error's data"
+        data = {"code": code, "untrusted_cause": result["untrusted"]["cause"]}
+        raise _ERRORS.get(code, otherwise)(message, data) from None
