@@ -3,15 +3,14 @@
 import json
 import sys
 from functools import partial
-from types import SimpleNamespace
 
 import httpx
 import pytest
+from fastapi import FastAPI
 
 import comity
 from comity.gateway import extras
-from comity.gateway.app import gateway_app
-from comity.gateway.core.settings import GatewaySettings
+from comity.gateway.http.problems import answer_with_problems
 from tests.gateway.tools.clients import over_a2a, over_mcp
 from tests.rig.callers import Caller, fresh, path, problem, revoke
 from tests.rig.parties import DEAL, PLAYBOOKS, in_process
@@ -112,7 +111,8 @@ def test_neither_answers_without_a_token_and_both_have_the_gateways_limits(table
 async def test_without_its_extra_a_route_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "a2a", None)
     monkeypatch.setattr(extras, "_loaded", {})
-    app = gateway_app(SimpleNamespace(settings=GatewaySettings()))
+    answer_with_problems(app := FastAPI())
+    app.include_router(extras.router)
 
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app), verify=False) as client:
         response = await client.get("http://gateway/.well-known/agent-card.json")
