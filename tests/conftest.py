@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items):
 def _no_settings_from_the_shell():
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith("COMITY_") and not name.startswith("COMITY_TEST_"):
+            if name.startswith(("COMITY_", "OTEL_")) and not name.startswith("COMITY_TEST_"):
                 patch.delenv(name)
         yield
 

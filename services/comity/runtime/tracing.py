@@ -46,7 +46,7 @@ class Span:
     def event(self, name: str, **attributes: Value) -> None:
         pass
 
-    def fail(self, cause: str | Exception) -> None:
+    def fail(self, cause: str | BaseException) -> None:
         """Of an exception it keeps the type, or a refusal's code."""
 
     def end(self) -> None:
@@ -82,10 +82,10 @@ class _Traced(Span):
     def event(self, name: str, **attributes: Value) -> None:
         self._span.add_event(name, _named(attributes))
 
-    def fail(self, cause: str | Exception) -> None:
+    def fail(self, cause: str | BaseException) -> None:
         from opentelemetry.trace import StatusCode
 
-        if isinstance(cause, Exception):
+        if isinstance(cause, BaseException):
             cause = cause.code if isinstance(cause, Refused) else type(cause).__name__
         self._span.set_attribute("error.type", cause)
         self._span.set_status(StatusCode.ERROR)

@@ -23,6 +23,7 @@ from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.seats import JoinedSeat
 from comity.gateway.core.shapes import Acceptance, Countering, DraftAnswer, Joining, Proposal
 from comity.gateway.core.stories import Stories
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity.runtime.tasks import aside_if_large
 from comity_contracts.deal import Deal
@@ -250,6 +251,7 @@ class Commands:
             return is_done(latest := now()) or not _is_taken(type, latest)
 
         if ticket := await self._ticket(row, lambda _: is_settled()):
+            trace = tracing.current() or trace
             record = command_record(self.topics, agent, ticket, type, content, trace, command)
             if record.size > self.max_bytes:
                 cause = f"takes {record.size:,} bytes, and the bus carries {self.max_bytes:,}"

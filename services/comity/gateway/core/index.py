@@ -58,6 +58,7 @@ class SeatRow(NamedTuple):
     is_joining: bool
     all_drafts: int
     """These two are never shown, as they would tell a candidate of its rivals."""
+    traceparent: str | None
 
     @property
     def player(self) -> str:
@@ -122,7 +123,7 @@ _ROWS = f"""
     s.draft, n.opener, n.is_cancelled, n.wait_began_at, s.candidate, n.candidates NOTNULL,
     iif(s.candidate ISNULL, n.candidates, NULL), iif(s.status = 'agreed', n.winner, NULL),
     iif(s.candidate ISNULL, n.bids, NULL), iif(s.status = 'agreed', n.terms, NULL),
-    n.phase = 'joining', n.drafts
+    n.phase = 'joining', n.drafts, n.traceparent
 """
 _BATCH = 100
 _LARGEST = 2**62

@@ -13,7 +13,7 @@ from typing import Any
 
 from msgspec.json import encode
 
-from comity.bus.records import Incoming, passed_over_if_unreadable
+from comity.bus.records import Incoming, passed_over_if_unreadable, traceparent_of
 from comity.errors import BadInput
 from comity.gateway.core.copies import Copy
 from comity.gateway.core.index import UNAWARDED, Index, place_of, sight_of
@@ -81,7 +81,8 @@ class Indexer:
         with self._transaction():
             for record in records:
                 with passed_over_if_unreadable(record):
-                    openings.add(self._take(record.value or b"", record.partition, record.offset))
+                    line, place = record.value or b"", (record.partition, record.offset)
+                    openings.add(self._take(line, *place, traceparent_of(record)))
                 self._index.read[record.partition] = place_of(record.offset, is_last=True)
         return openings - {""}, {reader for reader, _ in self._counts}
 
@@ -111,7 +112,7 @@ class Indexer:
             yield
             db.executemany(f"INSERT INTO events VALUES ({', '.join('?' * 12)})", self._events)
 
-    def _take(self, line: bytes, partition: int, offset: int) -> str:
+    def _take(self, line: bytes, partition: int, offset: int, trace: str | None = None) -> str:
         entry = Outline.read(line)
         held = self._unfinished.get(entry.negotiation)
         if held and self.in_doubt.pop(held.serial, None) and entry.number != held.operator.told:
@@ -119,6 +120,8 @@ class Indexer:
             held = None
         if entry.number == 0 and not (held and held.opening == entry.opening):
             held = self._begin(entry, partition, offset, len(line))
+            if held and trace:
+                self._update(held, "traceparent = ?", trace)
         if held is None and partition in self._index.unread:  # its beginning is gone
             if not self.has_caught_up:
                 last = max(self._index.unread[partition], place_of(offset, is_last=True))

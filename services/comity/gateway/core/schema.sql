@@ -14,6 +14,7 @@ CREATE TABLE negotiations (
     metadata BLOB NOT NULL,
     words TEXT NOT NULL,  -- what a search looks in
     opener TEXT,
+    traceparent TEXT,
     phase TEXT NOT NULL DEFAULT 'joining',
     round INTEGER NOT NULL DEFAULT 0,
     drafts INTEGER NOT NULL DEFAULT 0,  -- how many were sent, to all of a tender's winners

@@ -22,6 +22,7 @@ from comity.gateway.core.streams import Streams
 from comity.gateway.core.timekeeper import Timekeeper
 from comity.gateway.webhooks.endpoints import load_endpoints
 from comity.gateway.webhooks.service import Webhooks
+from comity.runtime import tracing
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.events import Layout
 
@@ -52,6 +53,7 @@ async def run_connected(
     settings: GatewaySettings, serve: Callable[[Gateway], Awaitable[None]]
 ) -> None:
     """Keeps the parts at work for as long as `serve` runs."""
+    tracing.start("gateway")
     endpoints = load_endpoints(settings.webhooks) if settings.webhooks else []
     bus = Bus(settings)
     connection = {name: getattr(settings, name) for name in BusSettings.model_fields}

@@ -28,6 +28,7 @@ from comity.gateway.core.shapes import (
 )
 from comity.gateway.core.tokens import SCRAPER, Grant
 from comity.report.views import NegotiationView
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity_contracts.certificate import Certificate
 from comity_contracts.history import DraftAnswerKind
@@ -153,6 +154,11 @@ class CallerSession:
     async def open(self, id: str, opening: Opening) -> tuple[Detail, bool]:
         """The negotiation, and whether it is new."""
         self.require_opener()
+        require_negotiation_id(id)
+        with tracing.span("gateway open", self._trace, kind="SERVER", negotiation=id):
+            return await self._open(id, opening)
+
+    async def _open(self, id: str, opening: Opening) -> tuple[Detail, bool]:
         _, agents = await asyncio.to_thread(
             assign_agents, opening.deal, opening.agents, opening.candidates
         )
@@ -163,7 +169,7 @@ class CallerSession:
             raise Refused("forbidden", f"{quoted(self._reader)} {cause}; name it in `agents`")
         openings = self._gateway.openings
         async with self._in_time():
-            if await openings.is_repeat(self._reader, require_negotiation_id(id), opening, agents):
+            if await openings.is_repeat(self._reader, id, opening, agents):
                 return await self.detail(id), False
             await openings.require_known(self._reader, players)
             accepted = await self._gateway.opener.open(
@@ -172,7 +178,7 @@ class CallerSession:
                 agents=agents,
                 candidates=opening.candidates,
                 metadata=opening.metadata,
-                traceparent=self._trace,
+                traceparent=tracing.current() or self._trace,
                 opener=self._grant.agent,
                 timeout=2 * self._gateway.settings.gateway_write_timeout,
             )
@@ -261,15 +267,29 @@ class CallerSession:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
         async with self._in_time():
             _require_party(row := await self._latest(id))
-            if self.caller.mandate:
-                await self._gateway.mandates.require_own(self._grant, row)
-            await send(row)
+            with self._span(type, row):
+                if self.caller.mandate:
+                    await self._gateway.mandates.require_own(self._grant, row)
+                await send(row)
         return await self._written(row, type)
 
     async def _manage(self, id: str, type: str, send: _Send) -> Detail:
         async with self._in_time():
-            await send(row := await self._managed(id, type))
+            with self._span(type, row := await self._managed(id, type)):
+                await send(row)
         return await self._written(row, type)
+
+    def _span(self, command: str, row: SeatRow) -> tracing.Span:
+        """It is in the negotiation's trace, whichever the caller is in."""
+        return tracing.span(
+            f"gateway {command}",
+            row.traceparent or self._trace,
+            kind="SERVER",
+            link=self._trace,
+            negotiation=row.id,
+            party=row.party,
+            candidate=row.candidate,
+        )
 
     async def _managed(self, id: str, action: str) -> SeatRow:
         self._require_no_mandate(f"{action} a negotiation")
