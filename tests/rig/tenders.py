@@ -30,6 +30,8 @@ class Course:
                 self.joins[name] = command
             elif type in _ENDS:
                 self.reason = _ENDS[type]
+            elif type == "resolve" and command.get("failure"):
+                self.reason = "failed"
             elif type in _LEAVES:
                 self._leave([name], _LEAVES[type])
             elif type == "deadline":
