@@ -101,10 +101,8 @@ def test_a_stream_and_a_long_poll_end_when_the_jwt_expires(sign_on):
     role = f"agent.{fresh('idle')}"
     sign_on(role).get("/v1/me").raise_for_status()
 
-    with sign_on(role, exp=time.time() + 1).following() as events:
-        poll = sign_on(role, exp=time.time() + 1).get(
-            "/v1/negotiations", params={"waiting": True, "wait": 30}, timeout=20
-        )
+    with (caller := sign_on(role, exp=time.time() + 2)).following() as events:
+        poll = caller.get("/v1/negotiations", params={"waiting": True, "wait": 30}, timeout=20)
         assert [event.type for event in events] == ["ready"]
 
     assert problem(poll) == (401, "unauthorized")
