@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.rig.brokers import any_broker
+from tests.rig.processes import deployed
 
 settings.register_profile(
     "seeded",
@@ -43,3 +44,12 @@ def kafka():
 def namespace():
     """A namespace that no other test has used."""
     return f"test{secrets.token_hex(6)}"
+
+
+@pytest.fixture(scope="session")
+def services(kafka, tmp_path_factory):
+    """A running coordinator and resolver, for tests that leave them running."""
+    folder = tmp_path_factory.mktemp("services")
+    with deployed(kafka, f"shared{secrets.token_hex(6)}", folder) as deployment:
+        deployment.start_services()
+        yield deployment

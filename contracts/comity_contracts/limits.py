@@ -14,6 +14,8 @@ MAX_PRODUCT = 10**17
 """What clauses that a requirement multiplies may come to, each counted in its own steps."""
 MAX_STRATEGY_CHANGES = 100
 MAX_DRAFTS = 20
+MAX_OWED_CLOSINGS = 64
+"""In a bookmark at a gateway."""
 MAX_REFUSED_ANSWERS = 3
 """A draft is sent again after so many refused answers to it. An agent then rejects it."""
 MAX_WAIT_SECONDS = 90 * 86_400

@@ -56,6 +56,7 @@ from comity_engine.views.conclusion import closing_figures as closing_figures
 from comity_engine.views.conflict import Conflict as Conflict
 from comity_engine.views.conflict import conflict_among as conflict_among
 from comity_engine.views.own_satisfaction import OwnCheck as OwnCheck
+from comity_engine.views.own_satisfaction import own_figures as own_figures
 from comity_engine.views.own_satisfaction import own_satisfaction as own_satisfaction
 from comity_engine.views.reader import ClauseSight as ClauseSight
 from comity_engine.views.reader import Reader as Reader

@@ -9,7 +9,6 @@ from comity.agent.approving import Approving
 from comity.agent.counting import Counting
 from comity.agent.handlers import Handlers
 from comity.agent.session import Session
-from comity.bus.topics import Topics
 from comity.consent.keys import new_key
 from comity.mandates.count import Caps
 from comity.mandates.mandate import Mandate
@@ -29,10 +28,10 @@ def agent(approve=None, key=KEY, party="buyer", playbook=None, deals=None, deal=
         Mandate(deal, party, None),
         playbook or comity.load_playbook(PLAYBOOKS[party]),
     )
-    inbox.counting = deals and Counting(None, party, mandate, Caps(deals), None)
+    inbox.counting = deals and Counting(party, mandate, Caps(deals))
     approving = Approving(party, approve, key) if approve or key else None
     handlers = Handlers(mandate, playbook, None, None, inbox.counting, approving)
-    inbox.session = Session(Topics("test"), party, handlers, {}, inbox)
+    inbox.session = Session(handlers)
     return inbox
 
 
@@ -100,7 +99,7 @@ async def test_a_mediator_gets_no_more_signatures_than_the_mandate_has_deals():
 
     assert await answers(inbox, DRAFT, another, reopened) == ["accept", "reject"]
     assert [command["negotiation"] for command in inbox.commands] == ["n", "n"]
-    inbox.session.end()
+    inbox.session.drop_work()
     granting.cancel()
 
 
@@ -146,7 +145,7 @@ async def test_a_draft_that_may_follow_a_forgotten_counter_is_neither_signed_nor
     assert await answers(inbox, second) == []
     assert not inbox.is_done
     assert "start with the playbook" in caplog.text
-    inbox.session.end()
+    inbox.session.drop_work()
     assert await answers(agent(), second) == ["reject"]
 
 
@@ -157,7 +156,7 @@ async def test_a_draft_that_needs_a_signature_stays_owed_for_a_start_with_the_ke
     assert await answers(inbox, drafted(**settings).events("draft", agent="buyer")[0]) == []
     assert not inbox.is_done
     assert "give a key" in caplog.text
-    inbox.session.end()
+    inbox.session.drop_work()
 
 
 async def test_a_function_that_is_false_is_asked_too():
@@ -200,7 +199,7 @@ async def test_a_draft_stays_owed_if_nobody_gives_a_true_answer(approve):
 
     assert await answers(inbox, DRAFT) == []
     assert not inbox.is_done
-    inbox.session.end()
+    inbox.session.drop_work()
 
 
 @pytest.mark.parametrize(

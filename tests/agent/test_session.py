@@ -10,7 +10,9 @@ import pytest
 
 from comity.agent.counting import Counting
 from comity.agent.handlers import Handlers
-from comity.agent.inbox_lanes import MAX_IN_HAND, inbox_lanes
+from comity.agent.kafka.inbox_lanes import inbox_lanes
+from comity.agent.kafka.records import InboxRecords
+from comity.agent.limits import MAX_IN_HAND
 from comity.agent.session import Session
 from comity.bus.records import event_headers
 from comity.bus.topics import Topics
@@ -38,7 +40,7 @@ FIELDS = {
 class Inbox:
     def __init__(self, playbook, on_close=None, counting=None):
         handlers = Handlers(ANY_DEAL, playbook, None, on_close, counting)
-        self.session = Session(Topics("test"), "buyer", handlers, {}, self)
+        self.session = Session(handlers)
         self.lanes, self.records, self.sent, self.commands = inbox_lanes(), [], [], []
         for lane in self.lanes:
             lane.start(0, [0])
@@ -58,9 +60,10 @@ class Inbox:
         self.read()
 
     def read(self):
+        records = InboxRecords(Topics("test"), "buyer", self.session, {}, self.post)
         for lane in self.lanes:
             for held in lane.take(self.records, 0):
-                self.session.handle(held)
+                records.handle(held)
 
     @property
     def is_done(self):
@@ -72,10 +75,10 @@ async def capped(deals, attempts):
     async def playbook_for(_):
         return PLAYBOOKS["buyer"]
 
-    counting = Counting(None, "buyer", ANY_DEAL, Caps(deals, attempts), None)
+    counting = Counting("buyer", ANY_DEAL, Caps(deals, attempts))
     granting = asyncio.create_task(counting.places.run())
     yield (inbox := Inbox(playbook_for, counting=counting))
-    inbox.session.end()
+    inbox.session.drop_work()
     granting.cancel()
 
 
@@ -162,7 +165,7 @@ async def test_closings_that_on_close_refuses_make_way_and_stay_owed(monkeypatch
     for _ in range(10):
         await asyncio.sleep(0)
         inbox.read()
-    inbox.session.end()
+    inbox.session.drop_work()
 
     assert booked == ["good"]
     assert inbox.lanes[-1].position(0) == [0, 1, 2, 3, 5]

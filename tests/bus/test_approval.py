@@ -5,33 +5,11 @@ import sys
 
 import comity
 from comity.consent.keys import new_key
-from comity_engine import canonical, signer
 from tests.embedded.test_approval import BUYER, CHEAPER, DEAL, VENDOR, Script, negotiate
 from tests.faults.admin import Admin
-from tests.rig.parties import table_at, until
+from tests.rig.parties import table_at
 
 PATIENT = DEAL | {"settings": {"join_timeout": 7_776_000, "approval_timeout": 7_776_000}}
-
-
-async def test_a_counter_and_two_signatures_give_the_terms_in_process_and_a_certificate(table):
-    deal, closings = DEAL | {"settings": {"signatures": True}}, []
-    keys, answers = {party: new_key() for party in DEAL["parties"]}, [comity.Counter(CHEAPER)]
-    buyer = table.agent("buyer", deal, playbook=BUYER, key=keys["buyer"], approve=Script(*answers))
-    vendor = table.agent(
-        "vendor", deal, playbook=VENDOR, key=keys["vendor"], on_close=closings.append
-    )
-
-    async with buyer, vendor:
-        agreement = await table.negotiate(deal)
-        await until(lambda: closings, "the closing")
-
-    assert agreement.terms == negotiate({"signatures": True}, buyer=Script(*answers)).terms
-    certificate = closings[0].certificate
-    assert certificate.document["terms"] == agreement.terms
-    for party, key in keys.items():
-        assert signer(
-            certificate.consent[party].signature, canonical(certificate.document), party, key
-        )
 
 
 async def test_an_invitation_and_a_draft_outlast_retention_and_a_restart_of_everything(deployment):

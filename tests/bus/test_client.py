@@ -1,6 +1,4 @@
-import asyncio
 import gc
-import secrets
 import threading
 
 import pytest
@@ -9,16 +7,6 @@ import comity
 from comity.client.client import checked_opening
 from tests.rig.outsider import read_values
 from tests.rig.parties import DEAL, PLAYBOOKS, with_settings
-
-
-async def test_a_new_client_finds_results_that_were_made_before_it_started(table):
-    async with table.agent("buyer"), table.agent("vendor"):
-        made = await asyncio.gather(*[table.negotiate() for _ in range(100)])
-
-    async with comity.Client(**table.services.connection) as later:
-        found = await asyncio.gather(*[later.result(each.negotiation, 30) for each in made])
-
-    assert found == made
 
 
 async def test_a_large_deal_is_checked_off_the_event_loop(table, monkeypatch):
@@ -33,16 +21,6 @@ async def test_a_large_deal_is_checked_off_the_event_loop(table, monkeypatch):
     await table.open(DEAL | {"clauses": [{"id": id, "options": options} for id in "ab"]})
 
     assert [each is threading.current_thread() for each in threads] == [False]
-
-
-async def test_a_result_can_be_awaited_before_its_negotiation_is_opened(table):
-    id = f"Bestellung {secrets.token_hex(4)} für Zürich"
-    waiting = asyncio.create_task(table.client.result(id, 60))
-
-    async with table.agent("buyer"), table.agent("vendor"):
-        agreement = await table.negotiate(id=id)
-
-    assert await waiting == agreement
 
 
 async def test_an_id_is_taken_by_its_first_opening_while_open_and_after(table):
@@ -65,11 +43,6 @@ async def test_opening_a_scenario_sends_none_of_its_playbooks(table):
     services = table.services
     [opening] = read_values(services.kafka, services.topic("openings"), key=negotiation.id)
     assert "prefer" not in str(opening)
-
-
-async def test_a_result_that_does_not_come_times_out(table):
-    with pytest.raises(TimeoutError):
-        await table.client.result("never opened", timeout=0.2)
 
 
 async def test_a_deal_too_large_for_the_bus_is_refused_with_both_sizes(table):

@@ -40,7 +40,10 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, ta
         f"{table.gateway.url}/openapi.json",
         *("--header", f"Authorization: Bearer {getattr(table, who).token}"),
         *("--checks", f"{CHECKS},response_schema_conformance"),
-        *("--exclude-path-regex", "/events$"),  # they never end; test_reading.py has their faults
+        *(
+            "--exclude-path-regex",
+            "/events$|^/v1/(inbox|agreements)$",
+        ),  # they never end; test_reading.py has their faults
         *("--phases", os.environ.get("COMITY_TEST_FUZZ_PHASES", "fuzzing"), "--seed", "1"),
         *("--max-examples", os.environ.get("COMITY_TEST_FUZZ_EXAMPLES", "10")),
         *("--suppress-health-check", "all"),
@@ -49,7 +52,7 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_response(who, ta
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "Tested: 20" in result.stdout
+    assert "Tested: 25" in result.stdout
     assert table.gateway.events("request failed") == []
 
 

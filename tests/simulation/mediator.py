@@ -1,49 +1,24 @@
 """Both services on the in-memory bus, for tests that say what happens when."""
 
-from concurrent.futures import Future
 from itertools import count
 
 from msgspec.json import decode, encode
 
 from comity.bus.records import Outgoing, event_headers, partition_of
-from comity.coordinator.stage import coordinator
-from comity.processor.load import Load
-from comity.processor.settings import ServiceSettings
-from comity.processor.stage import Interrupted
-from comity.resolver.pool import conclude
-from comity.resolver.stage import resolver
+from comity.testing.services import MemoryServices
+from comity.testing.topics import MemoryTopics
 from comity_contracts.commands import OPENERS_COMMANDS
 from tests.rig.parties import DEAL, PLAYBOOKS
-from tests.simulation.bus import Faults, MemoryBus, Owner
 
 
-class Mediator:
+class Mediator(MemoryServices):
     """Nothing is handled until `settle`. Methods that give an answer call it themselves."""
 
     def __init__(self, max_open=1000, max_open_bytes=2**29, here=None, **layout):
-        bus = self.bus = MemoryBus(**layout)
-        self.topics, self._ids, self._faults = bus.topics, count(), Faults()
-        self.searches = []
-        """What the resolver has handed to another process, as (handover, future)."""
-        settings = ServiceSettings.model_construct(
-            namespace=bus.topics.namespace, max_open=max_open, max_open_bytes=max_open_bytes
-        )
-        services = coordinator(settings), resolver(settings, self._elsewhere, *[here] * bool(here))
-        self.coordinators, self.resolvers = (
-            [Owner(bus, service, n, self._faults, load) for n in range(bus.layout.partitions)]
-            for service, load in zip(services, (Load(), Load()), strict=True)
-        )
+        bus, self._ids = MemoryTopics(**layout), count()
         for party in DEAL["parties"]:
             bus.add_inbox(party)
-        self.restart()
-
-    def settle(self, commit_ms=0):
-        """Works until there is nothing more to do at this time."""
-        self._faults.commit_ms = commit_ms
-        for _ in range(1000):
-            if not sum(map(self._turn, self.coordinators + self.resolvers)):
-                return
-        raise AssertionError("a partition is blocked")
+        super().__init__(bus, here, max_open=max_open, max_open_bytes=max_open_bytes)
 
     def wait(self, ms):
         self.bus.now += ms
@@ -54,17 +29,6 @@ class Mediator:
         self.bus.now += ms
         for owner in self.coordinators + self.resolvers:
             owner.was_away = True
-
-    def restart(self):
-        for owner in self.coordinators + self.resolvers:
-            owner.crash(compacted_share=1)
-            owner.restart()
-
-    def finish_searches(self):
-        while self.searches:
-            handover, conclusion = self.searches.pop()
-            conclusion.set_result(conclude(handover))
-        self.settle()
 
     def write(self, topic, key, value, headers=(), partition=None):
         if partition is None:
@@ -140,17 +104,3 @@ class Mediator:
     def negotiate(self, id="n", deal=DEAL, playbooks=PLAYBOOKS, **fields):
         self.begin(id, deal, playbooks, **fields)
         return self.bargain(id)
-
-    def _elsewhere(self, opening, handover):
-        self.searches.append((handover, conclusion := Future()))
-        return conclusion
-
-    def _turn(self, owner):
-        """Whether anything happened."""
-        known = len(self.bus.history)
-        try:
-            owner.turn()
-        except Interrupted:
-            owner.restart()
-            return True
-        return len(self.bus.history) > known

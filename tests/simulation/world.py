@@ -14,10 +14,11 @@ from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Interrupted
 from comity.resolver.pool import conclude
 from comity.resolver.stage import resolver
+from comity.testing.owner import Faults, Owner
+from comity.testing.topics import MemoryTopics
 from comity_contracts.events import INBOX_EVENTS
 from comity_contracts.model import validate
 from comity_engine import Conclusion, NeedsTime
-from tests.simulation.bus import Faults, MemoryBus, Owner
 from tests.simulation.players import commands
 from tests.simulation.plots import AGENTS, new_plot
 
@@ -34,7 +35,7 @@ _DOWN = -1
 class World:
     def __init__(self, seed):
         rng = self.rng = random.Random(seed)
-        self.bus = MemoryBus(partitions=rng.choice([1, 1, 2]))
+        self.bus = MemoryTopics(partitions=rng.choice([1, 1, 2]))
         self.plots = {}
         """By the `plot` in an opening's metadata."""
         self.kinds = {}

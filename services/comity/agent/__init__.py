@@ -1,1 +1,1 @@
-"""An agent: it plays one owner's parties, in any number of negotiations at once."""
+"""`comity.Agent`. A message goes from a `transport`, through the `session`, to the `handlers`."""

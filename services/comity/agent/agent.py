@@ -1,53 +1,41 @@
 """`comity.Agent`"""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import Any, Self
-
-from cachetools import LRUCache
+from typing import Any, Protocol, Self
 
 from comity.agent.approving import Approving
 from comity.agent.counting import Counting
 from comity.agent.handlers import Handlers, OnClose, PlaybookFunction, PlaybookSource
-from comity.agent.inbox_history import last_offsets
-from comity.agent.inbox_lanes import inbox_lanes
-from comity.agent.reminders import ask_for_reminders
 from comity.agent.session import Session
-from comity.bus.commands import Ticket, ticket_in_inbox
-from comity.bus.connection import NOT_ALLOWED, Bus, reconnecting
-from comity.bus.group_reader import GroupReader
-from comity.bus.lanes import Lane
-from comity.bus.namespace import ensure_inboxes, read_layout
-from comity.bus.retrying_producer import RetryingProducer
-from comity.bus.settings import BusSettings
+from comity.agent.transport import Transport
 from comity.consent.keys import read_private_key
 from comity.errors import BadInput, BusError
 from comity.files.load import Source, load_deal, load_playbook
+from comity.gateway_client.settings import GatewayAccess, connection_settings
 from comity.mandates.count import Cap, Caps
-from comity.mandates.ledger import require_mandate_id
-from comity.mandates.mandate import Mandate
+from comity.mandates.mandate import Mandate, require_mandate_id
 from comity.runtime.logs import get_logger, whereabouts
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.approval import Approve
 from comity_contracts.deal import Deal
-from comity_contracts.events import Layout
-from comity_contracts.names import require_agent_name
+from comity_contracts.names import require_agent_name, require_negotiation_id
 from comity_contracts.problems import quoted
 from comity_contracts.strategy import Strategy
 
 log = get_logger("comity.agent")
 
-_MAX_TICKETS = 100_000
-"""A closing may go to another process of the same name, so the longest silent give way."""
 _DRAIN_S = 2
-_CHECK_EVERY_S = 0.02
+
+
+class _MemoryBus(Protocol):
+    def agent_transport(self, name: str) -> Transport: ...
 
 
 class Agent:
-    """Negotiates for one owner over Kafka. Use `await agent.run()`, or `async with agent:`.
+    """Negotiates for one owner. Use `await agent.run()`, or `async with agent:`.
 
     With a `deal`, it joins only that deal, as `party`, and only with `counterparts`: by default
     the agents named like the other parties, or `"*"` for anyone. `playbook` may instead be a
@@ -62,6 +50,8 @@ class Agent:
     With `approve`, it is bound only by a draft that this function accepts. With a `key`, it checks
     each draft against its own playbook, and signs those that it accepts.
 
+    It connects to `kafka`, to a `gateway` with a `token`, or to a `bus` from `comity.testing`.
+    A token that is tied to a mandate takes the place of the playbook and all that goes with it.
     Further keywords are connection settings, such as `namespace` or `sasl_username`.
     """
 
@@ -69,7 +59,7 @@ class Agent:
         self,
         deal: Source | Deal | None = None,
         *,
-        playbook: PlaybookSource | PlaybookFunction,
+        playbook: PlaybookSource | PlaybookFunction | None = None,
         party: str | None = None,
         name: str | None = None,
         counterparts: Collection[str] | None = None,
@@ -81,6 +71,9 @@ class Agent:
         key: Source | None = None,
         on_close: OnClose | None = None,
         kafka: str | None = None,
+        gateway: str | None = None,
+        token: str | None = None,
+        bus: _MemoryBus | None = None,
         **settings: Any,
     ) -> None:
         for keyword, function in (
@@ -90,21 +83,24 @@ class Agent:
         ):
             if function is not None and not callable(function):
                 raise BadInput.at((keyword,), "must be a function")
+        if playbook is None:
+            _require_unset(
+                deal=deal, party=party, counterparts=counterparts, deals=deals, attempts=attempts,
+                mandate=mandate, strategy=strategy, approve=approve, key=key,
+            )  # fmt: skip
         deal = None if deal is None else load_deal(deal)
         self._mandate = Mandate(deal, party, counterparts)
         self._mandate_id = None if mandate is None else require_mandate_id(mandate)
-        default: Cap = "any" if callable(playbook) else 1
+        default: Cap = "any" if playbook is None or callable(playbook) else 1
         self._caps = Caps.given(*[default if cap is None else cap for cap in (deals, attempts)])
-        if not callable(playbook):
+        if playbook is not None and not callable(playbook):
             if deal is None or party is None:
                 raise BadInput.at(
                     ("playbook",), "needs its `deal` and `party`, or must be a function"
                 )
             playbook = load_playbook(playbook, deal)
-        if name is None and party is None:
-            raise BadInput.at(("name",), "is needed where there is no `party` to be named after")
-        name = (self._mandate.party or "") if name is None else name
-        self.name = require_agent_name(name, "name")
+        self.name = (self._mandate.party or "") if name is None else name
+        """Through a gateway it is the token's, from the start of a run."""
         self.ready = asyncio.Event()
         """Set once the inbox exists and is being read."""
         self.mandate_used: str | None = None
@@ -113,26 +109,41 @@ class Agent:
         if approve is not None or key is not None:
             private_key = None if key is None else read_private_key(key)
             self._handlers.approving = Approving(self.name, approve, private_key)
-        self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
         self._stopping = asyncio.Event()
-        self._tickets: LRUCache[str, Ticket] = LRUCache(_MAX_TICKETS)
-        self._session: Session | None = None
-        self._partitions: list[int] | None = None
+        keywords = {"kafka": kafka, "gateway": gateway, "token": token, **settings}
+        self._transport = self._transport_for(bus, keywords, name)
+
+    def _transport_for(
+        self, bus: _MemoryBus | None, keywords: dict[str, Any], name: str | None
+    ) -> Transport:
+        """Each is imported only if it is used."""
+        settings = connection_settings(keywords, is_in_memory=bus is not None)
+        has_playbook = self._handlers.playbook is not None
+        if isinstance(settings, GatewayAccess):
+            from comity.agent.http.transport import HttpTransport
+
+            return HttpTransport(settings, name, has_playbook=has_playbook)
+        if not has_playbook:
+            raise BadInput.at(("playbook",), "is needed, unless a gateway's token has a mandate")
+        if name is None and self._mandate.party is None:
+            raise BadInput.at(("name",), "is needed where there is no `party` to be named after")
+        require_agent_name(self.name, "name")
+        if bus is not None:
+            return bus.agent_transport(self.name)
+        from comity.agent.kafka.transport import KafkaTransport
+
+        return KafkaTransport(settings, self.name)
 
     def __repr__(self) -> str:
         return f"Agent(name={self.name!r}, party={self._mandate.party!r})"
 
     async def run(self) -> None:
-        """Until the mandate is used, `stop` or cancellation. It rides out a broker's absence."""
-        self.mandate_used, counting = None, None
+        """Until the mandate is used, `stop` or cancellation. It rides out faults that pass."""
+        self.mandate_used = None
         try:
-            layout = await self._make_inbox()
-            if self._mandate_id or self._caps != Caps():
-                counting = Counting(
-                    self._bus, self.name, self._mandate, self._caps, self._mandate_id
-                )
-                await counting.make_topic(layout)
-            await reconnecting(partial(self._serve, counting), agent=self.name)
+            handlers = await first_to_finish(self._prepare(), self._stopping.wait())
+            if not self._stopping.is_set():
+                await self._serve(Session(handlers))
         finally:
             # New ones, as the next run may be on another event loop.
             self.ready, self._stopping = asyncio.Event(), asyncio.Event()
@@ -142,13 +153,9 @@ class Agent:
 
     async def withdraw(self, negotiation: str) -> None:
         """Leaves a negotiation, which ends with no deal, unless the party is bound already."""
-        if (session := self._session) is None:
-            raise BusError(f"the agent {quoted(self.name)} is not running, or is reconnecting")
-        ticket = self._tickets.get(negotiation)
-        if not (ticket := ticket or await ticket_in_inbox(self._bus, self.name, negotiation)):
+        if not await self._transport.withdraw(require_negotiation_id(negotiation)):
             cause = f"this agent has heard of no open negotiation {quoted(negotiation)}"
             raise BadInput.at((), cause)
-        await session.withdraw(ticket)
 
     async def __aenter__(self) -> Self:
         self._stopping.clear()
@@ -172,84 +179,47 @@ class Agent:
             cause = str(error) if isinstance(error, BusError) else whereabouts(error)
             log.error("stopped", agent=self.name, cause=cause)
 
-    async def _make_inbox(self) -> Layout | None:
-        async with self._bus.client() as client:
-            layout = None
-            with suppress(*NOT_ALLOWED):
-                if (layout := await read_layout(self._bus, client)) is None:
-                    namespace, kafka = self._bus.settings.namespace, self._bus.settings.kafka
-                    log.warning("no such namespace yet", namespace=namespace, kafka=kafka)
-            await ensure_inboxes(self._bus, client, [self.name], layout)
-        return layout
+    async def _prepare(self) -> Handlers:
+        transport, handlers, counting = self._transport, self._handlers, None
+        self.name = await transport.prepare()
+        if handlers.approving:
+            handlers.approving.agent = self.name
+        named = await transport.named_places(self._mandate_id) if self._mandate_id else None
+        if named or self._caps != Caps():
+            counting = Counting(self.name, self._mandate, self._caps, named)
+        return replace(handlers, counting=counting)
 
-    def _assigned(self, partitions: list[int]) -> None:
-        self._partitions = partitions
-        self.ready.set()
-        log.info("ready", agent=self.name, partitions=partitions)
+    async def _serve(self, session: Session) -> None:
+        jobs = [self._transport.read(session, self.ready.set), self._wind_down(session)]
+        if counting := session.handlers.counting:
+            jobs.append(self._finish(counting))
+        try:
+            self.mandate_used = await first_to_finish(*jobs)
+        finally:
+            session.drop_work()
+        if self.mandate_used:
+            log.info("mandate used", agent=self.name, cause=self.mandate_used)
 
-    async def _serve(self, counting: Counting | None) -> None:
-        if self._stopping.is_set():
-            return
-        topics, handlers = self._bus.topics, replace(self._handlers, counting=counting)
-        async with self._bus.producer() as connection:
-            producer, lanes = RetryingProducer(connection), inbox_lanes()
-            session = Session(topics, self.name, handlers, self._tickets, producer)
-            topic, group = topics.inbox(self.name), topics.agent_group(self.name)
-            has_missed = asyncio.Event()
-            inbox = GroupReader(
-                topic,
-                group,
-                lanes,
-                session.handle,
-                self._assigned,
-                session.drop_work,
-                missed=has_missed.set,
-            )
-            read_inbox = partial(inbox.run, self._bus)
-
-            async def wind_down() -> None:
-                await self._stopping.wait()
-                if counting:
-                    await self._take_last_closings(counting, lanes[-1])
-                await session.drain(_DRAIN_S)
-
-            reminding = ask_for_reminders(topics, self.name, has_missed, connection, producer)
-            jobs = [producer.run(), wind_down(), reminding]
-            if counting:
-                jobs += [counting.run(read_inbox), self._finish(counting, lanes)]
-            else:
-                jobs.append(read_inbox())
-            self._session, self._partitions = session, None
-            try:
-                await first_to_finish(*jobs)
-            finally:
-                self._session = None
-                session.end()
-
-    async def _finish(self, counting: Counting, lanes: Sequence[Lane]) -> None:
+    async def _finish(self, counting: Counting) -> str | None:
         """Invitations that wait are declined first, and `on_close` gets every closing."""
         why = await counting.until_used()
-        await self._until_handled(lanes)
-        self.mandate_used = why
-        log.info("mandate used", agent=self.name, cause=why)
+        await self._transport.until_handled()
+        return why
 
-    async def _take_last_closings(self, counting: Counting, closings: Lane) -> None:
-        """A closing that is left in the inbox would count for the next start."""
-        counting.places.close()
-        if counting.own_places:
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._until_handled([closings]), _DRAIN_S)
+    async def _wind_down(self, session: Session) -> str | None:
+        await self._stopping.wait()
+        if counting := session.handlers.counting:
+            counting.places.close()
+            if counting.own_places:  # a closing that is left would count for the next start
+                with suppress(TimeoutError):
+                    closings = self._transport.until_handled(closings_only=True)
+                    await asyncio.wait_for(closings, _DRAIN_S)
+        await session.drain(_DRAIN_S)
+        return None
 
-    async def _until_handled(self, lanes: Sequence[Lane]) -> None:
-        """Until the lanes owe nothing that this process's partitions hold now."""
-        partitions, lasts = None, {}
-        while True:
-            if self._partitions is not partitions:
-                partitions = self._partitions
-                lasts = await last_offsets(self._bus, self.name, partitions or ())
-                continue
-            with suppress(KeyError):  # a partition is changing hands
-                owed = (lane.position(n)[0] <= last for n, last in lasts.items() for lane in lanes)
-                if partitions is not None and not any(owed):
-                    return
-            await asyncio.sleep(_CHECK_EVERY_S)
+
+def _require_unset(**keywords: object) -> None:
+    for keyword, value in keywords.items():
+        if value is not None:
+            cause = "a token that is tied to a mandate needs neither"
+            raise BadInput.at(("playbook",), f"is needed with `{keyword}`; {cause}")

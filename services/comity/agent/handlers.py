@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from comity.agent.approving import Approving
 from comity.agent.counting import Counting
-from comity.agent.inbox_lanes import LONGEST_RETRY_S
+from comity.agent.limits import LONGEST_RETRY_S
 from comity.agent.redaction import without_values
 from comity.consent.answers import rejection
 from comity.errors import BadInput
@@ -51,7 +51,8 @@ class Handlers:
     """Each method gives its reply at once where it can, and otherwise the work that leads to it."""
 
     mandate: Mandate
-    playbook: Playbook | PlaybookFunction
+    playbook: Playbook | PlaybookFunction | None
+    """None if a gateway holds it, and decides what is joined."""
     strategy: Strategy | None
     on_close: OnClose | None
     counting: Counting | None = None
@@ -63,8 +64,10 @@ class Handlers:
     _on_close_threads: Threads = field(default_factory=partial(Threads, MAX_THREADS))
 
     def invited(self, invitation: Invitation) -> Reply | Work:
+        if self.playbook is None:
+            return "join", {}
         if objection := self.mandate.objection(invitation) or self._cannot_consent(invitation):
-            return _decline(invitation, objection)
+            return decline(invitation, objection)
         if isinstance(self.playbook, Playbook):
             return self._join(invitation, self.playbook)
         return partial(self._choose_and_join, invitation)
@@ -131,7 +134,7 @@ class Handlers:
         raise _Failed
 
     async def _playbook_for(self, invitation: Invitation) -> Playbook | None:
-        if isinstance(self.playbook, Playbook):
+        if not callable(self.playbook):
             return self.playbook
         source = await call(self.playbook, invitation, self._playbook_threads)
         return None if source is None else load_playbook(source, invitation.deal)
@@ -151,10 +154,10 @@ class Handlers:
     async def _choose_playbook(self, invitation: Invitation) -> Reply | Work:
         """A failure declines nothing, as it may pass or be mended in time."""
         if self.counting and self.counting.would_decline(invitation):
-            return _decline(invitation, MANDATE_USED)
+            return decline(invitation, MANDATE_USED)
         try:
             playbook = await self._playbook_for(invitation)
-            return self._join(invitation, playbook) if playbook else _decline(invitation, None)
+            return self._join(invitation, playbook) if playbook else decline(invitation, None)
         except Exception as error:
             cause = _sealed(error, invitation)
         log.error("no playbook; trying again", negotiation=invitation.negotiation, cause=cause)
@@ -196,7 +199,7 @@ class Handlers:
 
     def _join(self, invitation: Invitation, playbook: Playbook) -> Reply | Work:
         if cause := playbook.past_budget(invitation.playbook_budget_bytes):
-            return _decline(invitation, Objection("playbook too large", cause))
+            return decline(invitation, Objection("playbook too large", cause))
         if self.counting:
             return partial(self._join_with_a_place, self.counting, invitation, playbook)
         return self._join_now(invitation, playbook)
@@ -206,7 +209,7 @@ class Handlers:
     ) -> Reply | None:
         if (verdict := await counting.take_place(invitation, make_way)) == "join":
             return self._join_now(invitation, playbook)
-        return _decline(invitation, MANDATE_USED) if verdict == "decline" else None
+        return decline(invitation, MANDATE_USED) if verdict == "decline" else None
 
     def _join_now(self, invitation: Invitation, playbook: Playbook) -> Reply:
         log.info("joined", negotiation=invitation.negotiation, party=invitation.party)
@@ -220,7 +223,7 @@ class Handlers:
         return "join", join
 
 
-def _decline(invitation: Invitation, objection: Objection | None) -> Reply:
+def decline(invitation: Invitation, objection: Objection | None) -> Reply:
     """With no objection, the owner's function has declined."""
     if objection is None:
         log.info("declined", negotiation=invitation.negotiation)

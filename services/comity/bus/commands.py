@@ -1,6 +1,7 @@
 """A party's commands as records."""
 
 import secrets
+from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
@@ -10,7 +11,7 @@ from msgspec.json import encode
 from comity.bus.cluster import partition_counts
 from comity.bus.connection import Bus
 from comity.bus.reading import read_backward
-from comity.bus.records import Outgoing, event_headers, partition_of, read_event
+from comity.bus.records import Incoming, Outgoing, event_headers, partition_of, read_event
 from comity.bus.topics import Topics
 from comity_contracts.commands import Remind
 from comity_contracts.events import Seat
@@ -40,12 +41,22 @@ async def ticket_in_inbox(bus: Bus, agent: str, negotiation: str) -> Ticket | No
     async with bus.client() as client, bus.scanner() as consumer:
         number = partition_of(key, (await partition_counts(client, [inbox])).get(inbox, 1))
         async for records in read_backward(consumer, TopicPartition(inbox, number)):
-            for event in (read_event(record) for record in records if record.key == key):
-                if event.type == "closing":
-                    return None
-                if event.type in ("invitation", "draft"):
-                    return Ticket.of(validate(Seat, event.data))
+            if latest := _latest_about_seat(each for each in records if each.key == key):
+                return ticket_among([latest])
     return None
+
+
+def ticket_among(newest_first: Iterable[Incoming]) -> Ticket | None:
+    """Of one negotiation's records in an inbox. None if it has closed."""
+    latest = _latest_about_seat(newest_first)
+    if latest is None or (event := read_event(latest)).type == "closing":
+        return None
+    return Ticket.of(validate(Seat, event.data))
+
+
+def _latest_about_seat(newest_first: Iterable[Incoming]) -> Incoming | None:
+    kinds = "invitation", "draft", "closing"
+    return next((each for each in newest_first if read_event(each).type in kinds), None)
 
 
 def command_record(

@@ -176,7 +176,7 @@ async def _require_safe(client: AIOKafkaClient, check: Check, configs: Configs) 
 
 async def ensure_gateway_topics(bus: Bus, client: AIOKafkaClient) -> Layout:
     layout, topics = await wait_for_layout(bus, client), bus.topics
-    names = topics.tokens, topics.seats, topics.open_copies
+    names = topics.tokens, topics.seats, topics.bookmarks, topics.open_copies
     await ensure_topics(bus, client, dict.fromkeys(names, COMPACTED), layout, single=True)
     return layout
 

@@ -62,11 +62,35 @@ Level = Literal["debug", "info", "warning", "error"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"]
 
 
-class BusSettings(BaseSettings):
+class LogSettings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="COMITY_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
 
+    log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
+    log_format: Literal["auto", "text", "json"] = "auto"
+
+    def start_logging(self, *, libraries: bool = True) -> Self:
+        """For comity's own commands. A program that embeds an agent sets up its own."""
+        log_to_stderr(self.log_level, self.log_format, libraries=libraries)
+        return self
+
+    @classmethod
+    def given(cls, **values: Any) -> Self:
+        """Settings from arguments, and from the environment where an argument is `None`."""
+        try:
+            return cls(**{name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            problems = []
+            for detail in error.errors():
+                name = "".join(map(str, detail["loc"][:1]))
+                place = (f"{name} (COMITY_{name.upper()})",) if name else ()
+                cause = "is missing" if detail["type"] == "missing" else detail["msg"]
+                problems.append(Problem(place, cause.removeprefix("Value error, ")))
+            raise BadInput(problems) from None
+
+
+class BusSettings(LogSettings):
     kafka: Annotated[str, AfterValidator(_addresses)] = "localhost:9092"
     namespace: Annotated[str, AfterValidator(_namespace)] = "comity"
 
@@ -87,27 +111,6 @@ class BusSettings(BaseSettings):
 
     topic_config: Annotated[Pairs, AfterValidator(_overrides)] = {}
     """Settings for every topic, in place of comity's. An empty one is left to the cluster."""
-
-    log_level: Annotated[Level, BeforeValidator(str.lower)] = "info"
-    log_format: Literal["auto", "text", "json"] = "auto"
-
-    def start_logging(self, *, libraries: bool = True) -> Self:
-        """For comity's own commands. A program that embeds an agent sets up its own."""
-        log_to_stderr(self.log_level, self.log_format, libraries=libraries)
-        return self
-
-    @classmethod
-    def given(cls, **values: Any) -> Self:
-        """Settings from arguments, and from the environment where an argument is `None`."""
-        try:
-            return cls(**{name: value for name, value in values.items() if value is not None})
-        except ValidationError as error:
-            problems = []
-            for detail in error.errors():
-                name = "".join(map(str, detail["loc"][:1]))
-                place = (f"{name} (COMITY_{name.upper()})",) if name else ()
-                problems.append(Problem(place, detail["msg"].removeprefix("Value error, ")))
-            raise BadInput(problems) from None
 
 
 class NamespaceSettings(BusSettings):

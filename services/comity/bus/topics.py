@@ -65,6 +65,7 @@ class Topics:
         self.tokens = f"{namespace}.gateway-tokens"
         self.token_mandates = f"{namespace}.gateway-mandates"
         self.seats = f"{namespace}.gateway-seats"
+        self.bookmarks = f"{namespace}.gateway-bookmarks"
         self.open_copies = f"{namespace}.gateway-open"
         self.webhook_starts = f"{namespace}.gateway-webhooks"
         self.webhook_positions = f"{namespace}.gateway-webhook-positions"
@@ -112,6 +113,12 @@ class Topics:
 
     def gateway_configs(self) -> dict[str, dict[str, str]]:
         """A gateway makes these when it first needs them, with one partition each."""
-        compacted = self.tokens, self.seats, self.open_copies, self.webhook_positions
+        compacted = (
+            self.tokens,
+            self.seats,
+            self.bookmarks,
+            self.open_copies,
+            self.webhook_positions,
+        )
         whole = self.webhook_starts, self.token_mandates
         return dict.fromkeys(compacted, COMPACTED) | dict.fromkeys(whole, KEPT_FOREVER)

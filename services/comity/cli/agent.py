@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from comity.cli.options import bus_options, log_options
+from comity.cli.options import connection, connection_options, log_options
 from comity_contracts.problems import BadInput, ComityError, quoted, visible
 
 if TYPE_CHECKING:
@@ -32,10 +32,12 @@ def _cap(text: str) -> "Cap":
 
 
 @click.command("agent")
-@click.argument("deal", type=click.Path(path_type=Path))
-@click.option("--party", required=True, metavar="P", help="The party to play.")
-@click.option("--playbook", required=True, type=click.Path(path_type=Path), metavar="FILE")
-@click.option("--name", metavar="NAME", help="The agent's name.  [default: the party's id]")
+@click.argument("deal", required=False, type=click.Path(path_type=Path))
+@click.option("--party", metavar="P", help="The party to play.")
+@click.option("--playbook", type=click.Path(path_type=Path), metavar="FILE")
+@click.option(
+    "--name", metavar="NAME", help="The agent's name.  [default: the party's id, or the token's]"
+)
 @click.option(
     "--with",
     "counterparts",
@@ -43,13 +45,10 @@ def _cap(text: str) -> "Cap":
     metavar="NAME",
     help="An agent to negotiate with, or '*' for anyone.  [default: those named like the parties]",
 )
-@click.option(
-    "--deals", type=_cap, default="1", metavar="N|any", help="Agreements in all.  [default: 1]"
-)
+@click.option("--deals", type=_cap, metavar="N|any", help="Agreements in all.  [default: 1]")
 @click.option(
     "--attempts",
     type=_cap,
-    default="1",
     metavar="N|any",
     help="No-deals with one counterpart, after both had joined.  [default: 1]",
 )
@@ -66,34 +65,41 @@ def _cap(text: str) -> "Cap":
     metavar="FILE",
     help="Check each draft against the playbook, and sign it with this key from `comity keygen`.",
 )
-@bus_options
+@connection_options
 @log_options
 def command(
-    deal: Path,
-    party: str,
-    playbook: Path,
+    deal: Path | None,
+    party: str | None,
+    playbook: Path | None,
     name: str | None,
     counterparts: tuple[str, ...],
-    deals: "Cap",
-    attempts: "Cap",
+    deals: "Cap | None",
+    attempts: "Cap | None",
     mandate: str | None,
     strategy: str | None,
     approve: bool,
     key: Path | None,
     **options: Any,
 ) -> None:
-    """Negotiate for one party of DEAL. By default it makes one deal, and exits."""
+    """Negotiate for one party of DEAL. By default it makes one deal, and exits.
+
+    DEAL, --party and --playbook are needed, unless a gateway's token is tied to a mandate.
+    """
     import asyncio
 
     from comity.agent.agent import Agent
     from comity.agent.asking import Terminal
-    from comity.bus.settings import BusSettings
     from comity.files.load import load_deal
+    from comity.gateway_client.settings import GatewayAccess
     from comity.mandates.count import outcome_of
     from comity.runtime.tasks import run_until_signalled
 
-    settings = BusSettings.given(**options).start_logging(libraries=False)
-    shared, terminal = load_deal(deal), Terminal(playbook)
+    settings = connection(options)
+    needed = {"argument 'DEAL'": deal, "option '--party'": party, "option '--playbook'": playbook}
+    missing = [what for what, value in needed.items() if value is None]
+    if missing and (len(missing) < len(needed) or not isinstance(settings, GatewayAccess)):
+        raise click.UsageError(f"Missing {missing[0]}.")
+    shared, terminal = load_deal(deal) if deal else None, Terminal(playbook or Path())
     results: deque[Closing] = deque(maxlen=_MOST_RESULTS)
     unanswered: list[str] = []
 
@@ -113,7 +119,7 @@ def command(
     agent = Agent(
         shared,
         party=party,
-        playbook=_playbook(playbook, shared),
+        playbook=_playbook(playbook, shared) if playbook and shared else None,
         name=name,
         counterparts=counterparts or None,
         deals=deals,
@@ -137,17 +143,18 @@ def command(
         raise ComityError(f"{cause}; start the agent again on a terminal")
     if agent.mandate_used:
         _print_results(results, shared)
-        click.echo(f"The mandate is used: {agent.mandate_used}. See --deals and --attempts.")
+        hint = " See --deals and --attempts." if playbook else ""
+        click.echo(f"The mandate is used: {agent.mandate_used}.{hint}")
         signal.signal(signal.SIGTERM, signal.SIG_IGN)  # or one during the exit sets the status
 
 
-def _print_results(results: Iterable["Closing"], deal: "Deal") -> None:
+def _print_results(results: Iterable["Closing"], deal: "Deal | None") -> None:
     from comity.report.sentences import counted
     from comity.report.terminal import paragraph, public_result
     from comity.report.wording import Wording
     from comity_engine import point_deal
 
-    wordings = Wording.by_id(deal, point_deal(deal))
+    wordings = Wording.by_id(deal, point_deal(deal)) if deal else {}
     for closing in {each.opening: each for each in results}.values():
         try:
             is_ours = closing.terms.keys() == wordings.keys()

@@ -92,7 +92,7 @@ def open_(
     async def run(output: IO[bytes]) -> None:
         nonlocal revoked
         heading = csv_line(OpenedRow._fields)
-        async with Client(**options) as client:
+        async with Client(settings.kafka, namespace=settings.namespace) as client:
             async for row in open_campaign(
                 Bus(settings),
                 client,

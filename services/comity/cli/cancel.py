@@ -4,21 +4,20 @@ from typing import Any
 
 import click
 
-from comity.cli.options import bus_options
+from comity.cli.options import connection, connection_options
 
 
 @click.command("cancel")
 @click.argument("id")
-@bus_options
+@connection_options
 def command(id: str, **options: Any) -> None:
     """End the open negotiation ID with no deal."""
     import asyncio
 
-    from comity.bus.settings import BusSettings
     from comity.client.client import Client
     from comity_contracts.names import require_negotiation_id
 
-    settings = BusSettings.given(**options).start_logging(libraries=False)
+    settings = connection(options)
     require_negotiation_id(id, "ID")
 
     async def run() -> None:

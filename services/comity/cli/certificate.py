@@ -5,22 +5,20 @@ from typing import Any, NoReturn
 
 import click
 
-from comity.cli.options import bus_options
+from comity.cli.options import connection, connection_options
 from comity.cli.status import ExitStatus
 from comity_contracts.problems import quoted
 
 
 @click.command("certificate")
 @click.argument("id")
-@bus_options
+@connection_options
 def command(id: str, **options: Any) -> None:
     """Print an agreement's certificate as JSON. It holds nothing sealed."""
     import asyncio
 
     from comity.audit.damage import Damaged
-    from comity.bus.connection import Bus
-    from comity.bus.settings import BusSettings
-    from comity.client.certificate import journaled_story
+    from comity.client.certificate import ending_of
     from comity.report.sentences import no_deal_in_brief
     from comity_contracts.names import require_negotiation_id
 
@@ -28,15 +26,14 @@ def command(id: str, **options: Any) -> None:
         click.echo(f"{quoted(id)} has no certificate: {cause}", err=True)
         sys.exit(status)
 
-    bus = Bus(BusSettings.given(**options).start_logging(libraries=False))
+    settings = connection(options)
     try:
-        story = asyncio.run(journaled_story(bus, require_negotiation_id(id)))
+        phase, reason, certificate = asyncio.run(ending_of(settings, require_negotiation_id(id)))
     except Damaged as error:
         entry = f"the journal's entry at offset {error.damage.line}"
         refuse(f"{entry} does not verify: {error.damage.cause}", ExitStatus.UNVERIFIED)
-    if not story.outcome:
-        refuse(f"it is still open, in the phase `{story.machine.phase}`", ExitStatus.FAILURE)
-    if not (certificate := story.certificate()):
-        reason = no_deal_in_brief(story.outcome.reason or "")
-        refuse(f"it ended with no deal ({reason})", ExitStatus.NO_DEAL)
+    if phase != "closed":
+        refuse(f"it is still open, in the phase `{phase}`", ExitStatus.FAILURE)
+    if certificate is None:
+        refuse(f"it ended with no deal ({no_deal_in_brief(reason or '')})", ExitStatus.NO_DEAL)
     click.echo(certificate.model_dump_json(indent=2, ensure_ascii=True))

@@ -6,14 +6,14 @@ from typing import Any
 import click
 
 from comity.cli.durations import DURATION
-from comity.cli.options import bus_options
+from comity.cli.options import connection, connection_options
 from comity_contracts.limits import MAX_WAIT_SECONDS
 
 
 @click.command("extend")
 @click.argument("id")
 @click.argument("duration", type=DURATION)
-@bus_options
+@connection_options
 def command(id: str, duration: int, **options: Any) -> None:
     """Put off the deadline of ID by DURATION, such as 90m, 12h or 3d.
 
@@ -21,11 +21,10 @@ def command(id: str, duration: int, **options: Any) -> None:
     """
     import asyncio
 
-    from comity.bus.settings import BusSettings
     from comity.client.client import Client
     from comity_contracts.names import require_negotiation_id
 
-    settings = BusSettings.given(**options).start_logging(libraries=False)
+    settings = connection(options)
     require_negotiation_id(id, "ID")
     if duration > MAX_WAIT_SECONDS:
         cause = f"a wait may last {MAX_WAIT_SECONDS // 86_400} days in all"

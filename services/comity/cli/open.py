@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from comity.cli.options import bus_options, pairs
+from comity.cli.options import connection, connection_options, pairs
 from comity.cli.status import ExitStatus
 
 _QUIET_S = 5
@@ -28,7 +28,7 @@ _QUIET_S = 5
 )
 @click.option("--wait", is_flag=True, help="Wait for the result, and print it.")
 @click.option("--json", "as_json", is_flag=True, help="Print the receipt or the result as JSON.")
-@bus_options
+@connection_options
 def command(
     deal: Path,
     id: str | None,
@@ -41,13 +41,13 @@ def command(
     """Open a negotiation of DEAL, and print its id once it is accepted."""
     import asyncio
 
-    from comity.bus.settings import BusSettings
     from comity.client.client import Client, checked_opening
+    from comity.gateway_client.settings import GatewayAccess
     from comity.report.terminal import public_result
     from comity.report.wording import Wording
     from comity_engine import point_deal
 
-    settings = BusSettings.given(**options).start_logging(libraries=False)
+    settings = connection(options)
     players = pairs("--agent", agents)
     candidates = {
         party: [name.strip() for name in players.pop(party).split(",") if name.strip()]
@@ -58,6 +58,9 @@ def command(
     opening = checked_opening(deal, id, players, notes, candidates)
 
     def explain_the_wait() -> None:
+        if isinstance(settings, GatewayAccess):
+            click.echo(f"Still waiting for the gateway at {settings.gateway}.", err=True)
+            return
         where = f"the namespace '{settings.namespace}' on {settings.kafka}"
         click.echo(f"Still waiting for a coordinator of {where}; `comity up` starts one.", err=True)
 

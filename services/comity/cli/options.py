@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from comity_contracts.problems import BadInput, quoted
+
+if TYPE_CHECKING:
+    from comity.bus.settings import BusSettings
+    from comity.gateway_client.settings import GatewayAccess
 
 F = TypeVar("F", bound=Callable[..., object])
 
@@ -19,6 +23,12 @@ _namespace = click.option(
     "--namespace",
     metavar="NAME",
     help="The prefix of every topic.  [env: COMITY_NAMESPACE; default: comity]",
+)
+_gateway = click.option(
+    "--gateway",
+    metavar="URL",
+    help="Use this gateway in place of Kafka, with the token in COMITY_TOKEN.  "
+    "[env: COMITY_GATEWAY]",
 )
 _metrics_port = click.option(
     "--metrics-port",
@@ -58,6 +68,18 @@ webhooks_option = click.option(
 def bus_options(function: F) -> F:
     """Left unset, each comes from its variable, as do the TLS and SASL settings."""
     return _kafka(_namespace(function))
+
+
+def connection_options(function: F) -> F:
+    """For a command that can also go through a gateway. Hand them to `connection`."""
+    return bus_options(_gateway(function))
+
+
+def connection(options: dict[str, Any]) -> "BusSettings | GatewayAccess":
+    """It starts the log too. As a `dict`, the result is the keywords of an agent or a client."""
+    from comity.gateway_client.settings import connection_settings
+
+    return connection_settings(options).start_logging(libraries=False)
 
 
 def service_options(function: F) -> F:

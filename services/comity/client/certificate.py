@@ -1,15 +1,47 @@
-"""One negotiation from the journal, verified, for its certificate."""
+"""A negotiation's certificate: from the journal, verified, or from a gateway."""
+
+from typing import NamedTuple
 
 from comity.audit.verifier import Verifier
 from comity.bus.connection import Bus
 from comity.bus.reading import bounds, read_backward
 from comity.bus.records import Incoming, partition_of
+from comity.bus.settings import BusSettings
 from comity.client.feeds import layout_partitions
 from comity.errors import BadInput, ComityError
+from comity.gateway_client.connection import Connection, path_of
+from comity.gateway_client.settings import GatewayAccess
+from comity_contracts.certificate import Certificate
+from comity_contracts.model import validate
 from comity_contracts.problems import quoted
 from comity_engine import Story, json_value
 
 _CLOSINGS = "a party that approved has the certificate in its closing"
+
+
+class Ending(NamedTuple):
+    phase: str
+    reason: str | None
+    certificate: Certificate | None
+
+
+async def ending_of(settings: BusSettings | GatewayAccess, id: str) -> Ending:
+    if isinstance(settings, GatewayAccess):
+        return await _from_gateway(settings, id)
+    story = await journaled_story(Bus(settings), id)
+    if story.outcome is None:
+        return Ending(story.machine.phase, None, None)
+    return Ending("closed", story.outcome.reason, story.certificate())
+
+
+async def _from_gateway(access: GatewayAccess, id: str) -> Ending:
+    async with Connection(access) as connection:
+        await connection.caller()
+        detail, certificate = (await connection.request("GET", path_of(id))).data, None
+        if detail["status"] == "agreed":
+            answer = await connection.request("GET", path_of(id, "/certificate"))
+            certificate = validate(Certificate, answer.data)
+    return Ending(detail["phase"], detail.get("reason"), certificate)
 
 
 async def journaled_story(bus: Bus, id: str) -> Story:

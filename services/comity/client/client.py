@@ -2,28 +2,20 @@
 
 import asyncio
 import secrets
-import time
-from collections.abc import Awaitable, Collection, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from itertools import chain
-from typing import Any, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 from uuid import uuid4
 
-from msgspec.json import encode
-
 from comity.bus.assign_agents import assign_agents
-from comity.bus.connection import NOT_ALLOWED, PASSING_FAULTS, Bus, not_allowed
-from comity.bus.namespace import ensure_inboxes, wait_for_layout
-from comity.bus.reading import partitions_of, start_at_end
-from comity.bus.records import Outgoing, event_headers, partition_of, valid_traceparent
-from comity.bus.retrying_producer import RetryingProducer
-from comity.bus.settings import BusSettings
-from comity.client.history import History
-from comity.client.replies import Awaited, Replies
+from comity.bus.records import valid_traceparent
+from comity.client.results import Awaited, Results
+from comity.client.transport import Command, Transport
 from comity.errors import BadInput, BusError, Refused
 from comity.files.load import Source, load_deal_or_scenario, load_playbook
 from comity.files.scenario import Scenario
-from comity.runtime.tasks import first_to_finish
+from comity.gateway_client.settings import GatewayAccess, connection_settings
 from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
@@ -37,8 +29,11 @@ T = TypeVar("T")
 Candidates = Mapping[str, Sequence[str] | Mapping[str, str]]
 """By party, its candidates' agents, or those by the candidates' names."""
 
-_INBOX_TRUSTED_S = 30
 _SMALL_DEAL_PARTS = 1000
+
+
+class _MemoryBus(Protocol):
+    def client_transport(self, results: Results) -> Transport: ...
 
 
 class Negotiation:
@@ -69,39 +64,31 @@ class Negotiation:
 class Client:
     """Opens negotiations and gets their results. Use it with `async with`.
 
+    It connects to `kafka`, to a `gateway` with a `token`, or to a `bus` from `comity.testing`.
     Further keywords are connection settings, such as `namespace` or `sasl_username`.
     """
 
-    def __init__(self, kafka: str | None = None, **settings: Any) -> None:
-        self._bus = Bus(BusSettings.given(kafka=kafka, **settings))
-        self._replies = Replies(self._bus.topics)
-        self._inboxes_checked: dict[str, float] = {}
-        self._inbox_lock = asyncio.Lock()
+    def __init__(
+        self,
+        kafka: str | None = None,
+        *,
+        gateway: str | None = None,
+        token: str | None = None,
+        bus: _MemoryBus | None = None,
+        **settings: Any,
+    ) -> None:
+        self._results = Results()
+        keywords = {"kafka": kafka, "gateway": gateway, "token": token, **settings}
+        self._transport = _transport_for(bus, keywords, self._results)
         self._background: asyncio.Task[None] | None = None
 
     def __repr__(self) -> str:
-        settings = self._bus.settings
-        return f"Client(kafka={settings.kafka!r}, namespace={settings.namespace!r})"
+        return f"Client({self._transport!r})"
 
     async def __aenter__(self) -> Self:
-        bus, replies = self._bus, self._replies
-        async with AsyncExitStack() as stack:
-            self._cluster = await stack.enter_async_context(bus.client())
-            self._layout = await wait_for_layout(bus, self._cluster)
-            count = self._layout.partitions
-            self._producer = RetryingProducer(await stack.enter_async_context(bus.producer()))
-            self._history = History(bus, count, replies.is_wanted, replies.take)
-            consumer = await stack.enter_async_context(bus.consumer())
-            followed = bus.topics.receipts, bus.topics.agreements
-            await start_at_end(consumer, [p for t in followed for p in partitions_of(t, count)])
-
-            async def run() -> None:
-                await first_to_finish(
-                    replies.follow(consumer), self._producer.run(), self._history.run()
-                )
-
-            self._background = asyncio.create_task(run())
-            self._stack = stack.pop_all()
+        self._stack = AsyncExitStack()
+        await self._stack.enter_async_context(self._transport.connected())
+        self._background = asyncio.create_task(self._transport.run())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -136,25 +123,20 @@ class Client:
             raise BadInput.at(("traceparent",), "is not a W3C trace context header")
         if opener is not None:
             require_agent_name(opener, "opener")
-        command = secrets.token_hex(12)
 
-        def prepare() -> tuple[str, list[str], Outgoing]:
+        def prepare() -> Command:
             opening = checked_opening(deal, id, agents, metadata, candidates, joins)
             fields = {**dict(opening), "deal": opening.deal.as_data(), "opener": opener}
             fields["candidates"] = opening.candidates or None
             fields["joins"] = {p: each.as_data() for p, each in opening.joins.items()} or None
-            record = self._record(fields, command, traceparent)
             players = chain(opening.agents.values(), *map(dict.values, opening.candidates.values()))
-            return opening.negotiation, [name for name in players if not is_guest(name)], record
+            return Command(fields, traceparent, [name for name in players if not is_guest(name)])
 
-        id, with_inbox, record = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
-        awaited = self._replies.expect(id.encode())
-        again = f"The opening of {quoted(id)} may yet be taken up; to try again safely, use that id"
-        receipt = await self._send(record, command, timeout, again, with_inbox)
-        if receipt.code:
-            self._inboxes_checked.clear()
-            raise Refused(receipt.code, f"the opening was refused: {receipt.cause}")
-        return Negotiation(receipt, (self, awaited))
+        command = prepare() if _is_small(deal) else await asyncio.to_thread(prepare)
+        awaited = self._results.expect(used_id := command.fields["negotiation"])
+        again = f"The opening of {quoted(used_id)} may yet be taken up"
+        if_late = f"{again}; to try again safely, use that id"
+        return Negotiation(await self._send(command, "opening", timeout, if_late), (self, awaited))
 
     async def cancel(self, id: str, *, timeout: float = 30) -> None:
         """Ends a negotiation with no deal. Raises `Refused` if its end is settled already."""
@@ -176,14 +158,14 @@ class Client:
     async def result(self, id: str, timeout: float | None = None) -> Agreement:
         """The agreement under an id, whether it is yet to come or was made long ago."""
         self._require_entered()
-        key = require_negotiation_id(id).encode()
-        return await self._result(id, self._replies.expect(key), None, True, timeout)
+        awaited = self._results.expect(require_negotiation_id(id))
+        return await self._result(id, awaited, None, True, timeout)
 
     async def _result(
         self, id: str, awaited: Awaited, opening: str | None, search: bool, timeout: float | None
     ) -> Agreement:
         if search:
-            self._history.look_for(id.encode())
+            self._transport.look_for(id)
         async with asyncio.timeout(timeout):
             return await self._while_connected(awaited.agreement(opening))
 
@@ -191,53 +173,18 @@ class Client:
         self, change: OpenersCancel | OpenersExtend, noun: str, timeout: float
     ) -> Receipt:
         self._require_entered()
-        record = self._record(dict(change), command := secrets.token_hex(12), None)
-        _awaited = self._replies.expect(change.negotiation.encode())  # or its receipt goes unread
-        receipt = await self._send(record, command, timeout, f"The {noun} may yet be taken up")
+        if_late = f"The {noun} may yet be taken up"
+        return await self._send(Command(dict(change)), noun, timeout, if_late)
+
+    async def _send(self, command: Command, noun: str, timeout: float, if_late: str) -> Receipt:
+        try:
+            async with asyncio.timeout(timeout):
+                receipt = await self._while_connected(self._transport.send(command))
+        except TimeoutError:
+            raise BusError(f"{self._transport.silence(timeout)}. {if_late}") from None
         if receipt.code:
             raise Refused(receipt.code, f"the {noun} was refused: {receipt.cause}")
         return receipt
-
-    async def _send(
-        self,
-        record: Outgoing,
-        command: str,
-        timeout: float,
-        if_late: str,
-        agents: Collection[str] = (),
-    ) -> Receipt:
-        answer: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
-        self._replies.receipts[command] = answer
-        try:
-            async with asyncio.timeout(timeout):
-                await self._make_inboxes(agents)
-                await self._while_connected(self._producer.send(record))
-                return await self._while_connected(answer)
-        except TimeoutError:
-            silence = f"no coordinator at {self._bus.settings.kafka} answered within {timeout:g} s"
-            raise BusError(f"{silence}. {if_late}") from None
-        finally:
-            del self._replies.receipts[command]
-
-    def _record(self, fields: dict[str, Any], command: str, traceparent: str | None) -> Outgoing:
-        topics, key = self._bus.topics, fields["negotiation"].encode()
-        value = encode({name: value for name, value in fields.items() if value is not None})
-        headers = event_headers(f"/{topics.namespace}/opener", fields["type"], command, traceparent)
-        partition = partition_of(key, self._layout.partitions)
-        record = Outgoing(topics.openings, partition, key, value, headers)
-        if record.size > (limit := self._layout.max_record_bytes):
-            cause = f"it takes {record.size:,} bytes, and the limit is {limit:,}"
-            raise Refused("too_large", f"the deal is too large for the bus: {cause}")
-        return record
-
-    async def _make_inboxes(self, agents: Collection[str]) -> None:
-        """So that an agent may start late. If this fails, the coordinator says what is missing."""
-        async with self._inbox_lock:
-            now = time.monotonic()
-            if due := [a for a in agents if self._inboxes_checked.get(a, now) <= now]:
-                with suppress(*NOT_ALLOWED, *PASSING_FAULTS, BusError):
-                    await ensure_inboxes(self._bus, self._cluster, due, self._layout)
-                self._inboxes_checked.update(dict.fromkeys(due, now + _INBOX_TRUSTED_S))
 
     async def _while_connected(self, work: Awaitable[T]) -> T:
         """Fails, rather than wait forever, if the replies are no longer being read."""
@@ -249,8 +196,8 @@ class Client:
         finally:
             task.cancel()
         error = None if background.cancelled() else background.exception()
-        if isinstance(error, NOT_ALLOWED):
-            raise not_allowed(error, self._bus.settings.kafka)
+        if explained := self._transport.explained(error):
+            raise explained
         raise BusError(f"the client has stopped: {error or 'it was closed'}") from error
 
     def _require_entered(self) -> asyncio.Task[None]:
@@ -259,6 +206,20 @@ class Client:
                 "the client is not connected; use `async with comity.Client(…) as client`"
             )
         return self._background
+
+
+def _transport_for(bus: _MemoryBus | None, keywords: dict[str, Any], results: Results) -> Transport:
+    """Each is imported only if it is used."""
+    settings = connection_settings(keywords, is_in_memory=bus is not None)
+    if bus is not None:
+        return bus.client_transport(results)
+    if isinstance(settings, GatewayAccess):
+        from comity.client.http import HttpTransport
+
+        return HttpTransport(settings, results)
+    from comity.client.kafka import KafkaTransport
+
+    return KafkaTransport(settings, results)
 
 
 def _is_small(deal: Any) -> bool:

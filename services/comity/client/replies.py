@@ -1,70 +1,69 @@
-"""Following `receipts` and `agreements`, and handing each record to whoever waits for it."""
+"""An opener's commands as records, and the receipts and agreements that answer them."""
 
 import asyncio
-from itertools import chain
-from weakref import WeakValueDictionary
+import secrets
+from collections.abc import Awaitable, Callable
 
-from aiokafka import AIOKafkaConsumer
+from msgspec.json import encode
 
-from comity.bus.reading import polls
-from comity.bus.records import Incoming, passed_over_if_unreadable, read_event
+from comity.bus.records import (
+    Incoming,
+    Outgoing,
+    event_headers,
+    partition_of,
+    passed_over_if_unreadable,
+    read_event,
+)
 from comity.bus.topics import Topics
-from comity_contracts.events import Agreement, Receipt
+from comity.client.results import Results
+from comity.client.transport import Command
+from comity.errors import Refused
+from comity_contracts.events import Agreement, Layout, Receipt
 from comity_contracts.model import M, validate
 
 
-class Awaited:
-    """The agreements seen under one id. There is more than one only if the id was used again."""
-
-    def __init__(self) -> None:
-        self.agreements: list[Agreement] = []
-        self.arrived = asyncio.Event()
-        self.waiting = 0
-
-    async def agreement(self, opening: str | None) -> Agreement:
-        """The one of that opening, or else the latest."""
-        self.waiting += 1
-        try:
-            while not (found := [a for a in self.agreements if opening in (None, a.opening)]):
-                self.arrived.clear()
-                await self.arrived.wait()
-        finally:
-            self.waiting -= 1
-        return max(found, key=lambda agreement: agreement.at)
-
-
 class Replies:
-    def __init__(self, topics: Topics) -> None:
-        self._topics = topics
-        self.receipts: dict[str, asyncio.Future[Receipt]] = {}
+    def __init__(self, topics: Topics, results: Results) -> None:
+        self._topics, self._results = topics, results
+        self._receipts: dict[str, asyncio.Future[Receipt]] = {}
         """By the id of the command."""
-        self._awaited: WeakValueDictionary[bytes, Awaited] = WeakValueDictionary()
 
-    def expect(self, key: bytes) -> Awaited:
-        """Agreements under the key are kept for as long as the caller holds the result."""
-        return self._awaited.setdefault(key, Awaited())
-
-    def is_wanted(self, key: bytes) -> bool:
-        awaited = self._awaited.get(key)
-        return awaited is not None and awaited.waiting > 0
+    async def receipt_for(
+        self, command: Command, layout: Layout, send: Callable[[Outgoing], Awaitable[object]]
+    ) -> Receipt:
+        record = self._record(command, id := secrets.token_hex(12), layout)
+        _awaited = self._results.expect(command.fields["negotiation"])  # or it goes unread
+        answer: asyncio.Future[Receipt] = asyncio.get_running_loop().create_future()
+        self._receipts[id] = answer
+        try:
+            await send(record)
+            return await answer
+        finally:
+            del self._receipts[id]
 
     def take(self, record: Incoming) -> None:
-        awaited = self._awaited.get(record.key or b"")
+        awaited = self._results.awaited.get(record.key or b"")
         if awaited is None:
             return
         if record.topic == self._topics.agreements:
             if agreement := read_published(Agreement, record):
-                awaited.agreements.append(agreement)
-                awaited.arrived.set()
+                awaited.add(agreement)
         elif receipt := read_published(Receipt, record):
-            waiter = self.receipts.get(receipt.command or "")
+            waiter = self._receipts.get(receipt.command or "")
             if waiter and not waiter.done():
                 waiter.set_result(receipt)
 
-    async def follow(self, consumer: AIOKafkaConsumer) -> None:
-        async for batches in polls(consumer):
-            for record in chain(*batches):
-                self.take(record)
+    def _record(self, command: Command, id: str, layout: Layout) -> Outgoing:
+        topics, fields, key = self._topics, command.fields, command.fields["negotiation"].encode()
+        value = encode({name: value for name, value in fields.items() if value is not None})
+        source = f"/{topics.namespace}/opener"
+        headers = event_headers(source, fields["type"], id, command.traceparent)
+        partition = partition_of(key, layout.partitions)
+        record = Outgoing(topics.openings, partition, key, value, headers)
+        if record.size > (limit := layout.max_record_bytes):
+            cause = f"it takes {record.size:,} bytes, and the limit is {limit:,}"
+            raise Refused("too_large", f"the deal is too large for the bus: {cause}")
+        return record
 
 
 def read_published(model: type[M], record: Incoming) -> M | None:

@@ -17,7 +17,7 @@ from comity.gateway.console.routes import console_router
 from comity.gateway.console.shell import shell_router
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.tokens import SCRAPER
-from comity.gateway.http import routes
+from comity.gateway.http import feeds, routes
 from comity.gateway.http.access import bearer_token, grant_of, refuse_links, require_ready
 from comity.gateway.http.guard import Guard
 from comity.gateway.http.metrics import exposition
@@ -32,6 +32,7 @@ def gateway_app(gateway: Gateway) -> FastAPI:
     )
     app.state.gateway, settings = gateway, gateway.settings
     app.include_router(routes.router)
+    app.include_router(feeds.router)
     app.include_router(shell_router(on_gateway=True))
     app.include_router(playground_router(), dependencies=[Depends(refuse_links)])
     app.include_router(console_router())

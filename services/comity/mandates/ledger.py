@@ -5,7 +5,6 @@ its own claim, it knows whether that was granted, and no process needs a lock.
 """
 
 import asyncio
-import re
 import secrets
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
@@ -16,19 +15,11 @@ from aiokafka import TopicPartition
 from comity.bus.connection import Bus
 from comity.bus.reading import bounds, polls, read_between, seek_all
 from comity.bus.records import Incoming, event_headers
-from comity.errors import BadInput, BusError
+from comity.errors import BusError
 from comity.mandates.count import Claim, Count, Ending
 from comity_contracts.problems import quoted
 
-_is_id = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}").fullmatch
 _decode = msgspec.json.Decoder(Claim | Ending).decode
-
-
-def require_mandate_id(id: object) -> str:
-    if not (isinstance(id, str) and _is_id(id)):
-        cause = "use up to 100 of A-Z, a-z, 0-9, _, - and ., starting with a letter or digit"
-        raise BadInput.at(("mandate",), f"{quoted(str(id))} is not a mandate's id: {cause}")
-    return id
 
 
 class Ledger:

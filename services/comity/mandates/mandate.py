@@ -1,8 +1,10 @@
 """What may be joined in an owner's name. Joining binds the owner, so all else is declined."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from comity.errors import BadInput
 from comity.mandates.count import Caps, Count
 from comity.report.sentences import counted, listed
 from comity_contracts.deal import Deal, comparable
@@ -13,6 +15,8 @@ from comity_engine import point_deal
 
 ANYONE = "*"
 
+_is_id = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}").fullmatch
+
 
 class Objection(NamedTuple):
     reason: str
@@ -22,6 +26,13 @@ class Objection(NamedTuple):
 
 
 MANDATE_USED = Objection("mandate used", "no deals are left, or no attempts with a counterpart")
+
+
+def require_mandate_id(id: object) -> str:
+    if not (isinstance(id, str) and _is_id(id)):
+        cause = "use up to 100 of A-Z, a-z, 0-9, _, - and ., starting with a letter or digit"
+        raise BadInput.at(("mandate",), f"{quoted(str(id))} is not a mandate's id: {cause}")
+    return id
 
 
 class Mandate:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 _QUICK_BYTES = 32 * 2**10
+_CHECK_EVERY_S = 0.005
 
 
 async def first_to_finish(*awaitables: Awaitable[Any]) -> Any:
@@ -21,6 +22,12 @@ async def first_to_finish(*awaitables: Awaitable[Any]) -> Any:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def until_true(condition: Callable[[], object]) -> None:
+    """For short waits on what many places can change."""
+    while not condition():  # noqa: ASYNC110
+        await asyncio.sleep(_CHECK_EVERY_S)
 
 
 async def aside_if_large(size_bytes: int, work: Callable[[], T]) -> T:

@@ -216,6 +216,13 @@ class Index:
             WHERE serial = ? AND owes IS NOT NULL ORDER BY 1"""
         return [party for (party,) in self.db.execute(query, (serial,))]
 
+    def waits_of(self, reader: str) -> list[tuple[int, int]]:
+        """Newest first, the serial and latest decision of each that waits for the reader."""
+        query = """SELECT serial, decided FROM seats s INDEXED BY seats_that_owe
+            CROSS JOIN negotiations USING (serial)
+            WHERE reader = ? AND owes IS NOT NULL ORDER BY opened_at DESC, s.opening DESC"""
+        return self.db.execute(query, (reader,)).fetchall()
+
     def unclosed(self) -> set[str]:
         query = "SELECT opening FROM negotiations WHERE phase != 'closed'"
         return {opening for (opening,) in self.db.execute(query)}
@@ -235,7 +242,8 @@ class Index:
         """Any candidate's join counts for its party, unless the reader is one itself."""
         query = """SELECT 1 FROM seats WHERE serial = ? AND party NOTNULL
             GROUP BY party HAVING count(joined) = 0"""
-        return bool(row.joined) and not self.db.execute(query, (row.serial,)).fetchone()
+        has_own = row.candidate is None or bool(row.joined)
+        return has_own and not self.db.execute(query, (row.serial,)).fetchone()
 
     def has_extension(self, serial: int, id: str) -> bool:
         query = "SELECT 1 FROM extensions WHERE serial = ? AND id = ?"

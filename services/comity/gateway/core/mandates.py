@@ -61,6 +61,18 @@ class Mandates:
                 await self.require_own(grant, latest)
         return await aside_if_large(len(mandate.playbook), mandate.sealed_playbook)
 
+    async def why_used(self, grant: Grant) -> str | None:
+        """For people, if nothing more can be joined and all that was joined has ended."""
+        mandate, counted = grant.mandate, self._of(grant)
+        assert mandate is not None
+        ledger = counted.ledger
+        async with counted.turn, ledger.connected():
+            await first_to_finish(self._count_endings(ledger), ledger.follow(lambda: None))
+        if ledger.count.places:
+            return None
+        scope = await aside_if_large(len(mandate.deal), mandate.scope)
+        return scope.why_used(grant.reader, mandate.caps, ledger.count)
+
     async def require_own(self, grant: Grant, row: SeatRow) -> None:
         """The same agent may have joined with another token, and that is none of the holder's."""
         mandate = grant.mandate
@@ -113,8 +125,7 @@ class Mandates:
         ledger, count = counted.ledger, counted.ledger.count
 
         async def end_and_claim() -> None:
-            if endings := await self._endings([*count.places.values()]):
-                await ledger.append(endings)
+            await self._count_endings(ledger)
             # Another instance's claim may come first, and may have ended again by now.
             while claim.seat not in count.places and count.verdict(claim) == "join":
                 await ledger.append([claim])
@@ -125,6 +136,10 @@ class Mandates:
                     await first_to_finish(end_and_claim(), ledger.follow(lambda: None))
             verdict = count.verdict(claim)  # which is `join` too for a place that is only free
             return "wait" if verdict == "join" and claim.seat not in count.places else verdict
+
+    async def _count_endings(self, ledger: Ledger) -> None:
+        if endings := await self._endings([*ledger.count.places.values()]):
+            await ledger.append(endings)
 
     async def _endings(self, claims: list[Claim]) -> list[Ending]:
         await self._replica.catch_up_on_all()

@@ -15,6 +15,7 @@ from comity.bus.reading import partitions_of, polls, seek_all
 from comity.bus.records import Incoming, partition_of
 from comity.errors import BusError
 from comity.gateway.core.allowance import MIB
+from comity.gateway.core.bookmarks import Bookmarks
 from comity.gateway.core.clock import BrokerClock
 from comity.gateway.core.copies import Copies
 from comity.gateway.core.inboxes import Inboxes
@@ -47,6 +48,7 @@ class Replica:
         self.index, self.seats = Index(), JoinedSeats()
         self.tokens = Tokens(self.clock, self.index)
         self.inboxes = Inboxes(bus, self.index, self._changed)
+        self.bookmarks = Bookmarks(bus.topics, self.index)
         self.notifier = Notifier()
         """Its keys are openings, and `("reader", name)`."""
         self.changed_seats: set[str] = set()
@@ -61,6 +63,7 @@ class Replica:
         self._journal = partitions_of(bus.topics.journal, partitions)
         self._tokens = TopicPartition(bus.topics.tokens, 0)
         self._seats = TopicPartition(bus.topics.seats, 0)
+        self._bookmarks = TopicPartition(bus.topics.bookmarks, 0)
         self._positions: dict[TopicPartition, int] = {}
         self._confirmed_at = 0.0
         self._probe: AIOKafkaConsumer
@@ -78,11 +81,11 @@ class Replica:
                 for reset in ("none", *["earliest"] * 4)
             ]
             copies.assign([self._copies])
-            own.assign([self._tokens, self._seats])
+            own.assign(own_topics := [self._tokens, self._seats, self._bookmarks])
             await first_to_finish(
                 self._follow_journal(journal),
                 self._follow(copies, [self._copies], self._take_copies),
-                self._follow(own, [self._tokens, self._seats], self._take_own),
+                self._follow(own, own_topics, self._take_own),
                 self.inboxes.follow(inboxes, client, self.served_agents),
                 self._keep_confirming(),
                 self._keep_judging(),
@@ -109,6 +112,9 @@ class Replica:
 
     async def catch_up_on_tokens(self) -> None:
         await self._catch_up([self._tokens])
+
+    async def catch_up_on_bookmarks(self) -> None:
+        await self._catch_up([self._bookmarks, *self._journal])
 
     async def without_inbox(self, agents: Iterable[str]) -> list[str]:
         inboxes = {self._bus.topics.inbox(agent): agent for agent in agents}
@@ -192,8 +198,10 @@ class Replica:
     def _take_own(self, records: Sequence[Incoming]) -> None:
         if records[0].topic == self._seats.topic:
             self._changed([self.seats.take(record) for record in records])
-            return
-        if sum(map(self.tokens.take, records)):
+        elif records[0].topic == self._bookmarks.topic:
+            for record in records:
+                self.bookmarks.take(record)
+        elif sum(map(self.tokens.take, records)):
             self.notifier.notify_all()  # so that the streams of a revoked token end
 
     def _changed(self, openings: Iterable[str]) -> None:

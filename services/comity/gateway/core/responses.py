@@ -68,7 +68,7 @@ class Responses:
         fields = _summary(row) | {"may_manage": may_manage(row), "opener": row.opener}
         fields.update(approval=row.approval if row.party else None, left=row.left_by)
         fields["links"] = (may_manage(row) and self._links(row)) or None
-        drafts = await self._drafts(row)
+        fields["opening"], drafts = row.opening, await self._drafts(row)
         fields["playbook"] = playbook = self._playbook(row, drafts)
         fields["drafts"] = drafts.sent
         if drafts.open:

@@ -146,3 +146,5 @@ CREATE TABLE waits (
     due INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX waits_by_due ON waits (due);
+
+CREATE TABLE bookmarks (key BLOB PRIMARY KEY, bookmark BLOB NOT NULL);

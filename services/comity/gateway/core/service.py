@@ -9,8 +9,10 @@ from comity.bus.settings import BusSettings
 from comity.client.client import Client
 from comity.gateway.core.commands import Commands
 from comity.gateway.core.credentials import Credentials
+from comity.gateway.core.feeds import Feeds
 from comity.gateway.core.links import Links
 from comity.gateway.core.mandates import Mandates
+from comity.gateway.core.messages import Messages
 from comity.gateway.core.opener_commands import OpenerCommands
 from comity.gateway.core.openings import Openings
 from comity.gateway.core.replica import Replica
@@ -42,6 +44,9 @@ class Gateway:
         self.stories = stories = Stories(replica.index)
         self.responses = Responses(replica, stories)
         self.streams = Streams(settings, replica, self.responses)
+        largest = min(settings.gateway_max_body_bytes, layout.max_record_bytes)
+        self.messages = Messages(replica.index, stories, largest)
+        self.feeds = Feeds(replica.index, self.streams, self.messages)
         self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
         self.opener_commands = OpenerCommands(replica, opener, 2 * settings.gateway_write_timeout)
         self.mandates = Mandates(bus, replica, stories)

@@ -11,17 +11,20 @@ from comity.bus.records import valid_traceparent
 from comity.errors import BadInput, BusError, Refused
 from comity.gateway.core.index import ListedStatus, SeatRow
 from comity.gateway.core.listings import Listing, Listings, cursor, owed_by_caller
+from comity.gateway.core.messages import Message, inbox_type
 from comity.gateway.core.openings import players_of
 from comity.gateway.core.redaction import redacted
 from comity.gateway.core.responses import may_manage, summary
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.shapes import (
+    Bookmark,
     Caller,
     Counts,
     Detail,
     DraftAnswer,
     Extending,
     Joining,
+    MandateUse,
     Opening,
     Page,
     Proposal,
@@ -144,6 +147,43 @@ class CallerSession:
                 await self._replica.catch_up_on_all()
         return self._gateway.streams.of_all(self._grant, self._reader, last_id)
 
+    async def feed(self, last_id: str | None, *, is_inbox: bool) -> AsyncIterator[bytes]:
+        """The caller's inbox, or its agreements."""
+        if is_inbox:
+            self._require_agent()
+        async with self._in_time():
+            await self._replica.catch_up_on_all()
+        return self._gateway.feeds.of(self._grant, last_id, is_inbox=is_inbox)
+
+    async def message(self, id: str) -> Message | None:
+        row, is_holder = await self._find_closed(id), bool(self.caller.mandate)
+        type = inbox_type(row, is_holder=is_holder)
+        return await self._gateway.messages.of(row, type, is_holder=is_holder) if type else None
+
+    async def agreement(self, id: str) -> Message | None:
+        if (row := await self._find_closed(id)).phase != "closed":
+            return None
+        return await self._gateway.messages.of(row, "agreement", is_holder=False)
+
+    async def bookmark(self) -> Bookmark:
+        self._require_agent()
+        async with self._in_time():
+            await self._replica.catch_up_on_bookmarks()
+        now = Bookmark(last_event_id=self._gateway.streams.id_of_now(self._reader), owed=[])
+        return self._replica.bookmarks.of(self._grant) or now
+
+    async def save_bookmark(self, bookmark: Bookmark) -> None:
+        self._require_agent()
+        record = self._replica.bookmarks.record(self._grant, bookmark)
+        async with self._in_time():
+            await self._gateway.commands.producer.send(record)
+
+    async def mandate_use(self) -> MandateUse:
+        if not self.caller.mandate:
+            raise Refused("unknown", "this token is tied to no mandate")
+        async with self._in_time():
+            return MandateUse(used=await self._gateway.mandates.why_used(self._grant))
+
     def require_opener(self) -> None:
         self._require_no_mandate("open negotiations")
         self.require_no_link("open negotiations")
@@ -262,9 +302,12 @@ class CallerSession:
         if self.caller.negotiation is not None:
             raise Refused("forbidden", f"a link is good for one seat, and may not {action}")
 
-    async def _play(self, id: str, type: str, send: _Send) -> Detail:
+    def _require_agent(self) -> None:
         if self.caller.operator:
             raise Refused("forbidden", "the operator plays no party; use that agent's token")
+
+    async def _play(self, id: str, type: str, send: _Send) -> Detail:
+        self._require_agent()
         async with self._in_time():
             _require_party(row := await self._latest(id))
             with self._span(type, row):

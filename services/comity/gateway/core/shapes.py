@@ -16,14 +16,24 @@ from comity_contracts.commands import (
     StrategyKind,
 )
 from comity_contracts.deal import Deal
+from comity_contracts.events import OpeningId
 from comity_contracts.history import DraftAnswerKind
-from comity_contracts.limits import MAX_GUEST_NAME_CHARACTERS, MAX_PARTIES, MAX_ROUNDS
+from comity_contracts.limits import (
+    MAX_GUEST_NAME_CHARACTERS,
+    MAX_OWED_CLOSINGS,
+    MAX_PARTIES,
+    MAX_ROUNDS,
+)
 from comity_contracts.model import Model
-from comity_contracts.names import GUEST, Metadata, PlayerName
+from comity_contracts.names import GUEST, Metadata, NegotiationId, PlayerName
 from comity_contracts.numbers import Exact
 from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
 from comity_contracts.query import Milliseconds, Query
+
+EVENT_ID = r"[0-9]{1,16}(\.[0-9]{1,16})*|e([0-9a-f]{2})+"
+"""On the streams of all of a caller's negotiations."""
+_LONGEST_EVENT_ID = 16 * 2**10
 
 EventType = Literal[
     "opened", "joined", "round", "query", "proposed", "draft", "answered", "extended", "closed"
@@ -105,6 +115,21 @@ class IssuedLink(BaseModel):
     link: str = Field(description="It ends in `#token=` and a bearer token. It is shown once.")
 
 
+class Bookmark(Model):
+    last_event_id: str = Field(
+        pattern=f"^({EVENT_ID})$",
+        max_length=_LONGEST_EVENT_ID,
+        description="Every closing up to this event has been handled, but for those in `owed`.",
+    )
+    owed: list[NegotiationId] = Field(max_length=MAX_OWED_CLOSINGS)
+
+
+class MandateUse(BaseModel):
+    used: str | None = Field(
+        None, description="Why it can join nothing more, once all that it joined has ended."
+    )
+
+
 class Caller(BaseModel):
     agent: str | None = None
     operator: bool
@@ -181,6 +206,7 @@ class PastDraft(BaseModel):
 
 
 class Detail(Summary):
+    opening: OpeningId
     deal: Deal
     opener: str | None = Field(None, description="Who invites, as people are shown it.")
     playbook: Playbook | None = Field(None, description="The caller's own that counts now.")

@@ -27,7 +27,9 @@ from comity_engine import (
     Story,
     certificate_of,
     drafts_with,
+    own_figures,
     own_stakes,
+    point_playbook,
     read_deal,
 )
 
@@ -123,6 +125,22 @@ class Stories:
         return await aside_if_large(
             len(encode(playbook)), lambda: own_stakes(deal, party, validate(Playbook, playbook))
         )
+
+    async def own_figures(self, row: SeatRow, terms: Mapping[str, str]) -> dict[str, Any]:
+        """Those of the reader's closing."""
+        counter = (await self.drafts(row)).counter if row.draft else None
+        line, deals = self._index.line(row.serial, 0), self._deal_reader()
+        joined = self._index.seen(row, row.joined or 0).command.playbook
+
+        def work_out() -> dict[str, Any]:
+            story = _read([line], deals)
+            deal, rules = story.machine.deal, story.machine.rules
+            playbook = point_playbook(deal, counter or validate(Playbook, joined))
+            if row.tender and row.candidate is None:
+                playbook = playbook.as_awarding()
+            return own_figures(deal, rules, playbook, _party(story, row.party), deal.points(terms))
+
+        return await aside_if_large(row.size, work_out)
 
     async def _at(self, row: SeatRow, entry: int, look: Callable[[Story], T]) -> T:
         """Looks at the story just after an entry, which is not the close: that takes a search.

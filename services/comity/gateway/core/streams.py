@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Hashable, Iterator
 from contextlib import aclosing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from functools import partial
 from itertools import chain
 from math import inf
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from comity.errors import Refused
 from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
@@ -29,15 +30,21 @@ _LARGEST_EVENT = 4 * MIB
 _LINE_BREAKS = {chr(code).encode(): b"\\u%04x" % code for code in (0x85, 0x2028, 0x2029)}
 """JSON may hold these as they are, but many readers of lines split at them."""
 
-_Steps = AsyncGenerator[bytes | asyncio.Event, None]
+Steps = AsyncGenerator[bytes | asyncio.Event, None]
 """What to send, or what to wait for."""
+
+
+class Reached(NamedTuple):
+    event: EventRow | None
+    write_id: Callable[[], str]
+    """Good until the next step. Some ids cost too much to write for every event."""
 
 
 class Streams:
     def __init__(self, settings: GatewaySettings, replica: Replica, responses: Responses) -> None:
         self._settings, self._replica, self._responses = settings, replica, responses
         self._open: Counter[str] = Counter()
-        self._ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
+        self.ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
         self._unsent = Allowance(total=96 * MIB, share=16 * MIB, patience_s=20)
 
     @property
@@ -95,9 +102,9 @@ class Streams:
         after = int(last_id) if last_id else -1
         if row.phase == "closed" and not self._replica.index.events_of(row, after):
             return None
-        return self._while_allowed(grant, self._of_one(grant, row, after))
+        return self.while_allowed(grant, self._of_one(grant, row, after))
 
-    async def _of_one(self, grant: Grant, row: SeatRow, after: int) -> _Steps:
+    async def _of_one(self, grant: Grant, row: SeatRow, after: int) -> Steps:
         index = self._replica.index
         while True:
             if events := index.events_of(row, after):
@@ -112,12 +119,26 @@ class Streams:
                 yield self._replica.notifier.next_change(row.opening)
 
     def of_all(self, grant: Grant, reader: str, last_id: str | None) -> AsyncIterator[bytes]:
-        return self._while_allowed(
-            grant, self._of_all(grant, reader, self._ids.counts(reader, last_id))
+        return self.while_allowed(
+            grant, self._of_all(grant, reader, self.ids.counts(reader, last_id))
         )
 
-    async def _of_all(self, grant: Grant, reader: str, counts: list[int]) -> _Steps:
-        """It ends if events are lost before it has sent them. The last id is then refused."""
+    async def _of_all(self, grant: Grant, reader: str, counts: list[int]) -> Steps:
+        for step in self.walk(reader, counts):
+            if isinstance(step, asyncio.Event):
+                yield step
+            elif step.event is None:  # so that a caller who is cut off before any event has an id
+                yield frame("ready", step.write_id(), b"{}")
+            else:
+                async with aclosing(self._pieces(grant, step.event, step.write_id())) as pieces:
+                    async for piece in pieces:
+                        yield piece
+
+    def walk(self, reader: str, counts: list[int]) -> Iterator[Reached | asyncio.Event]:
+        """The start, and each event after `counts`, which it advances, or what to wait for.
+
+        It ends if events are lost before it has given them. The last id is then refused.
+        """
         index, partitions = self._replica.index, range(len(counts))
         erased = [index.last_erased(reader, each).position for each in partitions]
         skips, is_first = index.skips, True
@@ -127,19 +148,22 @@ class Streams:
         ):
             batches = [index.events_on(reader, *each) for each in enumerate(counts)]
             places = [b[0].place - 1 if b else index.read.get(p, -1) for p, b in enumerate(batches)]
-            if is_first:  # so that a caller who is cut off before its first event has an id
+            write_id = partial(self.ids.write, reader, counts, places)
+            if is_first:
                 is_first = False
-                yield _frame("ready", self._ids.write(reader, counts, places), b"{}")
+                yield Reached(None, write_id)
             elif not any(batches):
                 yield self._replica.notifier.next_change(("reader", reader))
             for event in chain(*batches):
                 counts[event.part], places[event.part] = event.position, event.place
-                id = self._ids.write(reader, counts, places)
-                async with aclosing(self._pieces(grant, event, id)) as pieces:
-                    async for piece in pieces:
-                        yield piece
+                yield Reached(event, write_id)
 
-    async def _while_allowed(self, grant: Grant, steps: _Steps) -> AsyncIterator[bytes]:
+    def id_of_now(self, reader: str) -> str:
+        start = next(self.walk(reader, self.ids.counts(reader, None)))
+        assert isinstance(start, Reached)
+        return start.write_id()
+
+    async def while_allowed(self, grant: Grant, steps: Steps) -> AsyncIterator[bytes]:
         """It also ends at a negotiation that is erased, or an event for which there is no room."""
         clock = asyncio.get_running_loop().time
         ping_at = clock() + _KEEP_ALIVE_S
@@ -158,24 +182,34 @@ class Streams:
                     ping_at = clock() + _KEEP_ALIVE_S
 
     async def _pieces(self, grant: Grant, event: EventRow, id: str) -> AsyncGenerator[bytes, None]:
-        """A large event counts against its reader's share until its last piece has been taken."""
         await asyncio.sleep(0)  # a reader that keeps up would otherwise have the gateway to itself
         if redact := grant.mandate is not None:
             if not (shown := holders_event(event)):
                 return
             event = shown
         row = self._replica.index.row(event.reader, event.serial)
-        room = self._unsent.held(event.reader, min(row.size, _LARGEST_EVENT))
+        data = partial(self._responses.event, row, event, redact=redact)
+        async with aclosing(self.pieces(row, event.type, id, data)) as pieces:
+            async for piece in pieces:
+                yield piece
+
+    async def pieces(
+        self, row: SeatRow, type: str, id: str | None, data: Callable[[], Awaitable[bytes]]
+    ) -> AsyncGenerator[bytes, None]:
+        """A large event counts against its reader's share until its last piece has been taken."""
+        room = self._unsent.held(row.reader, min(row.size, _LARGEST_EVENT))
         async with room if row.size > SMALL_BYTES else nullcontext():
-            frame = _frame(event.type, id, await self._responses.event(row, event, redact=redact))
-            last = (len(frame) - 1) // SMALL_BYTES * SMALL_BYTES
+            whole = frame(type, id, await data())
+            last = (len(whole) - 1) // SMALL_BYTES * SMALL_BYTES
             for start in range(0, last, SMALL_BYTES):
-                yield frame[start : start + SMALL_BYTES]
-            frame = frame[last:]
-        yield frame
+                yield whole[start : start + SMALL_BYTES]
+            whole = whole[last:]
+        yield whole
 
 
-def _frame(type: str, id: str, data: bytes) -> bytes:
+def frame(type: str, id: str | None, data: bytes) -> bytes:
+    """With no id, the last one stands."""
     for raw, escaped in _LINE_BREAKS.items():
         data = data.replace(raw, escaped)
-    return b"event: %b\nid: %b\ndata: %b\n\n" % (type.encode(), id.encode(), data)
+    id_line = b"" if id is None else b"id: %b\n" % id.encode()
+    return b"event: %b\n%bdata: %b\n\n" % (type.encode(), id_line, data)

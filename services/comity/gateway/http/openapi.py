@@ -9,6 +9,7 @@ from pydantic_core import core_schema
 
 from comity.gateway.core.shapes import (
     Acceptance,
+    Bookmark,
     Countering,
     Declining,
     DraftAnswer,
@@ -26,7 +27,7 @@ from comity_contracts.messages import simplified
 _SCHEMAS = "#/components/schemas/"
 _BODIES = (
     *(Opening, Joining, Proposal, Declining, DraftAnswer, Acceptance, Countering),
-    *(Extending, Guest),
+    *(Extending, Guest, Bookmark),
 )
 _PROBLEM = {MEDIA_TYPE: {"schema": {"$ref": f"{_SCHEMAS}ProblemDocument"}}}
 

@@ -10,6 +10,7 @@ from sse_starlette import EventSourceResponse
 from comity.errors import Refused
 from comity.gateway.core.index import ListedStatus
 from comity.gateway.core.shapes import (
+    EVENT_ID,
     Acceptance,
     Caller,
     Countering,
@@ -53,7 +54,7 @@ async def _stream_slot(session: SignedInCaller) -> AsyncIterator[None]:
 
 
 Id = Annotated[str, Depends(_id)]
-_STREAM: dict[str, Any] = {"dependencies": [Depends(_stream_slot)], "response_class": Response}
+STREAM: dict[str, Any] = {"dependencies": [Depends(_stream_slot)], "response_class": Response}
 
 
 @router.get("/me", **_TERSE)
@@ -222,7 +223,7 @@ async def read_contract_docx(session: SignedInCaller, id: Id) -> Response:
 
 
 @router.get(
-    f"{_ONE}/events", responses=EVENTS | {204: {"description": "No event is left."}}, **_STREAM
+    f"{_ONE}/events", responses=EVENTS | {204: {"description": "No event is left."}}, **STREAM
 )
 async def follow_negotiation(
     session: SignedInCaller,
@@ -231,21 +232,19 @@ async def follow_negotiation(
 ) -> Response:
     """One negotiation's events, from its start or after `Last-Event-ID`, until it closes."""
     events = await session.events_of(id, last_event_id)
-    return Response(status_code=204) if events is None else _sent(events)
+    return Response(status_code=204) if events is None else event_stream(events)
 
 
-@router.get("/events", responses=EVENTS, **_STREAM)
+@router.get("/events", responses=EVENTS, **STREAM)
 async def follow_all(
     session: SignedInCaller,
-    last_event_id: Annotated[
-        str | None, Header(pattern=r"^([0-9]{1,16}(\.[0-9]{1,16})*|e([0-9a-f]{2})+)?$")
-    ] = None,
+    last_event_id: Annotated[str | None, Header(pattern=f"^({EVENT_ID})?$")] = None,
 ) -> Response:
     """The events of all the caller's negotiations, from now or after `Last-Event-ID`.
 
     The id `0` is the very start. The first event, `ready`, holds nothing but an id.
     """
-    return _sent(await session.events(last_event_id))
+    return event_stream(await session.events(last_event_id))
 
 
 def _attachment(content: str | bytes, media_type: str, name: str) -> Response:
@@ -254,6 +253,6 @@ def _attachment(content: str | bytes, media_type: str, name: str) -> Response:
     return Response(content, headers=headers, media_type=media_type)
 
 
-def _sent(events: AsyncIterator[bytes]) -> Response:
+def event_stream(events: AsyncIterator[bytes]) -> Response:
     """An event may come in pieces, so the stream sends its own pings, between events."""
     return EventSourceResponse(events, ping=0)

@@ -1,10 +1,11 @@
 """What an agent's inbox and its group's offsets tell of the time before it connected."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 
 from aiokafka import TopicPartition
 
-from comity.agent.inbox_lanes import MAX_IN_HAND, lane_of
+from comity.agent.kafka.inbox_lanes import lane_of
+from comity.agent.limits import MAX_IN_HAND
 from comity.bus.connection import Bus
 from comity.bus.group_offsets import committed_offsets, positions_in
 from comity.bus.lanes import Position
@@ -49,17 +50,25 @@ async def unfinished(
     """
     async with bus.scanner() as consumer:
         for number, lanes in progress.items():
-            closed: set[bytes | None] = set()
-            finished: set[bytes | None] = set()
             partition = TopicPartition(bus.topics.inbox(agent), number)
-            async for records in read_backward(consumer, partition):
-                for record in records:
-                    if (lane := lane_of(record)) == "closing":
-                        (closed if _is_owed(record, lanes[lane]) else finished).add(record.key)
-                    elif lane == "invitation" and record.key not in finished:
-                        is_late = record.key in closed or not _is_owed(record, lanes[lane])
-                        with passed_over_if_unreadable(record):
-                            yield validate(Invitation, read_event(record).data), is_late
+            async for each in unfinished_among(read_backward(consumer, partition), lanes):
+                yield each
+
+
+async def unfinished_among(
+    backward: AsyncIterator[Sequence[Incoming]], lanes: dict[str, Position]
+) -> AsyncIterator[tuple[Invitation, bool]]:
+    """On one partition, from its newest record back."""
+    closed: set[bytes | None] = set()
+    finished: set[bytes | None] = set()
+    async for records in backward:
+        for record in records:
+            if (lane := lane_of(record)) == "closing":
+                (closed if _is_owed(record, lanes[lane]) else finished).add(record.key)
+            elif lane == "invitation" and record.key not in finished:
+                is_late = record.key in closed or not _is_owed(record, lanes[lane])
+                with passed_over_if_unreadable(record):
+                    yield validate(Invitation, read_event(record).data), is_late
 
 
 def _is_owed(record: Incoming, position: Position) -> bool:

@@ -1,0 +1,1 @@
+"""An agent that reads its inbox from a gateway, and posts its replies there."""

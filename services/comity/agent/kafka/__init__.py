@@ -1,0 +1,1 @@
+"""An agent that reads its inbox topic, and writes to `proposals`."""

@@ -1,0 +1,1 @@
+"""Reaching a gateway over HTTP, for agents and clients that have no access to Kafka."""
