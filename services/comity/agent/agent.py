@@ -17,6 +17,7 @@ from comity.files.load import Source, load_deal, load_playbook
 from comity.gateway_client.settings import GatewayAccess, connection_settings
 from comity.mandates.count import Cap, Caps
 from comity.mandates.mandate import Mandate, require_mandate_id
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger, whereabouts
 from comity.runtime.tasks import first_to_finish
 from comity_contracts.approval import Approve
@@ -139,6 +140,7 @@ class Agent:
 
     async def run(self) -> None:
         """Until the mandate is used, `stop` or cancellation. It rides out faults that pass."""
+        tracing.start("agent")
         self.mandate_used = None
         try:
             handlers = await first_to_finish(self._prepare(), self._stopping.wait())

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from comity.consent.answers import answer_to, own_approval, rejection
 from comity.errors import BadInput
+from comity.runtime import tracing
 from comity.runtime.callbacks import MAX_THREADS, Threads, call
 from comity.runtime.logs import get_logger
 from comity_contracts.approval import Approve, Draft
@@ -70,7 +71,8 @@ class Approving:
                 return rejection(draft, error.sealed)
             approval = own_approval(draft, check)
         if self.approve is not None:
-            approval = await call(self.approve, draft, self._threads)
+            with tracing.span("agent approve", draft=draft.number):
+                approval = await call(self.approve, draft, self._threads)
         answer = answer_to(draft, approval, self.key)
         if answer.type == "counter" and (known := self._remembered.get(draft.negotiation)):
             known.playbooks.append(answer.playbook)

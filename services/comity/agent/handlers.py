@@ -15,6 +15,7 @@ from comity.consent.answers import rejection
 from comity.errors import BadInput
 from comity.files.load import Source, load_playbook
 from comity.mandates.mandate import MANDATE_USED, Mandate, Objection
+from comity.runtime import tracing
 from comity.runtime.callbacks import MAX_THREADS, Threads, call
 from comity.runtime.logs import get_logger, whereabouts
 from comity_contracts.commands import DraftAnswer
@@ -136,7 +137,8 @@ class Handlers:
     async def _playbook_for(self, invitation: Invitation) -> Playbook | None:
         if not callable(self.playbook):
             return self.playbook
-        source = await call(self.playbook, invitation, self._playbook_threads)
+        with tracing.span("agent playbook"):
+            source = await call(self.playbook, invitation, self._playbook_threads)
         return None if source is None else load_playbook(source, invitation.deal)
 
     async def _count_and_hand_over(self, closing: Closing, make_way: MakeWay) -> None:
@@ -165,7 +167,8 @@ class Handlers:
 
     async def _hand_over(self, on_close: OnClose, closing: Closing) -> None:
         try:
-            await call(on_close, closing, self._on_close_threads)
+            with tracing.span("agent on_close"):
+                await call(on_close, closing, self._on_close_threads)
         except Exception as error:
             cause = _sealed(error)
             log.error("on_close failed; trying again", negotiation=closing.negotiation, cause=cause)
@@ -185,8 +188,9 @@ class Handlers:
         offers = {}
         query = Query.model_construct(**{name: getattr(event, name) for name in Query.model_fields})
         try:
-            answer = await call(strategy, query, self._strategy_threads)
-            offers = proposal_for(query, answer).offers
+            with tracing.span("agent strategy", round=query.round):
+                answer = await call(strategy, query, self._strategy_threads)
+                offers = proposal_for(query, answer).offers
         except Withdraw:
             log.info("withdrew", negotiation=query.negotiation, round=query.round)
             return "withdraw", {}

@@ -8,6 +8,7 @@ from cachetools import LRUCache
 
 from comity.agent.handlers import Handlers, Reply, Work
 from comity.errors import BusError
+from comity.runtime import tracing
 from comity_contracts.events import (
     INBOX_EVENTS,
     Closing,
@@ -31,6 +32,7 @@ class Delivery(Protocol):
     partition: int
     offset: int
     """Among the messages of one partition, a later one has a higher offset."""
+    traceparent: str | None
 
     def done(self) -> None: ...
 
@@ -51,6 +53,20 @@ class Session:
         """By partition and negotiation, the offset of its closing."""
 
     def handle(self, delivery: Delivery) -> None:
+        event = delivery.event
+        with tracing.span(
+            f"agent {event.type}",
+            delivery.traceparent,
+            kind="CONSUMER",
+            negotiation=event.negotiation,
+            party=None if isinstance(event, Refusal) else event.party,
+        ) as span:
+            if callable(work := self._work_for(delivery)):
+                span.end_with(self._begin(delivery, work))
+            else:
+                _finish(delivery, work)
+
+    def _work_for(self, delivery: Delivery) -> Reply | Work | None:
         event, handlers = delivery.event, self.handlers
         work: Reply | Work | None = None
         if isinstance(event, Refusal):
@@ -65,10 +81,7 @@ class Session:
                 work = handlers.asked(event)
             elif self._is_latest(event):
                 work = handlers.drafted(event)
-        if callable(work):
-            self._begin(delivery, work)
-        else:
-            _finish(delivery, work)
+        return work
 
     def has_closed_since(self, delivery: Delivery) -> bool:
         """An id may be used again, and the kinds of message keep no order among themselves."""
@@ -104,7 +117,7 @@ class Session:
                 earlier.done()
         return True
 
-    def _begin(self, delivery: Delivery, work: Work) -> None:
+    def _begin(self, delivery: Delivery, work: Work) -> asyncio.Task[None]:
         async def finish_later() -> None:
             _finish(delivery, await work(delivery.make_way))
 
@@ -113,6 +126,7 @@ class Session:
         if isinstance(event := delivery.event, Seat):
             self._answering.setdefault(event.negotiation, {})[task] = delivery
             task.add_done_callback(partial(self._answered, event.negotiation))
+        return task
 
     def _answered(self, negotiation: str, task: asyncio.Task[None]) -> None:
         del self._answering[negotiation][task]

@@ -21,6 +21,7 @@ def command(endpoint: str, **options: Any) -> None:
     from comity.gateway.core.settings import GatewaySettings
     from comity.gateway.webhooks.endpoints import load_endpoints
     from comity.gateway.webhooks.resend import resend
+    from comity.runtime import tracing
 
     settings = GatewaySettings.given(**options).start_logging(libraries=False)
     if settings.webhooks is None:
@@ -36,6 +37,7 @@ def command(endpoint: str, **options: Any) -> None:
         delivered, failed = delivered + (cause is None), failed + (cause is not None)
         click.echo(f"failed     {id}  {cause}" if cause else f"delivered  {id}")
 
+    tracing.start("gateway")
     asyncio.run(resend(Bus(settings), endpoints[endpoint], report))
     if failed:
         raise ComityError(f"{failed} of {delivered + failed} could not be delivered")

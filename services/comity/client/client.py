@@ -16,6 +16,7 @@ from comity.errors import BadInput, BusError, Refused
 from comity.files.load import Source, load_deal_or_scenario, load_playbook
 from comity.files.scenario import Scenario
 from comity.gateway_client.settings import GatewayAccess, connection_settings
+from comity.runtime import tracing
 from comity_contracts.commands import Open, OpenersCancel, OpenersExtend
 from comity_contracts.deal import Deal
 from comity_contracts.events import Agreement, Receipt
@@ -86,6 +87,7 @@ class Client:
         return f"Client({self._transport!r})"
 
     async def __aenter__(self) -> Self:
+        tracing.start("client")
         self._stack = AsyncExitStack()
         await self._stack.enter_async_context(self._transport.connected())
         self._background = asyncio.create_task(self._transport.run())
@@ -177,13 +179,16 @@ class Client:
         return await self._send(Command(dict(change)), noun, timeout, if_late)
 
     async def _send(self, command: Command, noun: str, timeout: float, if_late: str) -> Receipt:
-        try:
-            async with asyncio.timeout(timeout):
-                receipt = await self._while_connected(self._transport.send(command))
-        except TimeoutError:
-            raise BusError(f"{self._transport.silence(timeout)}. {if_late}") from None
-        if receipt.code:
-            raise Refused(receipt.code, f"the {noun} was refused: {receipt.cause}")
+        name, id = f"client {command.fields['type']}", command.fields["negotiation"]
+        with tracing.span(name, command.traceparent, kind="CLIENT", negotiation=id) as span:
+            command = command._replace(traceparent=span.traceparent or command.traceparent)
+            try:
+                async with asyncio.timeout(timeout):
+                    receipt = await self._while_connected(self._transport.send(command))
+            except TimeoutError:
+                raise BusError(f"{self._transport.silence(timeout)}. {if_late}") from None
+            if receipt.code:
+                raise Refused(receipt.code, f"the {noun} was refused: {receipt.cause}")
         return receipt
 
     async def _while_connected(self, work: Awaitable[T]) -> T:

@@ -205,7 +205,7 @@ class Admission:
             agents=agents,
             tickets={},
             metadata=opening.metadata,
-            traceparent=opening.traceparent,
+            traceparent=context.begin_trace(opening.id, opening.traceparent),
             playbook_budget_bytes=budget,
             rules=rules,
             worded_deal=digest_of(deal),

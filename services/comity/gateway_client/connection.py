@@ -16,6 +16,7 @@ from yarl import URL
 
 from comity.errors import BusError, Refused
 from comity.gateway_client.settings import GatewayAccess
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity_contracts.problems import visible
 
@@ -112,6 +113,7 @@ class Connection:
     ) -> Answer:
         """It tries again after any fault that may pass, but for the codes in `give_up_on`."""
         content, pauses = None if body is None else encode(body), _pauses()
+        traceparent = traceparent or tracing.current()
         headers = {"traceparent": traceparent} if traceparent else {}
         headers |= {"Content-Type": "application/json"} if content else {}
         async with self._turns:  # held while it waits, so that a backlog adds nothing to the load

@@ -18,6 +18,7 @@ from threading import Condition, Event, Thread
 
 from msgspec.json import decode
 
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity_contracts.events import Handover
 from comity_contracts.model import validate
@@ -42,6 +43,7 @@ class _Search:
     handover: bytes
     """As JSON, which takes a small part of the memory that the model would."""
     conclusion: Future[Conclusion] = field(default_factory=Future)
+    traceparent: str | None = field(default_factory=tracing.current)
 
 
 class Pool:
@@ -80,7 +82,10 @@ class Pool:
             try:
                 process = process or ProcessPoolExecutor(1, get_context("spawn"), _follow_parent)
                 task = (_briefly, self._decide) if is_brief else (self._decide,)
-                work: Future[Conclusion] = process.submit(*task, search.handover)
+                with tracing.span("resolver search", search.traceparent, brief=is_brief) as span:
+                    work: Future[Conclusion] = process.submit(*task, search.handover)
+                    if (fault := work.exception()) and not is_brief:  # a brief try may be cut off
+                        span.fail(fault)
                 search.conclusion.set_result(work.result())
             except (BrokenProcessPool, MemoryError, OSError, ImportError) as error:
                 process = None

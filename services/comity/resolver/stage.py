@@ -19,6 +19,7 @@ from comity.processor.outbox import TooLarge
 from comity.processor.settings import ServiceSettings
 from comity.processor.stage import Context, Service, read_from_service
 from comity.resolver.announce import closing_records, handback
+from comity.runtime import tracing
 from comity.runtime.logs import whereabouts
 from comity_contracts.events import Handover
 from comity_contracts.model import validate
@@ -135,7 +136,8 @@ class Resolver:
         rest = handover.model_copy(
             update={"deal": None, "playbooks": {}, "common_offers": [], "bidding": None}
         )
-        pending = _Pending(rest, trace, self._elsewhere(key.decode(), value), 2 * len(value))
+        with tracing.under(trace):
+            pending = _Pending(rest, trace, self._elsewhere(key.decode(), value), 2 * len(value))
         self._pending[key] = pending
         self.held_bytes += pending.size
 

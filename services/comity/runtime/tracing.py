@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from comity.errors import Refused
 from comity.runtime.extras import how_to_install
 from comity.runtime.logs import get_logger
+from comity_contracts.strategy import Withdraw
 
 if TYPE_CHECKING:
     from opentelemetry import trace
@@ -74,7 +75,7 @@ class _Traced(Span):
         from opentelemetry import context
 
         context.detach(self._before)
-        if isinstance(error, Exception):
+        if isinstance(error, Exception) and not isinstance(error, Withdraw):
             self.fail(error)
         if self._ends_with_block:
             self.end()

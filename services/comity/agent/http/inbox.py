@@ -67,6 +67,7 @@ class Message:
     key: _Key
     size: int
     _inbox: "Inbox"
+    traceparent: str | None
     partition: int = 0
 
     def done(self) -> None:
@@ -149,7 +150,8 @@ class Inbox:
             log.error("unreadable message", negotiation=negotiation, cause=error.sealed)
             return
         assert event is not None
-        self._in_hand[key] = message = Message(event, offset, key, size, self)
+        message = Message(event, offset, key, size, self, data.get("traceparent"))
+        self._in_hand[key] = message
         room.in_hand, room.bytes = room.in_hand + 1, room.bytes + size
         self._session.handle(message)
 

@@ -10,6 +10,7 @@ from comity.bus.lanes import InHand
 from comity.bus.records import Outgoing, passed_over_if_unreadable, read_event
 from comity.bus.topics import Topics
 from comity.errors import BusError
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity_contracts.events import Closing, InboxEvent, Seat
 
@@ -64,7 +65,8 @@ class _Delivery:
     def reply(self, reply: Reply) -> None:
         assert isinstance(self.event, Seat)
         inbox, ticket = self._inbox, Ticket.of(self.event)
-        record = command_record(inbox.topics, inbox.agent, ticket, *reply, self.traceparent)
+        trace = tracing.current() or self.traceparent
+        record = command_record(inbox.topics, inbox.agent, ticket, *reply, trace)
         inbox.post(record, self._sent)
 
     def _sent(self, error: BusError | None) -> None:

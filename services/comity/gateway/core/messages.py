@@ -36,6 +36,8 @@ class Messages:
     async def of(self, row: SeatRow, type: str, *, is_holder: bool) -> Message:
         common = {"type": type, "version": WIRE_VERSION, "negotiation": row.id}
         common["metadata"] = decode(row.metadata)
+        if row.traceparent:
+            common["traceparent"] = row.traceparent
         if type == "agreement":
             return common | self._agreement(row) | self._candidates(row)
         async with self._stories.room_for(row):

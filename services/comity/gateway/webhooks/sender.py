@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from prometheus_client import Counter
 
 from comity.gateway.webhooks.endpoints import Endpoint
 from comity.gateway.webhooks.message import Message
+from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 
 log = get_logger("comity.webhooks")
@@ -70,8 +72,12 @@ class Sender:
                 await asyncio.sleep(pause_s)
             if self._is_gone:
                 raise Gone
-            failure = await self._post(message)
-        DELIVERIES.labels(self.endpoint.name, "failed" if failure else "accepted").inc()
+            name, trace = self.endpoint.name, message.traceparent
+            with tracing.span("gateway webhook", trace, kind="CLIENT", endpoint=name) as span:
+                failure = await self._post(replace(message, traceparent=span.traceparent or trace))
+                if failure:
+                    span.fail(failure.cause)
+        DELIVERIES.labels(name, "failed" if failure else "accepted").inc()
         return failure
 
     async def _post(self, message: Message) -> Failure | None:
