@@ -2,10 +2,7 @@ import asyncio
 
 import pytest
 
-from tests.bus.conftest import services
 from tests.wire.traffic import every_record, make_traffic
-
-__all__ = ["services"]
 
 
 @pytest.fixture(scope="session")
