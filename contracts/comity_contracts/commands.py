@@ -36,6 +36,11 @@ Candidate = Annotated[
     str | None,
     Field(description="In a tender's journal, which of the party's candidates it came from."),
 ]
+Nonce = Annotated[
+    str | None,
+    Field(pattern="^[0-9a-f]{32}$"),
+    Field(description="From a gateway, for a caller who may not learn if two playbooks are equal."),
+]
 
 
 def _by_name(candidates: object) -> object:
@@ -122,6 +127,12 @@ class Join(Model):
         description="Whether the party is bound only by accepting a draft. "
         "An agent that leaves it out is told only the reasons for no deal that 0.1.0 has.",
     )
+    secret_digest: str | None = Field(
+        None,
+        pattern="^[0-9a-f]{64}$",
+        description="From a gateway: that of the secret which a link's holder joined with.",
+    )
+    nonce: Nonce = None
 
 
 class SetStrategy(Model):
@@ -184,6 +195,7 @@ class CounterDraft(Model):
     draft: DraftNumber
     playbook: Playbook
     reopen: Reopened = None
+    nonce: Nonce = None
 
 
 DraftAnswer = AcceptDraft | RejectDraft | HoldDraft | CounterDraft

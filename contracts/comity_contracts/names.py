@@ -30,6 +30,8 @@ def check_agent_name(name: str) -> str:
 
 GUEST = "guest:"
 """Before any text, it names somebody who has no agent and no inbox, and plays through a link."""
+LINK_SECRET_HEADER = "Comity-Link-Secret"
+"""It is no part of the token, or an issuer could hand out a link with a secret of its choosing."""
 
 
 def is_guest(name: str) -> bool:

@@ -31,7 +31,7 @@ def invite(opener, deal=DEAL, **agents):
 
 
 def test_a_guest_goes_from_its_link_to_the_contract(opener):
-    guest = opener.link(id := invite(opener, WIDE), GUEST.removeprefix("guest:"))
+    guest = opener.link(id := invite(opener, WIDE), GUEST.removeprefix("guest:")).with_secret()
 
     me = guest.get("/v1/me").json()
     assert (me["agent"], me["negotiation"], me["mediator"]) == (GUEST, id, "127.0.0.1")

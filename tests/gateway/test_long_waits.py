@@ -40,7 +40,7 @@ def test_an_invitation_a_draft_and_a_mandates_count_outlast_retention_and_a_rest
         asyncio.run(open_over_kafka(deployment, "invited", table.agents | {"vendor": "late"}))
         table.buyer.join("invited", PLAYBOOKS["buyer"]).raise_for_status()
         guests = table.open(PATIENT, agents={"buyer": "guest:Bo", "vendor": "guest:Åsa"})
-        bo, asa = (table.operator.link(guests, name) for name in ("Bo", "Åsa"))
+        bo, asa = (table.operator.link(guests, name).with_secret() for name in ("Bo", "Åsa"))
         bo.join(guests, PLAYBOOKS["buyer"], strategy="manual").raise_for_status()
         assert [each.stop() for each in processes] == [0, 0, 0]
 

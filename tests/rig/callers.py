@@ -73,8 +73,9 @@ def events_in(response):
 
 
 class Caller(httpx.Client):
-    def __init__(self, gateway, token=None, name=None):
+    def __init__(self, gateway, token=None, name=None, secret=None):
         headers = {"Authorization": f"Bearer {token}"} if token else {}
+        headers |= {"Comity-Link-Secret": secret} if secret else {}
         super().__init__(
             base_url=gateway.url,
             headers=headers,
@@ -83,7 +84,7 @@ class Caller(httpx.Client):
             verify=False,  # there is no TLS here, and loading the certificates takes time
             limits=httpx.Limits(keepalive_expiry=2),
         )
-        self.token, self.name = token, name
+        self.token, self.name, self.secret = token, name, secret
 
     @classmethod
     def new(cls, deployment, gateway, name, **rights):
@@ -92,12 +93,17 @@ class Caller(httpx.Client):
         return caller
 
     def at(self, gateway):
-        return Caller(gateway, self.token, self.name)
+        return Caller(gateway, self.token, self.name, self.secret)
 
     def link(self, id, guest):
         """Issues one, and gives its holder."""
         url = self.post(path(id, "/links"), json={"guest": guest}).raise_for_status().json()["link"]
         return Caller(SimpleNamespace(url=self.base_url), url.partition("#token=")[2], guest)
+
+    def with_secret(self, secret=None):
+        """The same link, in the hands of somebody who adds a secret."""
+        gateway = SimpleNamespace(url=self.base_url)
+        return Caller(gateway, self.token, self.name, secret or secrets.token_hex(16))
 
     def read(self, id, step=""):
         return self.get(path(id, step)).raise_for_status().json()

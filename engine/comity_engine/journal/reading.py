@@ -71,6 +71,8 @@ class CommandOutline(Struct):
     strategy: str | None = None
     playbook: Any = None
     approval: bool | None = None
+    secret_digest: str | None = None
+    nonce: str | None = None
     offers: Any = None
     draft: int | None = None
     reopen: list[str] | None = None

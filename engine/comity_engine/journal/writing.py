@@ -163,9 +163,11 @@ def command_data(
             assert playbook is not None
             data = {"type": "join", "party": names[command.party], "playbook": playbook.as_data()}
             data |= built_in if command.delegates else {}
-            return data | _fields(command, (), if_set=("approval", "candidate"))
+            return data | _fields(
+                command, (), if_set=("approval", "candidate", "secret_digest", "nonce")
+            )
         case PointCounter(reopen=reopen):
-            return _fields(command, ("type", "party", "draft"), ("candidate",)) | {
+            return _fields(command, ("type", "party", "draft"), ("candidate", "nonce")) | {
                 "playbook": command.written.as_data(),
                 "reopen": None if reopen is None else [deal.clauses[each].id for each in reopen],
             }

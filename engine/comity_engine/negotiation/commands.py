@@ -37,6 +37,8 @@ class PointJoin:
     delegates: bool = False
     approval: bool | None = None
     candidate: str | None = None
+    secret_digest: str | None = None
+    nonce: str | None = None
 
 
 @dataclass(slots=True)
@@ -57,6 +59,7 @@ class PointCounter:
     written: Playbook
     reopen: list[int] | None
     candidate: str | None = None
+    nonce: str | None = None
 
     type: ClassVar[Literal["counter"]] = "counter"
 
@@ -118,7 +121,8 @@ def point_command(deal: PointDeal, command: Command) -> PointCommand:
         playbook = point_playbook(deal, command.playbook)
     if command.type == "join":
         return PointJoin(
-            party, playbook, command.strategy == "built_in", command.approval, command.candidate
+            *(party, playbook, command.strategy == "built_in", command.approval),
+            *(command.candidate, command.secret_digest, command.nonce),
         )
     reopen = None
     if command.reopen is not None:
@@ -131,4 +135,5 @@ def point_command(deal: PointDeal, command: Command) -> PointCommand:
         command.playbook,
         reopen,
         command.candidate,
+        command.nonce,
     )

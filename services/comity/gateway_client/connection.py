@@ -18,6 +18,7 @@ from comity.errors import BusError, Refused
 from comity.gateway_client.settings import GatewayAccess
 from comity.runtime import tracing
 from comity.runtime.logs import get_logger
+from comity_contracts.names import LINK_SECRET_HEADER
 from comity_contracts.problems import visible
 
 log = get_logger(__name__)
@@ -65,8 +66,9 @@ def path_of(negotiation: str, step: str = "") -> str:
 class Connection:
     """Use it with `async with`. A refusal raises `Refused`, and a lasting fault `BusError`."""
 
-    def __init__(self, access: GatewayAccess) -> None:
+    def __init__(self, access: GatewayAccess, link_secret: str | None = None) -> None:
         self.url, self._access = access.gateway, access
+        self._secret = {LINK_SECRET_HEADER: link_secret} if link_secret else {}
         self.last_fault: str | None = None
         """Unset once a request has gone through."""
 
@@ -77,7 +79,7 @@ class Connection:
         self._base, self._turns = f"{URL(self.url)}/v1", asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_S),
-            headers={"Authorization": f"Bearer {access.token.get_secret_value()}"},
+            headers={"Authorization": f"Bearer {access.token.get_secret_value()}", **self._secret},
             timeout=_TIMEOUT,
         )
         return self

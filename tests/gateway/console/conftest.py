@@ -69,4 +69,5 @@ async def _watched_tab(browser):  # noqa: F811
     assert len({address.split("/")[2] for address in addresses}) == 1
     assert not any("comity_" in address.partition("#token=")[0] for address in addresses)
     assert "comity_" not in tab.url
-    assert await tab.evaluate("[localStorage.length, document.cookie]") == [0, ""]
+    kept, cookies = await tab.evaluate("[Object.keys(localStorage), document.cookie]")
+    assert (set(kept) - {"link-secret"}, cookies) == (set(), "")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from decimal import Decimal
 
 import pytest
@@ -107,7 +108,19 @@ async def test_a_campaign_goes_from_a_sheet_through_three_suppliers_to_its_resul
     await expect(field(phone, "Minimum")).to_have_value("51")
     assert await fits_a_phone(phone)
     await join(phone)
-    await answer(phone, "Accept")
+    later = await phone.context.new_page()  # it shares nothing with the first tab but the browser
+    await later.goto(bolt["link"])
+    await expect(later.locator("#draft-terms")).to_contain_text("You asked for58")
+    await expect(button(later, "Ask for changes")).to_be_visible()
+    await later.close()
+    elsewhere = await page.context.new_page()  # the issuer's browser, or the supplier's other one
+    await elsewhere.goto(bolt["link"])
+    await expect(elsewhere.get_by_text("Your entries are not shown here")).to_be_visible()
+    await expect(button(elsewhere, "Ask for changes")).to_have_count(0)
+    assert not re.search(r"\b58\b|satisfaction", await elsewhere.locator("#page").text_content())
+    await answer(elsewhere, "Accept")
+    assert "A case costs" in (await download(elsewhere, "Download to print", tmp_path)).read_text()
+    await elsewhere.close()
     await expect(phone.get_by_text("You have an agreement")).to_be_visible()
 
     await phone.goto(acme["link"])
@@ -156,6 +169,7 @@ async def test_a_campaign_goes_from_a_sheet_through_three_suppliers_to_its_resul
     await button(page.get_by_role("dialog", name="for Acme?"), "Issue a new link").click()
     await phone.goto(await copied_link(page))
     await expect(phone.get_by_text("You have an agreement")).to_be_visible()
+    await expect(phone.locator("#own-playbook")).to_contain_text("First choice 52")
     await phone.goto(acme["link"])
     await expect(phone.get_by_text("Ask Northwind for a new one")).to_be_visible()
 

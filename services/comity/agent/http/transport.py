@@ -1,6 +1,7 @@
 """An agent's connection to a gateway. The token says who it is."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -54,7 +55,9 @@ class HttpTransport:
             ready()
             log.info("ready", agent=self._name, gateway=self._access.gateway)
 
-        async with Connection(self._access) as connection:
+        # With a link and no secret, a query has no positions, and the issuer could answer it too.
+        secret = secrets.token_hex(32) if session.handlers.strategy else None
+        async with Connection(self._access, secret) as connection:
             self._reading = reading = _Reading(connection, session, self._has_playbook)
             try:
                 return await reading.run(caught_up)

@@ -30,13 +30,13 @@ def draw_for(caller: Caller, detail: Detail, template: str, **values: object) ->
 
 
 def draw_negotiation(caller: Caller, detail: Detail, view: NegotiationView | None) -> str:
-    """A mandate's holder, and an opener that plays no party, have no view."""
+    """A mandate's holder, a link alone, and an opener that plays no party have no view."""
     page = partial(draw_for, caller, detail)
     deal, points, party = detail.deal, point_deal(detail.deal), detail.party
     if party and detail.owes == "join":
-        if view is None:
+        if caller.mandate:
             return page("mandate_invitation")
-        if view.rules == 1:
+        if view and view.rules == 1:
             return page("old_invitation")
         return page("invitation", form=empty_form(deal, points, party))
     own = detail.playbook and commitments(deal, points, detail.playbook)

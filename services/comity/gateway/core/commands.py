@@ -46,14 +46,21 @@ class Commands:
     producer: RetryingProducer
     max_bytes: int
 
-    async def join(self, row: SeatRow, joining: Joining, trace: str | None) -> None:
+    async def join(
+        self, row: SeatRow, joining: Joining, secret_digest: str | None, trace: str | None
+    ) -> None:
+        """A guest's join is a repeat only if it has the same secret, or it would test a guess."""
         if joining.playbook is None:
             raise BadInput.at(("playbook",), "is missing")
-        data, strategy = joining.playbook.as_data(), joining.strategy
+        data, strategy, index = joining.playbook.as_data(), joining.strategy, self.replica.index
         async with self.stories.room_for(row):
             deal, _ = await self._check(row, joining.playbook, len(encode(data)))
         approval = joining.approval or deal.settings.signatures
         digest = playbook_digest(data)
+        nonce = _nonce() if row.is_guest and not secret_digest else None
+        if row.joined and (nonce or secret_digest != row.secret_digest):
+            cause = "has joined already, and only the secret that it joined with can repeat that"
+            raise Refused("conflict", f"{quoted(row.party)} {cause}")
         if row.playbook not in (None, digest):
             raise Refused("conflict", f"{quoted(row.party)} has joined with another playbook")
         if row.approval not in (None, approval):
@@ -64,12 +71,17 @@ class Commands:
             await self._take_seat(row, digest, strategy, approval)
 
         def has_joined(now: SeatRow) -> bool:
-            return (now.playbook, now.approval) == (digest, approval)
+            if nonce:
+                return bool(now.joined and index.seen(now, now.joined).command.nonce == nonce)
+            joined_with = now.playbook, now.approval, now.secret_digest
+            return joined_with == (digest, approval, secret_digest)
 
         def has_strategy(now: SeatRow) -> bool:
             return (now.strategy or "manual") == strategy or now.tender or not _is_bargaining(now)
 
-        join = {"playbook": data, "strategy": strategy, "approval": approval}
+        join: dict[str, Any] = {"playbook": data, "strategy": strategy, "approval": approval}
+        if row.is_guest:
+            join |= {"secret_digest": secret_digest, "nonce": nonce}
         await self._send(row, "join", join, trace, has_joined)
         await self._send(row, "set_strategy", {"strategy": strategy}, trace, has_strategy)
 
@@ -131,12 +143,16 @@ class Commands:
         answer: DraftAnswer,
         credential: str,
         trace: str | None,
+        *,
+        may_know_playbook: bool,
     ) -> None:
         if not row.approval:
             raise Refused("conflict", f"{quoted(row.party)} has not joined subject to approval")
         self._require_joined_here(row)
         async with self.stories.room_for(row):
             content = await self._answer_as_recorded(row, answer)
+        if type == "counter" and not may_know_playbook:
+            content["nonce"] = _nonce()
 
         def is_done(now: SeatRow) -> bool:
             if not (entry := self.replica.index.answer(now, answer.draft)):
@@ -144,7 +160,8 @@ class Commands:
             given = entry.command
             if given.type == type and all(getattr(given, k) == v for k, v in content.items()):
                 return True
-            cause = f"has given draft {answer.draft} another answer, which stands"
+            which = "an answer already" if "nonce" in content else "another answer"
+            cause = f"has given draft {answer.draft} {which}, which stands"
             raise Refused("conflict", f"{quoted(row.party)} {cause}")
 
         signed_in = {"credential": credential} if type == "accept" else {}
@@ -272,6 +289,11 @@ class Commands:
             raise Refused(refusals[0].code, refusals[0].cause)
         state = "has ended" if now().phase == "closed" else "waits for nothing from this party"
         raise Refused("late", f"the negotiation {quoted(row.id)} {state}")
+
+
+def _nonce() -> str:
+    """It makes a command unlike any other, whatever its playbook."""
+    return secrets.token_hex(16)
 
 
 def _is_bargaining(row: SeatRow) -> bool:

@@ -11,6 +11,7 @@ from msgspec.json import encode
 
 from comity.gateway.core.index import EventRow, Index, SeatRow
 from comity.gateway.core.messages import Messages, inbox_type
+from comity.gateway.core.redaction import access_of
 from comity.gateway.core.streams import Steps, Streams, frame
 from comity.gateway.core.tokens import Grant
 
@@ -27,7 +28,7 @@ class Feeds:
 
     async def _steps(self, grant: Grant, counts: list[int], is_inbox: bool) -> Steps:
         """An inbox begins with all that waits, so of the events so far it needs only closings."""
-        reader, is_holder, is_ready = grant.reader, grant.mandate is not None, False
+        reader, is_ready = grant.reader, False
         so_far = self._streams.ids.counts(reader, None)
         waiting = self._index.waits_of(reader) if is_inbox else []
         for step in self._streams.walk(reader, counts):
@@ -44,14 +45,14 @@ class Feeds:
                     await asyncio.sleep(0)
                     serial, decided = waiting.pop()
                     row = self._index.row(reader, serial)
-                    if row.decided == decided and (type := inbox_type(row, is_holder=is_holder)):
+                    if row.decided == decided and (type := inbox_type(row, access_of(grant, row))):
                         async with aclosing(self._pieces(grant, row, type, None)) as pieces:
                             async for piece in pieces:
                                 yield piece
                 continue
             await asyncio.sleep(0)
             is_new = event.position > so_far[event.part]
-            if found := self._message_at(event, is_inbox, is_holder, is_new):
+            if found := self._message_at(grant, event, is_inbox, is_new):
                 async with aclosing(self._pieces(grant, *found, write_id())) as pieces:
                     async for piece in pieces:
                         yield piece
@@ -60,7 +61,7 @@ class Feeds:
                 yield frame("ready", write_id(), b"{}")
 
     def _message_at(
-        self, event: EventRow, is_inbox: bool, is_holder: bool, is_new: bool
+        self, grant: Grant, event: EventRow, is_inbox: bool, is_new: bool
     ) -> tuple[SeatRow, str] | None:
         """Its seat and its type, unless it has been answered or overtaken."""
         may_end = event.type in ("closed", "entry")  # the operator has only entries
@@ -71,13 +72,13 @@ class Feeds:
             return None
         if not is_inbox:
             return (row, "agreement") if row.phase == "closed" else None
-        type = inbox_type(row, is_holder=is_holder)
+        type = inbox_type(row, access_of(grant, row))
         return (row, type) if type and type == _MESSAGE_FOR.get(event.type) else None
 
     def _pieces(
         self, grant: Grant, row: SeatRow, type: str, id: str | None
     ) -> AsyncGenerator[bytes, None]:
         async def data() -> bytes:
-            return encode(await self._messages.of(row, type, is_holder=grant.mandate is not None))
+            return encode(await self._messages.of(row, type, access_of(grant, row)))
 
         return self._streams.pieces(row, type, id, data)

@@ -55,6 +55,7 @@ class SeatRow(NamedTuple):
     winner: str | None
     bids: int | None
     terms: bytes | None
+    secret_digest: str | None
     is_joining: bool
     all_drafts: int
     """These two are never shown, as they would tell a candidate of its rivals."""
@@ -123,7 +124,7 @@ _ROWS = f"""
     s.draft, n.opener, n.is_cancelled, n.wait_began_at, s.candidate, n.candidates NOTNULL,
     iif(s.candidate ISNULL, n.candidates, NULL), iif(s.status = 'agreed', n.winner, NULL),
     iif(s.candidate ISNULL, n.bids, NULL), iif(s.status = 'agreed', n.terms, NULL),
-    n.phase = 'joining', n.drafts, n.traceparent
+    s.secret_digest, n.phase = 'joining', n.drafts, n.traceparent
 """
 _BATCH = 100
 _LARGEST = 2**62

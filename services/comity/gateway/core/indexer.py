@@ -256,9 +256,10 @@ class Indexer:
             case "join":
                 seat.approves = held.needs_signatures or bool(command.approval)
                 update(
-                    "owes = NULL, joined = ?, playbook = ?, strategy = ?, approval = ?",
+                    """owes = NULL, joined = ?, playbook = ?, strategy = ?, approval = ?,
+                    secret_digest = ?""",
                     *(seen.number, playbook_digest(command.playbook)),
-                    *(command.strategy, seat.approves),
+                    *(command.strategy, seat.approves, command.secret_digest),
                 )
                 self._tell(held, seat, "joined", seen)
             case "set_strategy":

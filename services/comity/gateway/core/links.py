@@ -1,9 +1,15 @@
 """Links: tokens that are good for one guest's seat in one negotiation.
 
 A seat's links share one key in the tokens' topic, so a new link ends the one before.
+
+Whoever issues a link has it too. So a guest joins with a secret of its own, whose digest goes into
+the journal with that very join, and only a request that brings the secret is shown what is sealed.
 """
 
+import re
 from dataclasses import dataclass
+
+from msgspec.structs import replace
 
 from comity.bus.records import Outgoing
 from comity.bus.retrying_producer import RetryingProducer
@@ -12,8 +18,20 @@ from comity.errors import BadInput, Refused
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.tokens import Grant, digest_of, grant_record, link_key, new_token
-from comity_contracts.names import GUEST
+from comity_contracts.names import GUEST, LINK_SECRET_HEADER
 from comity_contracts.problems import nearest_name, quoted
+
+_SECRET = re.compile("[!-~]{32,200}")
+
+
+def with_secret(grant: Grant, secret: str | None) -> Grant:
+    """A digest is of one seat, so the journal does not show that one browser took two."""
+    if secret is None or grant.opening is None:
+        return grant
+    if not _SECRET.fullmatch(secret):
+        cause = "must be 32 to 200 random ASCII characters, with no spaces"
+        raise Refused("malformed", f"the header {LINK_SECRET_HEADER} {cause}")
+    return replace(grant, secret_digest=digest_of(f"{grant.reader}/{secret}"))
 
 
 def link_record(

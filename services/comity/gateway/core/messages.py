@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.json import decode
 
 from comity.gateway.core.index import UNAWARDED, Index, SeatRow
+from comity.gateway.core.redaction import Access, redacted_message
 from comity.gateway.core.stories import Stories
 from comity.runtime.tasks import aside_if_large
 from comity_contracts.events import ApprovalSettings
@@ -20,20 +21,23 @@ Message = dict[str, Any]
 _ASKS_FOR = {"join": "invitation", "proposal": "query", "approval": "draft"}
 
 
-def inbox_type(row: SeatRow, *, is_holder: bool) -> str | None:
-    """That of the one message which a seat has now. A mandate's holder is asked only to join."""
+def inbox_type(row: SeatRow, access: Access) -> str | None:
+    """That of the one message which a seat has now. Queries and drafts hold figures."""
     if row.party is None:
         return None
     if row.phase == "closed":
         return "closing"
-    return None if is_holder and row.owes != "join" else _ASKS_FOR.get(row.owes or "")
+    return None if access == Access.TERMS and row.owes != "join" else _ASKS_FOR.get(row.owes or "")
 
 
 class Messages:
     def __init__(self, index: Index, stories: Stories, largest_playbook: int) -> None:
         self._index, self._stories, self._largest_playbook = index, stories, largest_playbook
 
-    async def of(self, row: SeatRow, type: str, *, is_holder: bool) -> Message:
+    async def of(self, row: SeatRow, type: str, access: Access) -> Message:
+        return redacted_message(await self._whole(row, type), access)
+
+    async def _whole(self, row: SeatRow, type: str) -> Message:
         common = {"type": type, "version": WIRE_VERSION, "negotiation": row.id}
         common["metadata"] = decode(row.metadata)
         if row.traceparent:
@@ -42,7 +46,7 @@ class Messages:
             return common | self._agreement(row) | self._candidates(row)
         async with self._stories.room_for(row):
             if type == "closing":
-                return common | await self._closing(row, is_holder)
+                return common | await self._closing(row)
             if type == "invitation":
                 content = await self._invitation(row)
             elif type == "query":
@@ -83,9 +87,9 @@ class Messages:
     def _candidates(self, row: SeatRow) -> Message:
         return {"candidates": self._index.seen(row, 0).command.candidates} if row.candidates else {}
 
-    async def _closing(self, row: SeatRow, is_holder: bool) -> Message:
+    async def _closing(self, row: SeatRow) -> Message:
         closing: Message = self._agreement(row) | {"party": row.party, "bids": row.bids}
-        if row.status == "agreed" and not is_holder:
+        if row.status == "agreed":
             closing |= await self._stories.own_figures(row, closing["terms"])
         if row.status == "agreed" and row.all_drafts:
             certificate = await self._stories.certificate(row, closing["terms"])

@@ -9,7 +9,7 @@ from msgspec.json import decode
 from comity.errors import Refused
 from comity.gateway.core.index import UNAWARDED, EventRow, SeatRow
 from comity.gateway.core.readers import OPERATOR
-from comity.gateway.core.redaction import redacted
+from comity.gateway.core.redaction import Access, redacted
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.shapes import Detail, Ending, PartyEvent, Summary
 from comity.gateway.core.stories import Drafts, Stories
@@ -43,15 +43,13 @@ class Responses:
         async with self._stories.room_for(row):
             return await self._detail(row)
 
-    async def event(self, row: SeatRow, event: EventRow, *, redact: bool) -> bytes:
+    async def event(self, row: SeatRow, event: EventRow, access: Access) -> bytes:
         """Its data, on one line. The operator's is the journal's entry."""
         if event.type == "entry":
             return self._index.line(event.serial, event.entry)
         async with self._stories.room_for(row):
-            shown = await self._event(row, event)
-            return (
-                (redacted(shown) if redact else shown).model_dump_json(exclude_none=True).encode()
-            )
+            shown = redacted(await self._event(row, event), access)
+            return shown.model_dump_json(exclude_none=True).encode()
 
     async def certificate(self, row: SeatRow) -> Certificate:
         if row.status != "agreed":

@@ -58,6 +58,7 @@ CREATE TABLE seats (
     owes TEXT,
     joined INTEGER,  -- the entry
     playbook TEXT,  -- its digest
+    secret_digest TEXT,  -- if a link's holder joined with a secret
     left_by TEXT,  -- 'decline' or 'withdraw'
     strategy TEXT,  -- once the journal names one
     approval INTEGER,  -- whether it joined subject to approval

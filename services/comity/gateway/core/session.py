@@ -13,7 +13,7 @@ from comity.gateway.core.index import ListedStatus, SeatRow
 from comity.gateway.core.listings import Listing, Listings, cursor, owed_by_caller
 from comity.gateway.core.messages import Message, inbox_type
 from comity.gateway.core.openings import players_of
-from comity.gateway.core.redaction import redacted
+from comity.gateway.core.redaction import Access, access_of, redacted, sees_rounds
 from comity.gateway.core.responses import may_manage, summary
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.shapes import (
@@ -35,7 +35,7 @@ from comity.runtime import tracing
 from comity.runtime.logs import get_logger
 from comity_contracts.certificate import Certificate
 from comity_contracts.history import DraftAnswerKind
-from comity_contracts.names import is_guest, require_negotiation_id
+from comity_contracts.names import LINK_SECRET_HEADER, is_guest, require_negotiation_id
 from comity_contracts.problems import quoted
 
 log = get_logger("comity.gateway")
@@ -124,9 +124,13 @@ class CallerSession:
         row = await self._find(id)
         if not self.caller.operator:
             _require_party(row)
+        if access_of(self._grant, row) < Access.PLAYBOOK:
+            raise _needs_secret("see a view, which shows the playbook")
         return await self._gateway.stories.view(row)
 
     def has_view(self, detail: Detail) -> bool:
+        if self.caller.negotiation is not None:
+            return detail.playbook is not None
         return self.caller.operator or (detail.party is not None and not self.caller.mandate)
 
     async def certificate(self, id: str) -> Certificate:
@@ -156,14 +160,14 @@ class CallerSession:
         return self._gateway.feeds.of(self._grant, last_id, is_inbox=is_inbox)
 
     async def message(self, id: str) -> Message | None:
-        row, is_holder = await self._find_closed(id), bool(self.caller.mandate)
-        type = inbox_type(row, is_holder=is_holder)
-        return await self._gateway.messages.of(row, type, is_holder=is_holder) if type else None
+        row = await self._find_closed(id)
+        type = inbox_type(row, access := access_of(self._grant, row))
+        return await self._gateway.messages.of(row, type, access) if type else None
 
     async def agreement(self, id: str) -> Message | None:
         if (row := await self._find_closed(id)).phase != "closed":
             return None
-        return await self._gateway.messages.of(row, "agreement", is_holder=False)
+        return await self._gateway.messages.of(row, "agreement", access_of(self._grant, row))
 
     async def bookmark(self) -> Bookmark:
         self._require_agent()
@@ -239,20 +243,25 @@ class CallerSession:
 
     async def _join(self, row: SeatRow, joining: Joining) -> None:
         if not self.caller.mandate:
-            await self._gateway.commands.join(row, joining, self._trace)
+            await self._gateway.commands.join(row, joining, self._grant.secret_digest, self._trace)
             return
         playbook = await self._gateway.mandates.admit(self._grant, row)
         approval = joining.approval or not self.answers_drafts
         joining = joining.model_copy(update={"playbook": playbook, "approval": approval})
         try:
-            await self._gateway.commands.join(row, joining, self._trace)
+            await self._gateway.commands.join(row, joining, None, self._trace)
         except BadInput:  # its text would quote the playbook
             raise Refused("conflict", "the mandate's playbook does not fit this deal") from None
 
     async def propose(self, id: str, proposal: Proposal) -> Detail:
         self._require_no_mandate("answer a round")
-        send = self._gateway.commands.propose
-        return await self._play(id, "propose", lambda row: send(row, proposal, self._trace))
+
+        async def send(row: SeatRow) -> None:
+            if not sees_rounds(access_of(self._grant, row), row):
+                raise _needs_secret("answer a round")
+            await self._gateway.commands.propose(row, proposal, self._trace)
+
+        return await self._play(id, "propose", send)
 
     async def leave(
         self, id: str, type: Literal["decline", "withdraw"] | None = None, reason: str | None = None
@@ -272,10 +281,17 @@ class CallerSession:
         self._require_answers_drafts()
         if type == "counter":
             self._require_no_mandate("counter")
-        send, credential = self._gateway.commands.answer_draft, self._grant.credential
-        return await self._play(
-            id, type, lambda row: send(row, type, body, credential, self._trace)
-        )
+
+        async def send(row: SeatRow) -> None:
+            access, credential = access_of(self._grant, row), self._grant.credential
+            if type == "counter" and access == Access.TERMS:  # whoever has the secret would read it
+                raise _needs_secret("counter")
+            await self._gateway.commands.answer_draft(
+                *(row, type, body, credential, self._trace),
+                may_know_playbook=access == Access.PLAYBOOK,
+            )
+
+        return await self._play(id, type, send)
 
     async def cancel(self, id: str) -> Detail:
         return await self._manage(id, "cancel", self._gateway.opener_commands.cancel)
@@ -348,7 +364,7 @@ class CallerSession:
     async def _detail(self, row: SeatRow) -> Detail:
         detail = await self._gateway.responses.detail(owed_by_caller(row, self.answers_drafts))
         detail.opener = self._grant.inviter or detail.opener
-        return redacted(detail) if self.caller.mandate else detail
+        return redacted(detail, access_of(self._grant, row))
 
     def _require_answers_drafts(self) -> None:
         if not self.answers_drafts:
@@ -391,6 +407,11 @@ class CallerSession:
         except (BusError, *PASSING_FAULTS) as error:
             log.error("cannot use Kafka", cause=str(error))
             raise Refused("unavailable", f"the gateway cannot use Kafka. {retry}") from None
+
+
+def _needs_secret(action: str) -> Refused:
+    way_out = f"that takes the {LINK_SECRET_HEADER} which the join came with"
+    return Refused("forbidden", f"a link alone may not {action}; {way_out}")
 
 
 def _require_party(row: SeatRow) -> None:

@@ -1,5 +1,7 @@
 """What callers send and get. In a response, a field that has no value is left out."""
 
+from datetime import date
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
@@ -29,7 +31,14 @@ from comity_contracts.names import GUEST, Metadata, NegotiationId, PlayerName
 from comity_contracts.numbers import Exact
 from comity_contracts.outcome import Phase, Reason, Result
 from comity_contracts.playbook import Playbook
-from comity_contracts.query import Milliseconds, Query
+from comity_contracts.query import (
+    ChoiceAsk,
+    DateAsk,
+    Milliseconds,
+    NumberAsk,
+    OwnPosition,
+    Query,
+)
 
 EVENT_ID = r"[0-9]{1,16}(\.[0-9]{1,16})*|e([0-9a-f]{2})+"
 """On the streams of all of a caller's negotiations."""
@@ -39,7 +48,9 @@ EventType = Literal[
     "opened", "joined", "round", "query", "proposed", "draft", "answered", "extended", "closed"
 ]
 _OwnSatisfaction = Annotated[
-    float | None, Field(description="Overall, 0 to 100. A mandate's holder gets none.", repr=False)
+    float | None,
+    Field(description="Overall, 0 to 100. Not for a mandate, nor a link that lacks its secret."),
+    Field(repr=False),
 ]
 _CandidateAgents = Annotated[
     dict[str, list[str]] | None,
@@ -197,6 +208,27 @@ class ShownDraft(ShownTerms, Draft):
     previous: ShownTerms | None = Field(None, description="The draft before.")
 
 
+class ShownNumberAsk(NumberAsk):
+    position: OwnPosition[Decimal] | None = None  # type: ignore[assignment]
+
+
+class ShownDateAsk(DateAsk):
+    position: OwnPosition[date] | None = None  # type: ignore[assignment]
+
+
+class ShownChoiceAsk(ChoiceAsk):
+    position: OwnPosition[str] | None = None  # type: ignore[assignment]
+
+
+_ShownAsk = Annotated[ShownNumberAsk | ShownDateAsk | ShownChoiceAsk, Field(discriminator="kind")]
+
+
+class ShownQuery(Query):
+    """One round's request. A link that joined with no secret gets no `position` in an ask."""
+
+    asks: list[_ShownAsk]  # type: ignore[assignment]
+
+
 class PastDraft(BaseModel):
     number: int
     terms: dict[str, str]
@@ -211,7 +243,7 @@ class Detail(Summary):
     opener: str | None = Field(None, description="Who invites, as people are shown it.")
     playbook: Playbook | None = Field(None, description="The caller's own that counts now.")
     strategy: StrategyKind | None = Field(None, description="Set if it joined through a gateway.")
-    query: Query | None = Field(None, description="What the caller has yet to answer.")
+    query: ShownQuery | None = Field(None, description="What the caller has yet to answer.")
     approval: bool | None = Field(None, description="Whether it joined subject to approval.")
     draft: ShownDraft | None = Field(None, description="The open one, if the caller was sent it.")
     drafts: list[PastDraft] = Field([], description="All that it was sent, the open one included.")
@@ -238,7 +270,7 @@ class PartyEvent(BaseModel):
     agents: dict[str, str] | None = None
     tender: bool | None = None
     candidates: _CandidateAgents = None
-    query: Query | None = None
+    query: ShownQuery | None = None
     offers: dict[str, tuple[str, str]] | None = None
     draft: ShownDraft | None = None
     answer: DraftAnswerKind | None = None

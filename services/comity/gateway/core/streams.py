@@ -14,7 +14,7 @@ from comity.errors import Refused
 from comity.gateway.core.allowance import MIB, SMALL_BYTES, Allowance
 from comity.gateway.core.event_ids import EventIds
 from comity.gateway.core.index import EventRow, SeatRow
-from comity.gateway.core.redaction import holders_event
+from comity.gateway.core.redaction import access_of, shown_event
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.settings import GatewaySettings
@@ -183,13 +183,11 @@ class Streams:
 
     async def _pieces(self, grant: Grant, event: EventRow, id: str) -> AsyncGenerator[bytes, None]:
         await asyncio.sleep(0)  # a reader that keeps up would otherwise have the gateway to itself
-        if redact := grant.mandate is not None:
-            if not (shown := holders_event(event)):
-                return
-            event = shown
         row = self._replica.index.row(event.reader, event.serial)
-        data = partial(self._responses.event, row, event, redact=redact)
-        async with aclosing(self.pieces(row, event.type, id, data)) as pieces:
+        if not (shown := shown_event(event, access := access_of(grant, row), row)):
+            return
+        data = partial(self._responses.event, row, shown, access)
+        async with aclosing(self.pieces(row, shown.type, id, data)) as pieces:
             async for piece in pieces:
                 yield piece
 

@@ -58,6 +58,8 @@ class Grant(msgspec.Struct, frozen=True, omit_defaults=True):
     """A link's, since an id can be used again."""
     inviter: str | None = None
     """Who invites a link's holder, if that is not the opener's own name."""
+    secret_digest: str | None = None
+    """That of the secret which one request brought with a link. It is never stored here."""
 
     @property
     def reader(self) -> str:

@@ -7,11 +7,17 @@ from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 
 from comity.errors import Refused
+from comity.gateway.core.links import with_secret
 from comity.gateway.core.service import Gateway
 from comity.gateway.core.session import CallerSession
 from comity.gateway.core.tokens import Grant
+from comity_contracts.names import LINK_SECRET_HEADER
 
-_documented = HTTPBearer(auto_error=False, description="From `comity token`, or a JWT.")
+_documented = HTTPBearer(
+    auto_error=False,
+    description="From `comity token`, a JWT, or a link's. With a link, send a random "
+    f"secret as `{LINK_SECRET_HEADER}` from the join on, to be shown the playbook.",
+)
 
 
 def bearer_token(headers: Headers) -> str:
@@ -33,7 +39,9 @@ async def caller_session(
     request: Request, _: Annotated[object, Depends(_documented)]
 ) -> CallerSession:
     gateway: Gateway = request.app.state.gateway
-    grant = await grant_of(gateway, request.headers)
+    grant = with_secret(
+        await grant_of(gateway, request.headers), request.headers.get(LINK_SECRET_HEADER)
+    )
     return CallerSession(gateway, grant, request.headers.get("traceparent"))
 
 

@@ -3,6 +3,7 @@
 
 const LINK = /^#token=(.*)$/;
 const PAGE = /^#\/invitation(?:\/(\d+))?$/;
+const SECRET = "link-secret";
 
 const links = () => JSON.parse(sessionStorage.getItem("links")) ?? [];
 const keep = (all) => sessionStorage.setItem("links", JSON.stringify(all));
@@ -12,6 +13,13 @@ export const isGuest = () => PAGE.test(location.hash);
 
 // Gives `{ token, inviter }`, or nothing in a tab that was given only the page's address.
 export const currentLink = () => links()[place()];
+
+// Whoever sent a link has it too, so what was entered is shown only to the secret that came with the
+// join. This browser makes one, for all its links, and keeps it when the tab is closed.
+export function linkSecret() {
+  if (!localStorage.getItem(SECRET)) localStorage.setItem(SECRET, crypto.getRandomValues(new Uint32Array(16)).join("-"));
+  return localStorage.getItem(SECRET);
+}
 
 export const shownName = (player) => player.replace(/^guest:/, "");
 

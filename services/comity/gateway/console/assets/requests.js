@@ -1,7 +1,7 @@
 // Requests to the server. The token is kept for this tab alone, and travels only in a header.
 
 import { notice, setClock } from "./drawing.js";
-import { currentLink, isGuest } from "./guests.js";
+import { currentLink, isGuest, linkSecret } from "./guests.js";
 
 const SLOW_MS = 2000;
 const PATIENCE_MS = 35_000; // by default, a gateway gives up on a write after 30 s
@@ -54,6 +54,7 @@ export async function request(path, { signal, isQuiet, patienceMs = PATIENCE_MS,
 
 async function exchange(path, signal, { body, bearer = token.get(), read = (r) => r.text() }) {
   const headers = bearer ? { Authorization: `Bearer ${bearer}` } : {};
+  if (isGuest()) headers["Comity-Link-Secret"] = linkSecret();
   if (body) headers["Content-Type"] = "application/json";
   const method = body ? "POST" : "GET";
   const response = await fetch(path, { method, headers, signal, body: JSON.stringify(body) });
