@@ -49,7 +49,7 @@ class InMemory(Gateway):
     def read(self, lines):
         numbered = enumerate(lines, self.offset)
         self.replica._take_entries(
-            [SimpleNamespace(value=v, partition=0, offset=n) for n, v in numbered]
+            [SimpleNamespace(value=v, partition=0, offset=n, headers=()) for n, v in numbered]
         )
         self.replica.notifier.notify_all()
         self.offset += len(lines)
