@@ -23,7 +23,8 @@ from comity_contracts.problems import visible
 
 log = get_logger(__name__)
 
-REQUESTS_AT_ONCE = 64
+REQUESTS_AT_ONCE = 200
+"""A write waits for several round trips to Kafka, so fewer would not reach a token's rate."""
 
 _FIRST_CONTACT_S = 6
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.1, 4.0
