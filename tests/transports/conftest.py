@@ -1,15 +1,21 @@
+from pathlib import Path
+
 import pytest
 
-from tests.rig.callers import Caller, start_gateway
+from tests.rig.callers import Caller, on_bus, with_url
 from tests.rig.parties import Table
-from tests.transports.tables import HttpTable, MemoryTable, laid
+from tests.transports.tables import HttpTable, MemoryTable, issue_many, laid
 
 
 @pytest.fixture(scope="session")
-def gateway(services):
-    gateway = start_gateway(services)
-    gateway.operator = Caller.new(services, gateway, None).token
-    return gateway
+def gateway(services, request):
+    """With a token for the operator, and two unused agents for each test that may need them."""
+    here = [each for each in request.session.items if each.path.parent == Path(__file__).parent]
+    count = 2 * sum("http" in each.nodeid for each in here)
+    process = services.start("gateway", "--port", 0)
+    process.unused_agents = on_bus(services, lambda bus: issue_many(bus, count))
+    process.operator = Caller.new(services, with_url(process), None).token
+    return process
 
 
 @pytest.fixture(
@@ -22,7 +28,7 @@ def bare_table(request):
     if request.param == "kafka":
         return Table(services, None)
     gateway = request.getfixturevalue("gateway")
-    return HttpTable(services, gateway, gateway.operator)
+    return HttpTable(services, gateway)
 
 
 @pytest.fixture
@@ -33,5 +39,11 @@ async def table(bare_table):
 
 @pytest.fixture
 async def http(services, gateway):
-    async with laid(HttpTable(services, gateway, gateway.operator)) as table:
+    async with laid(HttpTable(services, gateway)) as table:
         yield table
+
+
+@pytest.fixture
+def prompt_stop(monkeypatch):
+    """For agents that are stopped with work that never ends."""
+    monkeypatch.setattr("comity.agent.agent._DRAIN_S", 0.1)

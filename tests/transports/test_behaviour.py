@@ -79,6 +79,7 @@ async def test_a_strategy_gets_the_same_queries_and_result_as_in_process(table):
     assert not hasattr(there[0], "ticket")
 
 
+@pytest.mark.usefixtures("prompt_stop")
 async def test_strategies_that_raise_hang_or_talk_nonsense_affect_only_their_own_negotiation(table):
     deal, release = with_settings(round_timeout=4), threading.Event()
     answers = {
@@ -105,6 +106,20 @@ async def test_strategies_that_raise_hang_or_talk_nonsense_affect_only_their_own
     assert [(each.terms, each.rounds) for each in broken] == [(unmoved.terms, unmoved.rounds)] * 6
     assert sound.rounds == in_process(deal).rounds != unmoved.rounds
     assert sound.at < broken[list(answers).index("hangs")].at
+
+
+async def test_a_programs_number_with_three_decimals_is_never_taken_for_thousands(table):
+    deal = DEAL | {"clauses": [{"id": "price", "min": 0, "max": 5000, "step": "0.125"}]}
+    prices = {"buyer": 1.125, "vendor": 4.125}
+    playbooks = {party: {"positions": {"price": {"prefer": at}}} for party, at in prices.items()}
+    strategies = {"buyer": lambda _: {"price": (Decimal("1.125"), Decimal("3.500"))}}
+
+    buyer = table.agent("buyer", deal, playbook=playbooks["buyer"], strategy=strategies["buyer"])
+    async with buyer, table.agent("vendor", deal, playbook=playbooks["vendor"]):
+        agreement = await (await table.open(deal)).result(20)
+
+    expected = comity.negotiate(deal | {"playbooks": playbooks}, strategies)
+    assert (agreement.terms, agreement.rounds) == (expected.terms, expected.rounds)
 
 
 async def test_a_playbook_function_decides_for_each_invitation(table):
@@ -152,6 +167,7 @@ async def test_on_close_gets_its_own_figures_and_is_called_again_until_it_works(
     assert (closing.stakes, closing.clause_satisfaction) == ({"price": 0.36}, {"price": 45})
 
 
+@pytest.mark.usefixtures("prompt_stop")
 async def test_a_result_that_on_close_never_took_comes_again_after_a_restart(table):
     failed, taken = [], []
 
@@ -255,11 +271,11 @@ async def test_an_agent_that_was_stopped_can_run_again(table):
 
 
 async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
-    deal = with_settings(join_timeout=2)
+    deal = with_settings(join_timeout=1)
 
     async with table.agent("buyer", deal):
         negotiation = await table.open(deal)
-        await table.let_pass(2)
+        await table.let_pass(1)
         agreement = await negotiation.result(60)
 
     assert (agreement.status, agreement.reason) == ("no_deal", "timeout")

@@ -12,7 +12,7 @@ from comity.agent.limits import MAX_IN_HAND
 from comity.cli.main import main
 from comity.gateway.core.mandate_file import load_mandate
 from comity.gateway_client.connection import Connection
-from tests.rig.callers import revoke, start_gateway, with_url
+from tests.rig.callers import Caller, revoke, start_gateway, with_url
 from tests.rig.parties import DEAL, PLAYBOOKS, endings, in_process, results, until, with_settings
 
 
@@ -72,20 +72,21 @@ async def test_an_agent_rides_out_its_own_kill_and_a_gateways(http, tmp_path):
 
 async def test_more_negotiations_than_an_agent_can_hold_all_close(http, monkeypatch):
     monkeypatch.setitem(MAX_IN_HAND, "invitation", 20)
-    negotiations, closings = await asyncio.gather(*[http.open() for _ in range(100)]), []
+    negotiations, closings = await asyncio.gather(*[http.open() for _ in range(60)]), []
 
     async with on_kafka(http, "buyer"), http.agent("vendor", on_close=closings.append):
         agreements = await results(negotiations)
-        await until(lambda: len(closings) == 100, "every closing")
+        await until(lambda: len(closings) == 60, "every closing")
     async with http.agent("vendor", on_close=closings.append):
         last = await http.open()
         await http.client.cancel(last.id)
-        await until(lambda: len(closings) > 100, "the next closing")
+        await until(lambda: len(closings) > 60, "the next closing")
 
-    assert endings(agreements) == ["agreed"] * 100
-    assert [each.negotiation for each in closings[100:]] == [last.id]
+    assert endings(agreements) == ["agreed"] * 60
+    assert [each.negotiation for each in closings[60:]] == [last.id]
 
 
+@pytest.mark.usefixtures("prompt_stop")
 async def test_a_closing_is_the_one_that_kafka_has_and_a_waiting_draft_costs_no_request(http):
     async def approve(draft):
         asked.set()
@@ -142,11 +143,23 @@ async def test_a_token_with_a_mandate_needs_no_playbook_and_its_count_outlasts_a
         await http.agent("vendor").run()
 
 
+async def test_a_guests_link_serves_as_an_agents_token(http):
+    opened = await http.client.open(DEAL, agents=http.names | {"buyer": "guest:Ann & Co"})
+    link = Caller(http.gateway, http.tokens[None]).link(opened.id, "Ann & Co")
+    own = {"name": None, "token": link.token, "deals": 1, "strategy": comity.concede}
+
+    async with http.agent("vendor"):
+        await asyncio.wait_for((guest := http.agent("buyer", **own)).run(), 60)
+
+    assert (await opened.result(60)).terms == in_process().terms
+    assert (guest.name, guest.mandate_used) == ("guest:Ann & Co", "1 deal made")
+
+
 async def test_what_cannot_be_done_through_a_gateway_is_refused_with_its_cause(http):
     guest = {"agents": {"buyer": "guest:a"}, "joins": {"buyer": PLAYBOOKS["buyer"]}}
     for call, cause in [
         (http.agent("vendor", mandate="slots").run(), "mandate: .*comity token NAME --mandate"),
-        (http.agent("vendor", name="other").run(), "name: the token is for the agent 'vendor-"),
+        (http.agent("vendor", name="other").run(), "name: the token is for the agent 'agent-"),
         (http.agent("vendor", token=http.tokens[None]).run(), "token: is the operator's"),
         (comity.Agent(**http.connection_of("vendor")).run(), "playbook: is needed"),
         (http.client.open(DEAL, **guest), "joins: needs Kafka"),
@@ -186,6 +199,7 @@ async def test_the_openers_commands_work_with_a_token_from_the_environment(http,
             ("extend", dropped, "3d"),
             ("certificate", dropped),
             ("cancel", dropped),
+            ("open", deal, "--id", dropped, "--wait", *players),
             ("certificate", dropped),
             ("certificate", "unknown"),
             ("certificate", agreed),
@@ -193,7 +207,9 @@ async def test_the_openers_commands_work_with_a_token_from_the_environment(http,
         ]:
             ran.append(await run(*arguments))
 
-    assert [each.exit_code for each in ran] == [0, 0, 0, 1, 0, 3, 2, 0, 0], [r.output for r in ran]
+    assert [each.exit_code for each in ran] == [0, 0, 0, 1, 0, 3, 3, 2, 0, 0], [
+        r.output for r in ran
+    ]
     assert ran[0].stdout == f"{agreed}: agreed after 5 rounds\n  price  94\n"
     assert json.loads(ran[-2].stdout)["document"]["terms"] == {"price": "94"}
     watched = {

@@ -74,7 +74,7 @@ class Agent:
         kafka: str | None = None,
         gateway: str | None = None,
         token: str | None = None,
-        bus: _MemoryBus | None = None,
+        bus: Any = None,
         **settings: Any,
     ) -> None:
         for keyword, function in (

@@ -75,7 +75,7 @@ class Client:
         *,
         gateway: str | None = None,
         token: str | None = None,
-        bus: _MemoryBus | None = None,
+        bus: Any = None,
         **settings: Any,
     ) -> None:
         self._results = Results()

@@ -148,6 +148,7 @@ class Inbox:
             event = inbox_event(kind, _NO_TICKET | data)
         except BadInput as error:
             log.error("unreadable message", negotiation=negotiation, cause=error.sealed)
+            self.unhandled.pop(negotiation, None)
             return
         assert event is not None
         message = Message(event, offset, key, size, self, data.get("traceparent"))

@@ -3,6 +3,7 @@
 import asyncio
 
 from comity.agent.handlers import Handlers, Reply, decline
+from comity.agent.http.spelling import unambiguous
 from comity.errors import Refused
 from comity.gateway_client.connection import REQUESTS_AT_ONCE, Connection, Invalid, path_of
 from comity.mandates.mandate import Objection
@@ -10,7 +11,7 @@ from comity_contracts.events import DraftEvent, InboxEvent, Invitation, Refusal
 from comity_contracts.limits import MAX_REFUSED_ANSWERS
 from comity_contracts.model import validate
 
-_UNQUOTED = "the gateway finds a fault in it, such as a number that could be read in two ways"
+_UNQUOTED = "the gateway finds a fault in it, whose text could quote the playbook"
 
 
 class Replies:
@@ -26,7 +27,7 @@ class Replies:
                 async with self._joins:
                     await self._join_or_decline(event, reply)
             else:
-                await self._post(event.negotiation, reply)
+                await self._post(event, reply)
         except Refused as refusal:
             self.refused(event.negotiation, refusal)
             may_mend = refusal.code in ("invalid", "too_large")
@@ -43,16 +44,16 @@ class Replies:
     async def _join_or_decline(self, invitation: Invitation, reply: Reply) -> None:
         """A gateway's invitation tells only its own limit on a playbook, and not the deal's."""
         try:
-            await self._post(invitation.negotiation, reply)
+            await self._post(invitation, reply)
         except Refused as refusal:
             if refusal.code != "too_large":
                 raise
             objection = Objection("playbook too large", str(refusal))
-            await self._post(invitation.negotiation, decline(invitation, objection))
+            await self._post(invitation, decline(invitation, objection))
 
-    async def _post(self, negotiation: str, reply: Reply) -> None:
-        type, fields = reply
+    async def _post(self, event: InboxEvent, reply: Reply) -> None:
+        type, fields = reply[0], unambiguous(event, reply[1])
         if type == "join":  # a gateway's default is the other one
             fields = {"strategy": "manual"} | fields
         step = "/proposals" if type == "propose" else f"/{type}"
-        await self._connection.request("POST", path_of(negotiation, step), fields or None)
+        await self._connection.request("POST", path_of(event.negotiation, step), fields or None)
