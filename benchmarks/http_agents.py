@@ -11,6 +11,7 @@ import json
 import resource
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import aiohttp
 import psutil
@@ -23,7 +24,6 @@ from tests.rig.parties import DEAL, PLAYBOOKS, in_process
 AT_ONCE = 300
 WAITING_PER_TOKEN = 100
 OTHER_DEALS_A_SECOND = 10
-POLL = "/v1/negotiations?waiting=true&wait=30"
 
 
 def cpu_seconds(process):
@@ -95,9 +95,9 @@ async def follow_stream(http):
     raise AssertionError("a stream ended")
 
 
-async def keep_polling(http):
+async def keep_polling(wait_s, http):
     while True:
-        async with http.get(POLL) as response:
+        async with http.get(f"/v1/negotiations?waiting=true&wait={wait_s}") as response:
             assert (await response.json())["negotiations"] == []
 
 
@@ -142,7 +142,8 @@ async def main(deals, waiting, seconds, only):
                     await deals_a_second(kafka, name, deals, *options, over_http=over_http)
         if only != "deals":
             await cost_of_waiting(kafka, "nobody waits", None, 0, seconds)
-            for name, wait in ("streams", follow_stream), ("long polls", keep_polling):
+            polls = {f"long polls of {each} s": partial(keep_polling, each) for each in (30, 60)}
+            for name, wait in ({"streams": follow_stream} | polls).items():
                 await cost_of_waiting(kafka, f"{waiting:,} {name}", wait, waiting, seconds)
 
 
@@ -150,6 +151,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--deals", type=int, default=2000)
     parser.add_argument("--waiting", type=int, default=1000)
-    parser.add_argument("--seconds", type=float, default=60, help="a poll is sent again every 30")
+    parser.add_argument("--seconds", type=float, default=60, help="a multiple of the longest poll")
     parser.add_argument("--only", choices=["deals", "waiting"])
     asyncio.run(main(**vars(parser.parse_args())))
