@@ -124,7 +124,7 @@ REFUSED = {
     "row 2, column E: is past the last heading": "name,buyer.price.max,a,b\nacme,1250,5,,\n",
     "row 2, column A: holds the whole row": "name,buyer.price.max\nacme;1250\n",
     "write 2027-05-06 or 2027-06-05": CLEAN.replace("2027-06-15", "05/06/2027"),
-    "'15/06/27' is not a date": CLEAN.replace("2027-06-15", "15/06/27"),
+    "'15/06/27' has no year of four digits": CLEAN.replace("2027-06-15", "15/06/27"),
     "row 2: has a stray quotation mark": CLEAN.replace("late", '"late'),
     "row 4, column A: name: 'BOLT' is also the name in row 3": CLEAN + "BOLT,,,\n",
     "row 4, column A: name: is empty": CLEAN + ",1300,,\n",
@@ -168,8 +168,24 @@ def test_a_heading_under_which_a_red_line_may_stand_is_refused(heading):
     assert f"row 1, column B: '{heading}' is nearly" in refusal(f"name,{heading}\nacme,1\n")
 
 
+@pytest.mark.parametrize(
+    "heading",
+    [
+        *["max fee", "Max. (EUR)", "Maximum", "Limit", "Red line", "fee ceiling", "Target fee"],
+        *["latest start", "start no later than"],
+    ],
+)
+def test_a_limit_in_other_words_or_for_part_of_a_clauses_name_is_not_taken_for_notes(heading):
+    clauses = [*DEAL["clauses"], {"id": "setup_fee", "min": 0, "max": 9}]
+    deal = load_deal(DEAL | {"clauses": clauses})
+    playbook = load_playbook({"positions": POSITIONS | {"setup_fee": 0}}, deal)
+    with pytest.raises(BadInput, match="is nearly"):
+        read_sheet(f"name,{heading}\nacme,1\n".encode(), "sheet", deal, "buyer", playbook)
+
+
 def test_other_headings_are_private_and_their_cells_are_kept():
     cells = {"buyer": "Kim", "spend": "007", "status": "1.250", "price history": "=A1"}
+    cells |= {"credit limit": "high", "latest audit": "passed"}
     [row] = sheet_of(f"name,{','.join(cells)}\nacme,{','.join(cells.values())}\n")
     assert (row.filled_cells(), row.overrides.positions) == (cells, {})
 
@@ -185,6 +201,17 @@ def test_percentages_and_saved_formulas_are_read_as_they_are_shown():
     assert read(shown) == [("acme", {"rebate": {"min": "3.5"}})]
     assert read("name,buyer.rebate.min\nacme,3.125\n") == [("acme", {"rebate": {"min": "3.125"}})]
     assert read(with_formula(value=1250)) == [("acme", {"price": {"max": "1250"}})]
+
+
+def test_an_option_may_be_named_by_its_label_unless_two_have_it():
+    labels = {"none": "Other", "basic": "Other", "premium": "Gold, all week"}
+    support = {"id": "support", "options": [{"id": id, "label": x} for id, x in labels.items()]}
+    clauses = [*DEAL["clauses"][:3], support]
+    headings = "name;buyer.support.prefer;buyer.support.acceptable\n"
+
+    [row] = sheet_of(f"{headings}acme;gold, all week;Gold, all week\n", clauses=clauses)
+    assert row.overrides.positions["support"] == {"prefer": "premium", "acceptable": ["premium"]}
+    assert "'Other' is not a known option" in refusal(f"{headings}acme;Other;\n", clauses=clauses)
 
 
 def test_ranges_lists_and_scores_fit_in_a_cell():

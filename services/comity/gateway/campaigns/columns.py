@@ -16,7 +16,14 @@ from comity_contracts.problems import Problems, nearest_name, quoted
 
 _NEAR = 0.84
 """Of eight letters, one may be wrong or two swapped."""
-_FIELD_WORDS = {*Position.model_fields, "now", "minimum", "maximum", "preferred", "limit"}
+_LIMIT_WORDS = {
+    *("min", "minimum", "lowest", "earliest", "floor"),
+    *("max", "maximum", "highest", "latest", "ceiling", "cap"),
+    *("limit", "limits", "reservation", "target"),
+}
+_FIELD_WORDS = {*Position.model_fields, *_LIMIT_WORDS, "now", "preferred"}
+_ALWAYS_A_LIMIT = re.compile("walkaway|redline|no(later|earlier|more|less)than")
+_LINKING_WORDS = {"a", "and", "for", "in", "of", "per", "the", "to"}
 
 
 class Column(NamedTuple):
@@ -78,6 +85,8 @@ class _NearMatches:
         self._ids = [as_seen(clause.id) for clause in deal.clauses]
         labels = [clause.label for clause in deal.clauses if clause.label]
         self._clause_words = [words for each in self._ids + labels if (words := {*_words(each)})]
+        units = [clause.unit for clause in deal.clauses if clause.unit]
+        self._deal_words = {*_words(" ".join(self._ids + labels + units))} - _LINKING_WORDS
 
     def includes(self, heading: str) -> bool:
         words = _words(heading)
@@ -85,12 +94,16 @@ class _NearMatches:
         for party in self._parties:
             rest = rest.removeprefix(f"{party}.")
         names_a_clause = any(each.issubset(words) for each in self._clause_words)
+        # `max price` may mean the clause `unit_price`, and `max` alone may mean any.
+        others = {*words} - _LIMIT_WORDS
+        may_mean_a_clause = not others or others & self._deal_words
         return bool(
             any(f"{rest}.".startswith(f"{id}.") for id in [*self._ids, "require"])
             or (names_a_clause and _FIELD_WORDS.intersection(words))
+            or (may_mean_a_clause and _LIMIT_WORDS.intersection(words))
             or heading.startswith(self._own)
             or ("." in heading and heading.rpartition(".")[2] in _FIELD_WORDS)
-            or "walkaway" in letters
+            or _ALWAYS_A_LIMIT.search(letters)
             or get_close_matches(letters, self._letters, 1, _NEAR)
         )
 

@@ -73,14 +73,16 @@ class RowReader:
         if clause is None or field in ("firmness", "priority"):
             return _number(number_in(cell, None if clause else "%"))
         if field == "acceptable":
-            return _entries(cell.text, clause)
+            return [_option_id(entry, clause) for entry in _entries(cell.text, clause)]
         if field == "scores":
             scores = [entry.rpartition(":") for entry in _entries(cell.text, clause)]
             if not all(option for option, _, _ in scores):
                 raise ValueError("is not a list of scores; write it like basic: 40, premium: 100")
-            return {option.strip(): score.strip() for option, _, score in scores}
+            return {
+                _option_id(option.strip(), clause): score.strip() for option, _, score in scores
+            }
         if clause.options:
-            return Cell(cell.text)
+            return Cell(cell.text if field == "now" else _option_id(cell.text, clause))
         if field == "prefer" and (ends := _range(cell.text)):
             return [self._point(Cell(end.strip()), clause).text for end in ends.groups() if end]
         return self._point(cell, clause)
@@ -143,8 +145,21 @@ def _number(number: Decimal) -> Cell:
     return Cell(number_text(number), "number")
 
 
+def _options_named(text: str, clause: Clause) -> list[str]:
+    """The ids of the options that have this id, or else this label."""
+    options, seen = clause.options or (), as_seen(text)
+    by_id = [each.id for each in options if as_seen(each.id) == seen]
+    return by_id or [each.id for each in options if each.label and as_seen(each.label) == seen]
+
+
+def _option_id(text: str, clause: Clause) -> str:
+    """Text that names no single option is left for the playbook's check to refuse."""
+    named = _options_named(text, clause)
+    return named[0] if len(named) == 1 else text
+
+
 def _entries(text: str, clause: Clause) -> list[str]:
-    if any(as_seen(option.id) == as_seen(text) for option in clause.options or ()):
+    if _options_named(text, clause):
         return [text]
     entries = re.split(r"[;|\n]" if re.search(r"[;|\n]", text) else ",", text.strip("[]{}"))
     return [entry.strip() for entry in entries if entry.strip()]

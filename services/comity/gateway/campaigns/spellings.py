@@ -18,6 +18,7 @@ _amount = re.compile(r"([+−-]?)([^\d.,+−-]*)(.*\d\.?)(\D*)").fullmatch
 _grouped = re.compile(r"([+−-]?[1-9]\d{0,2}([.,'’\s])\d{3}(?:\2\d{3})*)((?!\2)[.,]\d+)?").fullmatch
 _LONGEST = 100
 _DATE_ORDERS = "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
+_has_short_year = re.compile(r"\d\d? \w+ \d\d").fullmatch
 _MIDNIGHT = re.compile(r"[ T]00?:00(:00)?$")
 
 
@@ -60,4 +61,6 @@ def date_in(text: str) -> date:
     if len(readings) > 1:
         ways = " or ".join(map(str, sorted(readings)))
         raise ValueError(f"is ambiguous: the day or the month could come first; write {ways}")
+    if not readings and _has_short_year(words):
+        raise ValueError("has no year of four digits; write it like 2027-04-01")
     return readings.pop() if readings else exact_date(text)
