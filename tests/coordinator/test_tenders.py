@@ -123,6 +123,18 @@ def test_those_who_decline_withdraw_or_are_late_make_no_bid_and_end_nothing(tmp_
     )
 
 
+@pytest.mark.parametrize(("small", "reason"), [("cora", None), ("acme", "failed")])
+def test_an_inbox_too_small_for_its_closing_stops_the_award_only_if_it_is_the_winners(
+    small, reason
+):
+    tender = Tendering(SELLERS | {"dune": None})
+    tender.mediator.bus.limits[tender.mediator.topics.inbox(small)] = 200
+    tender.send("dune", "decline")
+
+    assert tender.agreement["reason"] == tender.closing("buyer")["reason"] == reason
+    assert tender.closing("bolt")["reason"] == (reason or "not_awarded")
+
+
 def test_with_no_bid_the_candidates_hear_only_that_they_lost():
     tender = Tendering({"acme": seller(91), "bolt": seller(95)})
 

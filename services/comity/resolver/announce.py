@@ -1,7 +1,7 @@
 """The records that close a negotiation. Each is an event of the contracts."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Raw
 from msgspec.json import encode
@@ -23,10 +23,17 @@ _NEAREST_FIRST_REASON = {
 """An agent is answered in the words that it spoke, and those of 0.1.0 refuse any other."""
 
 
+class ClosingRecords(NamedTuple):
+    entry: Outgoing
+    agreement: Outgoing
+    to_parties: list[Outgoing]
+    to_other_candidates: list[Outgoing]
+    """For those that have not won."""
+
+
 def closing_records(
     context: Context, handover: Handover, conclusion: Conclusion, trace: str | None
-) -> list[Outgoing]:
-    """The journal's last entry, the agreement, and then each party's closing."""
+) -> ClosingRecords:
     outbox, topics = context.outbox, context.topics
     key, opening = handover.negotiation.encode(), handover.opening
     end = handover.journal_length, handover.journal_hash, handover.at
@@ -49,15 +56,19 @@ def closing_records(
     }
     entry_id, agreement_id = f"{opening}-{handover.journal_length}", f"{opening}-agreement"
     published = agreement | ({"candidates": handover.candidates} if handover.candidates else {})
-    records = [
+    records = ClosingRecords(
         outbox.event(topics.journal, key, "entry", entry_id, line, trace),
         outbox.event(topics.agreements, key, "agreement", agreement_id, encode(published), trace),
-    ]
+        to_parties=[],
+        to_other_candidates=[],
+    )
+    parties = _agents(handover, outcome.winner).values()
     for agent, closing in _closings(handover, conclusion, agreement, context_fields):
         if is_guest(agent):  # a gateway has all the rest from the journal
             closing = {"type": "closing", "negotiation": handover.negotiation, "agent": agent}
         id, value = f"{opening}-closing-{agent}", encode(closing)
-        records.append(outbox.for_agent(agent, key, "closing", id, value, trace))
+        closings = records.to_parties if agent in parties else records.to_other_candidates
+        closings.append(outbox.for_agent(agent, key, "closing", id, value, trace))
     return records
 
 

@@ -175,7 +175,8 @@ class Resolver:
     def _publish(self, handover: Handover, conclusion: Conclusion, trace: str | None) -> None:
         """A deal is made only if every party can be told. A no-deal waits for no inbox."""
         outbox = self._context.outbox
-        entry, agreement, *closings = closing_records(self._context, handover, conclusion, trace)
+        records = closing_records(self._context, handover, conclusion, trace)
+        entry, agreement, closings, to_other_candidates = records
         if conclusion.outcome.status == "agreed":
             outbox.send([entry, agreement, *closings])
         elif conclusion.failure:
@@ -183,6 +184,7 @@ class Resolver:
         else:
             outbox.send([entry, agreement])
             outbox.send_what_fits(closings)
+        outbox.send_what_fits(to_other_candidates)
 
     def _failed(self, handover: Handover, failure: ResolverFailure, detail: str) -> Conclusion:
         self._context.outbox.note("failed", handover.negotiation, cause=detail)
