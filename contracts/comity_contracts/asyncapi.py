@@ -30,7 +30,13 @@ CHANNELS = {
         (*TICKETED_COMMANDS, "remind", "tick"),
         "From agents to the coordinator. It holds sealed playbooks.",
     ),
-    "inbox": Channel("inbox.{agent}", "send", (*INBOX_EVENTS,), "For one agent's eyes alone."),
+    "inbox": Channel(
+        "inbox.{agent}",
+        "send",
+        (*INBOX_EVENTS,),
+        "For one agent's eyes alone. The topic inbox._guests is no agent's: gateways alone read "
+        "it, and its records are short forms of these, with the guest's name as `agent`.",
+    ),
     "resolutions": Channel(
         "resolutions",
         "send",
