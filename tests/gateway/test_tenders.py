@@ -159,6 +159,7 @@ def test_an_agent_a_mandate_and_guests_bid_and_none_gets_anything_of_another(
     assert buyer.join(id, BUYER, approval=True).json()["candidates"] == opening["candidates"]
     table.vendor.draft(id, 1)
     did(winner, winner.answer(id, "accept", 1), 409)
+    assert "too late to withdraw" in winner.post(path(id, "/withdraw")).json()["detail"]
     did(table.vendor, table.vendor.answer(id, "reject", 1))
     signature = sign(winner.draft(id, 1)["document"], "vendor", new_key())
     did(winner, winner.answer(id, "accept", 1, signature=signature))

@@ -80,6 +80,11 @@ def test_the_operator_reads_what_became_of_each_candidate():
     assert "bolt made the highest bid of those that were still in" in award
 
 
+def test_while_candidates_join_the_operator_reads_who_has():
+    rows, _ = bids(join(opened(laptops()), "acme"))
+    assert [note for _, _, note in rows] == ["has joined", "has not joined", "has not joined"]
+
+
 def test_the_awarding_party_is_told_who_won_and_how_many_bid_but_no_bid():
     story = awarded(laptops())
     view = party_view(story, "buyer")

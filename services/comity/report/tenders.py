@@ -123,6 +123,8 @@ def _note(story: Story, candidate: CandidateSight) -> str:
         return f"no bid: {(_LEFT | _NO_TERMS)[reason]}"
     if candidate.bid is not None:
         return ""
+    if story.outcome is None:
+        return "has joined" if candidate.has_joined else "has not joined"
     return "joined; no bids were worked out" if candidate.has_joined else "had not joined"
 
 

@@ -51,3 +51,10 @@ def test_a_search_needs_every_word_in_any_case_and_takes_none_as_a_pattern(table
     assert names(table, search="éMILE 99.5") == ["3"]
     assert names(table, search="émile", status="agreed") == ["3", "7"]
     assert names(table, search="%") == names(table, search="777") == []
+
+
+def test_todays_term_is_written_like_the_agreed_one_if_the_deal_allows_it():
+    headings = ["name", "price.now", *HEADINGS[3:], "price", "satisfaction"]
+    table = CampaignTable(load_deal(DEAL), headings)
+    table.put([now, Decimal(now), *row(1)[3:]] for now in ("1100", "2500"))
+    assert [each.cells[1] for each in table.find(Asked()).rows] == ["1,100.0", "2500"]

@@ -184,15 +184,23 @@ async def test_a_tender_tells_each_what_is_theirs_to_know_and_a_revoked_link_say
     await expect(page.locator("#deal-faults li")).to_contain_text(["deal.yaml:5: "])
     await upload(page, "Deal file", "deal.yaml", DEAL)
     await expect(radio(group(page, "Who awards"), "An agent")).to_be_checked()
-    await field(page, "People").fill("Acme\n\nBolt\nCora")
+    await field(page, "People").fill("Acme\n\nBolt\nCora\nDune")
     await field(page, "Reference").fill(id)
     await button(page, "Open the tender").click()
-    acme, bolt, cora = rows_of(await download(page, "Issue and download 3 links", tmp_path))
+    acme, bolt, cora, dune = rows_of(await download(page, "Issue and download 4 links", tmp_path))
 
     await phone.goto(cora["link"])
     await button(phone, "Decline").click()
     await button(phone.get_by_role("dialog"), "Decline").click()
     await expect(phone.get_by_text("You declined. You are bound to nothing")).to_be_visible()
+
+    await phone.goto(dune["link"])
+    await expect(phone.get_by_text("invites Dune")).to_be_visible()
+    await fill_in(phone, "45", "40")  # it would win
+    await join(phone)
+    await button(phone, "Withdraw").click()
+    await button(phone.get_by_role("dialog"), "Withdraw").click()
+    await expect(phone.get_by_text("You withdrew. You are bound to nothing")).to_be_visible()
 
     await phone.goto(bolt["link"])
     await expect(phone.get_by_text("your red lines are your bid")).to_be_visible()
@@ -214,12 +222,12 @@ async def test_a_tender_tells_each_what_is_theirs_to_know_and_a_revoked_link_say
     await expect(phone.get_by_text("it was not awarded to you")).to_be_visible()
     assert "Acme" not in await phone.content()
     await expect(page.locator(".facts")).to_contain_text("WinnerAcme")
-    await expect(page.locator(".facts")).to_contain_text("Bids2 of 3 candidates")
+    await expect(page.locator(".facts")).to_contain_text("Bids2 of 4 candidates")
     await expect(page.locator(".bids")).to_have_count(0)
 
     await button(page, "Sign out").click()
     await sign_in(page, table.operator, id)
-    await expect(page.locator(".bids th[scope=row]")).to_have_text(["Acme", "Bolt", "Cora"])
+    await expect(page.locator(".bids th[scope=row]")).to_have_text(["Acme", "Bolt", "Cora", "Dune"])
     await page.get_by_role("link", name="Negotiations").click()
     price = buyer.result(id)["terms"]["price"]
-    await expect(page.locator(f".rows a[href$={id}]")).to_contain_text(f"price {price}")
+    await expect(page.locator(f".rows a[href$={id}]")).to_contain_text(f"Price: {price} EUR")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -12,6 +13,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from msgspec import json
 
+from comity.errors import BadInput
 from comity.gateway.campaigns.cells import Value
 from comity.gateway.campaigns.scratch import scratch_database
 from comity.report.wording import Wording
@@ -92,6 +94,9 @@ class CampaignTable:
         self._wordings = dict(
             zip(clauses, map(Wording, deal.clauses, point_deal(deal).clauses), strict=True)
         )
+        self._wordings_of_now = {
+            term.now: self._wordings[term.index] for term in self._terms if term.now is not None
+        }
         own = [Column(index, headings[index]) for index in range(1, at["negotiation"])]
         self.sortable = [self.name, self.status, *self._terms, self._satisfaction, *own]
 
@@ -143,6 +148,9 @@ class CampaignTable:
         text = f"{value:f}" if isinstance(value, Decimal) else str(value)
         if wording := self._wordings.get(index):
             return wording.text(wording.line.point(text, ()))
+        if wording := self._wordings_of_now.get(index):
+            with suppress(BadInput):  # today's term need not be one that the deal allows
+                return wording.text(wording.line.point(text, ()))
         return text
 
     def _row(self, number: int, stored: bytes) -> TableRow:

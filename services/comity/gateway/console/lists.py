@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Depends, Query, Response
 
 from comity.gateway.console.drawing import drawn
+from comity.gateway.console.listed_terms import listed_terms
 from comity.gateway.core.index import ListedStatus
 from comity.gateway.core.listings import PAGE_ROWS, Group, cursor
 from comity.gateway.core.responses import summary
@@ -63,6 +64,7 @@ async def _rows(session: CallerSession, group: Group, asked: _Asked) -> dict[str
         "after": asked.after,
         "rows": list(map(summary, rows)),
         "recent": list(map(summary, recent)),
+        "terms_by_id": {row.id: listed_terms(listings, row) for row in [*recent, *rows]},
         "older": cursor(rows[-1]) if rows and page.has_older else None,
         "counts": page.counts,
         "held": urlencode({"held": " ".join(shown[0]), "held_recent": " ".join(shown[1])}),

@@ -287,7 +287,11 @@ class Commands:
             return
         if refusals:
             raise Refused(refusals[0].code, refusals[0].cause)
-        state = "has ended" if now().phase == "closed" else "waits for nothing from this party"
+        state = "waits for nothing from this party"
+        if now().phase == "closed":
+            state = "has ended"
+        elif type == "withdraw" and not now().left_by:
+            state = "is being decided, so it is too late to withdraw"
         raise Refused("late", f"the negotiation {quoted(row.id)} {state}")
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
+from msgspec.json import decode
+
 from comity.gateway.core.index import Index, ListedStatus, SeatRow
 
 Group = Literal["all", "waiting"] | ListedStatus
@@ -93,6 +95,12 @@ class Listings:
     def again(self, cursors: Sequence[str]) -> list[SeatRow]:
         """Rows that were shown before, as they stand now."""
         return self._at(list(map(_place, cursors)))
+
+    def deal(self, row: SeatRow, most_bytes: int) -> object | None:
+        """`None` if the row's opening is larger than that, or has been erased."""
+        query = "SELECT line FROM entries WHERE serial = ? AND number = 0 AND length(line) <= ?"
+        found = self._index.db.execute(query, (row.serial, most_bytes)).fetchone()
+        return decode(found[0])["command"]["deal"] if found else None
 
     def _at(self, places: Sequence[_Place]) -> list[SeatRow]:
         query = "SELECT serial FROM seats WHERE reader = ? AND opened_at = ? AND opening = ?"
