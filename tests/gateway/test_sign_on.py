@@ -97,6 +97,16 @@ def test_faulty_jwts_get_401_and_so_does_a_good_one_where_no_issuer_is_set(
     assert table.buyer.at(signing_on).get("/v1/me").json()["agent"] == table.buyer.name
 
 
+def test_the_mcp_and_a2a_routes_take_a_jwt_too(sign_on):
+    role, call = f"agent.{fresh('model')}", {"jsonrpc": "2.0", "id": 1, "params": {}}
+    headers = {"Accept": "application/json, text/event-stream", "A2A-Version": "1.0"}
+
+    for route, method in ("/mcp", "tools/list"), ("/a2a", "ListTasks"):
+        request = {"json": call | {"method": method}, "headers": headers}
+        assert "result" in sign_on(role).post(route, **request).json()
+        assert problem(sign_on(role, aud="other").post(route, **request)) == (401, "unauthorized")
+
+
 def test_a_stream_and_a_long_poll_end_when_the_jwt_expires(sign_on):
     role = f"agent.{fresh('idle')}"
     sign_on(role).get("/v1/me").raise_for_status()
