@@ -13,7 +13,7 @@ from comity.local.broker import LocalBroker
 from tests.rig.callers import Caller, Table, fresh, issue, path, problem, start_gateway
 from tests.rig.outsider import read_values
 from tests.rig.parties import PLAYBOOKS, in_process, with_settings
-from tests.rig.processes import deployed
+from tests.rig.processes import deployed, wait_until
 
 
 def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
@@ -82,9 +82,15 @@ def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
         assert problem(unanswered) == (504, "timeout")
         assert callers[0].put(path("late"), json=table.opening()).is_success
 
-        with one.following() as events:
+        def streams():
+            return table.operator.at(gateways[0]).get("/metrics").text
+
+        with one.following() as events, ThreadPoolExecutor(1) as thread:
             next(events)
+            poll = thread.submit(one.get, "/v1/negotiations?search=nothing&wait=60")
+            wait_until(lambda: "streams 2.0" in streams(), "the poll to wait")
             assert gateways[0].stop() == 0
+        assert poll.result().json()["negotiations"] == []
 
 
 @pytest.mark.broker

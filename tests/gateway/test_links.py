@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 import comity
 from comity.bus.topics import DAY_MS
 from comity.cli.main import main
+from comity.gateway.core.tokens import digest_of
 from tests.gateway.in_memory import InMemory, journal
 from tests.gateway.test_access import SEALED, SECRETS, WIDE, routes, walk  # noqa: F401
 from tests.rig.callers import Caller, fresh, path, problem
@@ -189,6 +191,24 @@ async def test_a_link_holds_until_90_days_after_the_close():
     assert (holds_at(ends_at - 1), holds_at(ends_at)) == (True, False)
     with pytest.raises(comity.Refused, match="expired for good"):
         await gateway.links.issue(gateway.index.find("", "n"), GUEST)
+
+
+async def test_only_the_links_that_have_expired_are_deleted(monkeypatch):
+    monkeypatch.setattr("comity.gateway.core.links._LINKS_AT_ONCE", 2)
+    gateway, agents = InMemory(), {"buyer": "guest:Bo", "vendor": GUEST}
+    gateway.read(closed := journal("closed", agents=agents))
+    gateway.read(journal("open", agents=agents)[:1])
+    links = {id: [gateway.link(each, id) for each in agents.values()] for id in ("closed", "open")}
+
+    async def send(record):
+        gateway.take_token(record)
+
+    gateway.links.producer = SimpleNamespace(send=send)
+    gateway.replica.clock.now = lambda: json.loads(closed[-1])["at"] + 90 * DAY_MS
+    await gateway.links.delete_expired()
+
+    kept = gateway.replica.tokens.links_after("", 10).values()
+    assert {each.digest for each in kept} == set(map(digest_of, links["open"]))
 
 
 async def test_a_link_stays_with_its_own_negotiation_when_the_id_is_used_again():

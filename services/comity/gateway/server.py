@@ -22,7 +22,7 @@ async def run_gateway(settings: GatewaySettings, stop: asyncio.Event) -> None:
 
     async def serve_http(gateway: Gateway) -> None:
         log.info("started", service="gateway", metrics=address(*listener.getsockname()[:2]))
-        await serve(gateway_app(gateway), listener)
+        await serve(gateway_app(gateway), listener, gateway.streams.end_polls)
 
     with settings.listen() as listener:
         # Links must name the port that 0 turned into.

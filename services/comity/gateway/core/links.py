@@ -6,6 +6,7 @@ Whoever issues a link has it too. So a guest joins with a secret of its own, who
 the journal with that very join, and only a request that brings the secret is shown what is sealed.
 """
 
+import asyncio
 import re
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ from comity.gateway.core.tokens import Grant, digest_of, grant_record, link_key,
 from comity_contracts.names import GUEST, LINK_SECRET_HEADER
 from comity_contracts.problems import nearest_name, quoted
 
+_LINKS_AT_ONCE = 500
 _SECRET = re.compile("[!-~]{32,200}")
 
 
@@ -93,6 +95,14 @@ class Links:
 
     async def revoke(self, row: SeatRow, name: str) -> None:
         await self._write(revocation_record(self.topics, row.opening, self._guest(row, name)))
+
+    async def delete_expired(self) -> None:
+        tokens, last = self.replica.tokens, ""
+        while links := tokens.links_after(last, _LINKS_AT_ONCE):
+            expired = [link for link in links.values() if not tokens.holds(link)]
+            records = [grant_record(self.topics, link, revoked=True) for link in expired]
+            await asyncio.gather(asyncio.sleep(0), *map(self.producer.send, records))
+            last = max(links)
 
     async def _write(self, record: Outgoing) -> None:
         await self.producer.send(record)

@@ -14,6 +14,7 @@ from comity.bus.topics import DAY_MS
 from comity.client.client import Client
 from comity.errors import BusError
 from comity.gateway.core.allowance import MIB
+from comity.gateway.core.links import Links
 from comity.gateway.core.replica import MARKER_LAG_S, Replica
 from comity.gateway.core.stories import Stories
 from comity.runtime.logs import get_logger
@@ -28,16 +29,21 @@ RESULT_KEPT_S = 3600
 _LOOK_EVERY_S = 0.5
 _LAST_COPIES_S = 2
 _OPENINGS_AT_ONCE = 500
-_WRITE_EVERY_S = 3600
+_WRITE_EVERY_S = _EXPIRE_EVERY_S = 3600
 _LONGEST_SILENCE_S = MAX_WAIT_SECONDS + 7 * DAY_MS / 1000
 """The longest wait, and a week for outages that put it off."""
 
 
 class Retention:
     def __init__(
-        self, replica: Replica, stories: Stories, producer: AIOKafkaProducer, client: Client
+        self,
+        replica: Replica,
+        stories: Stories,
+        links: Links,
+        producer: AIOKafkaProducer,
+        client: Client,
     ) -> None:
-        self._replica, self._stories = replica, stories
+        self._replica, self._stories, self._links = replica, stories, links
         self._producer, self._client = producer, client
 
     async def run(self) -> None:
@@ -46,7 +52,7 @@ class Retention:
         await reconnecting(self._set_clock)
         await self._replica.notifier.until(self, lambda: self._replica.is_ready)
         try:
-            chores = self._keep_erasing, self._keep_copying, self._keep_writing
+            chores = self._keep_erasing, self._keep_copying, self._keep_writing, self._keep_expiring
             await first_to_finish(*map(reconnecting, chores), self._settle())
         finally:
             with suppress(BusError, *PASSING_FAULTS):
@@ -89,6 +95,12 @@ class Retention:
         while True:
             await asyncio.sleep(_WRITE_EVERY_S)
             await self._set_clock()
+
+    async def _keep_expiring(self) -> None:
+        """Before the clock is set and the journal is read, a good link could look expired."""
+        while True:
+            await self._links.delete_expired()
+            await asyncio.sleep(_EXPIRE_EVERY_S)
 
     async def _set_clock(self) -> None:
         await self._replica.clock.set(self._producer, self._replica.copies.topic)

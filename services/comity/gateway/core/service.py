@@ -70,7 +70,9 @@ async def run_connected(
             gateway = Gateway(settings, bus, layout, producer, opener)
             upkeep = gateway.replica.run(cluster), gateway.commands.keep_seats()
             deliveries = webhooks.run(gateway.replica.first_entry)
-            retention = Retention(gateway.replica, gateway.stories, plain_producer, opener)
+            retention = Retention(
+                gateway.replica, gateway.stories, gateway.links, plain_producer, opener
+            )
             timekeeper = Timekeeper(bus.topics, gateway.replica, producer)
             await first_to_finish(
                 serve(gateway),

@@ -46,6 +46,12 @@ class Streams:
         self._open: Counter[str] = Counter()
         self.ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
         self._unsent = Allowance(total=96 * MIB, share=16 * MIB, patience_s=20)
+        self._is_stopping = False
+
+    def end_polls(self) -> None:
+        """Each answers as if its time were up, so that none holds up a shutdown."""
+        self._is_stopping = True
+        self._replica.notifier.notify_all()
 
     @property
     def open_count(self) -> int:
@@ -80,7 +86,7 @@ class Streams:
             return found
         with self.slot(grant):
             before_long_wait.get(lambda: None)()
-            while not is_enough(found) and clock() < ends_at:
+            while not (is_enough(found) or self._is_stopping) and clock() < ends_at:
                 with suppress(TimeoutError):
                     async with asyncio.timeout_at(min(ends_at, clock() + self._left_s(grant))):
                         await changed.wait()

@@ -129,6 +129,11 @@ class Tokens:
     def link_of(self, opening: str, guest: str) -> Grant | None:
         return self._link("key", link_key(opening, guest))
 
+    def links_after(self, key: str, limit: int) -> dict[str, Grant]:
+        """By key, in order."""
+        query = "SELECT key, grant FROM links WHERE key > ? ORDER BY key LIMIT ?"
+        return {each: _read_grant(grant) for each, grant in self._run(query, (key, limit))}
+
     def _link(self, column: str, value: str) -> Grant | None:
         found = self._run(f"SELECT grant FROM links WHERE {column} = ?", (value,)).fetchone()
         return _read_grant(found[0]) if found else None

@@ -3,6 +3,7 @@
 import asyncio
 import socket
 import struct
+from collections.abc import Callable
 from contextlib import suppress
 
 import uvicorn
@@ -39,7 +40,19 @@ class _Connection(H11Protocol):
         self.transport.abort()
 
 
-async def serve(app: FastAPI, listener: socket.socket) -> None:
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stopping: Callable[[], object]) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stopping()
+        await super().shutdown(sockets)
+
+
+async def serve(
+    app: FastAPI, listener: socket.socket, stopping: Callable[[], object] = lambda: None
+) -> None:
     """While it serves, uvicorn takes the signals, and passes them on once requests have ended."""
     config = uvicorn.Config(
         app,
@@ -52,4 +65,4 @@ async def serve(app: FastAPI, listener: socket.socket) -> None:
         proxy_headers=False,
         timeout_graceful_shutdown=_GRACE_S,
     )
-    await uvicorn.Server(config).serve([listener])
+    await _Server(config, stopping).serve([listener])
