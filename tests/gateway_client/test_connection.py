@@ -1,10 +1,12 @@
 """Reaching a gateway, with a small server in its place."""
 
 import asyncio
+import ssl
 import traceback
 from contextlib import asynccontextmanager
 
 import pytest
+import trustme
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 
@@ -17,7 +19,7 @@ TOKEN = "comity_5ec2e7"
 
 
 @asynccontextmanager
-async def answering(*responses):
+async def answering(*responses, tls=None):
     """Gives the access to it, and the requests that it has had."""
     requests, left = [], iter(responses)
 
@@ -27,7 +29,9 @@ async def answering(*responses):
 
     app = web.Application()
     app.router.add_route("*", "/{path:.*}", answer)
-    async with Server(app, host="127.0.0.1") as server:
+    server = Server(app, host="127.0.0.1")
+    await server.start_server(ssl=tls)
+    async with server:
         yield GatewayAccess.given(gateway=str(server.make_url("/")), token=TOKEN), requests
 
 
@@ -92,6 +96,16 @@ async def test_it_stops_at_once_with_an_error_that_holds_no_token(response, caus
     assert [each.headers["Authorization"] for each in requests] == [f"Bearer {TOKEN}"]
     shown = *traceback.format_exception(error.value), caplog.text, repr(client), repr(access)
     assert TOKEN not in "".join(shown)
+
+
+async def test_a_gateway_whose_certificate_is_not_trusted_is_sent_nothing():
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("127.0.0.1").configure_cert(tls)
+    async with answering(tls=tls) as (access, requests):
+        with pytest.raises(comity.BusError, match=r"is not trusted; .* SSL_CERT_FILE"):
+            await comity.Agent(playbook=print, **dict(access)).run()
+
+    assert requests == []
 
 
 async def test_a_gateway_that_is_not_there_at_the_start_is_an_error(monkeypatch):

@@ -79,35 +79,6 @@ async def test_a_strategy_gets_the_same_queries_and_result_as_in_process(table):
     assert not hasattr(there[0], "ticket")
 
 
-@pytest.mark.usefixtures("prompt_stop")
-async def test_strategies_that_raise_hang_or_talk_nonsense_affect_only_their_own_negotiation(table):
-    deal, release = with_settings(round_timeout=4), threading.Event()
-    answers = {
-        "raises": lambda query: 1 / 0,
-        "exits": lambda query: exit(1),
-        "hangs": lambda query: release.wait(),
-        "nothing": lambda query: None,
-        "narrows": lambda query: {"price": (80, 81)},
-        "floods": lambda query: {"price": ("8" * 5_000_000, "120")},
-        "sound": comity.concede,
-    }
-
-    def strategy(query):
-        return answers[query.metadata["kind"]](query)
-
-    async with table.agent("buyer", deal), table.agent("vendor", deal, strategy=strategy):
-        opened = [await table.open(deal, metadata={"kind": kind}) for kind in answers]
-        sound = await opened.pop().result(60)
-        await table.let_pass(4)
-        broken = await results(opened)
-        release.set()
-
-    unmoved = in_process(deal, vendor=lambda query: {})
-    assert [(each.terms, each.rounds) for each in broken] == [(unmoved.terms, unmoved.rounds)] * 6
-    assert sound.rounds == in_process(deal).rounds != unmoved.rounds
-    assert sound.at < broken[list(answers).index("hangs")].at
-
-
 async def test_a_programs_number_with_three_decimals_is_never_taken_for_thousands(table):
     deal = DEAL | {"clauses": [{"id": "price", "min": 0, "max": 5000, "step": "0.125"}]}
     prices = {"buyer": 1.125, "vendor": 4.125}
@@ -268,18 +239,6 @@ async def test_an_agent_that_was_stopped_can_run_again(table):
         for _ in range(2):
             async with buyer:
                 assert (await table.negotiate(deal)).status == "agreed"
-
-
-async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
-    deal = with_settings(join_timeout=1)
-
-    async with table.agent("buyer", deal):
-        negotiation = await table.open(deal)
-        await table.let_pass(1)
-        agreement = await negotiation.result(60)
-
-    assert (agreement.status, agreement.reason) == ("no_deal", "timeout")
-    assert "vendor" in agreement.by
 
 
 async def test_a_counter_and_two_signatures_give_the_terms_in_process_and_a_certificate(table):
@@ -471,3 +430,47 @@ async def test_each_side_of_a_tender_is_invited_and_told_what_is_its_own(table):
     assert (buyer.bids, winner.bids, buyer.agents) == (2, None, agreement.agents)
     assert (loser.reason, loser.all_joined, loser.terms) == ("not_awarded", True, {})
     assert names["acme"] not in invitations["bolt"].model_dump_json() + loser.model_dump_json()
+
+
+# Deadlines come last, as a gateway lets none pass in its first 10 s
+
+
+@pytest.mark.usefixtures("prompt_stop")
+async def test_strategies_that_raise_hang_or_talk_nonsense_affect_only_their_own_negotiation(table):
+    deal, release = with_settings(round_timeout=4), threading.Event()
+    answers = {
+        "raises": lambda query: 1 / 0,
+        "exits": lambda query: exit(1),
+        "hangs": lambda query: release.wait(),
+        "nothing": lambda query: None,
+        "narrows": lambda query: {"price": (80, 81)},
+        "floods": lambda query: {"price": ("8" * 5_000_000, "120")},
+        "sound": comity.concede,
+    }
+
+    def strategy(query):
+        return answers[query.metadata["kind"]](query)
+
+    async with table.agent("buyer", deal), table.agent("vendor", deal, strategy=strategy):
+        opened = [await table.open(deal, metadata={"kind": kind}) for kind in answers]
+        sound = await opened.pop().result(60)
+        await table.let_pass(4)
+        broken = await results(opened)
+        release.set()
+
+    unmoved = in_process(deal, vendor=lambda query: {})
+    assert [(each.terms, each.rounds) for each in broken] == [(unmoved.terms, unmoved.rounds)] * 6
+    assert sound.rounds == in_process(deal).rounds != unmoved.rounds
+    assert sound.at < broken[list(answers).index("hangs")].at
+
+
+async def test_a_party_that_never_joins_ends_it_at_the_deadline(table):
+    deal = with_settings(join_timeout=1)
+
+    async with table.agent("buyer", deal):
+        negotiation = await table.open(deal)
+        await table.let_pass(1)
+        agreement = await negotiation.result(60)
+
+    assert (agreement.status, agreement.reason) == ("no_deal", "timeout")
+    assert "vendor" in agreement.by
