@@ -8,6 +8,7 @@ import pytest
 from comity.bus.topics import Topics
 from comity.errors import Refused
 from comity.gateway.app import gateway_app
+from comity.gateway.console.listed_terms import listed_terms
 from comity.gateway.core.tokens import grant_record
 from comity.gateway.http import guard
 from tests.gateway.in_memory import InMemory, drafted, journal, lines_of
@@ -171,3 +172,17 @@ async def test_a_poll_ends_when_its_gateway_loses_kafka():
 
     with pytest.raises(Refused, match="cannot reach Kafka"):
         await poll
+
+
+@pytest.mark.parametrize(
+    ("text", "label", "unit"), [("", "Fee", " EUR"), ("x" * 9000, "c0", "")], ids=["small", "large"]
+)
+def test_the_console_words_a_rows_terms_unless_its_deal_is_large(text, label, unit):
+    clause = {"label": "Fee", "min": 1, "max": 9, "unit": "EUR", "text": f"{text}."}
+    deal = DEAL | {"clauses": [clause | {"id": f"c{n}"} for n in range(4)]}
+    playbook = {"positions": {f"c{n}": 5 for n in range(4)}}
+    lines = journal("n", deal, dict.fromkeys(deal["parties"], playbook))
+    listings = InMemory().read(lines).session("buyer").listings()
+
+    [row] = listings.newest("all", 1)
+    assert listed_terms(listings, row)[0] == (label, f"5{unit}")

@@ -4,12 +4,11 @@ from itertools import islice
 
 from msgspec.json import decode
 
+from comity.errors import BadInput
 from comity.gateway.core.index import SeatRow
 from comity.gateway.core.listings import Listings
 from comity.report.wording import Wording
-from comity_contracts.deal import Deal
-from comity_contracts.model import validate
-from comity_engine import point_deal
+from comity_engine import read_deal
 
 _SHOWN_TERMS = 8
 _LARGEST_WORDED_BYTES = 32 * 1024
@@ -21,9 +20,11 @@ def listed_terms(listings: Listings, row: SeatRow) -> list[tuple[str, str]]:
     if row.terms is None:
         return []
     terms = list(islice(decode(row.terms, type=dict[str, str]).items(), _SHOWN_TERMS))
-    if (data := listings.deal(row, _LARGEST_WORDED_BYTES)) is None:
+    if (text := listings.deal(row, _LARGEST_WORDED_BYTES)) is None:
         return terms
-    deal = validate(Deal, data)
-    wordings = Wording.by_id(deal, point_deal(deal))
+    try:
+        wordings = Wording.by_id(*read_deal(text))
+    except BadInput:  # a later release's deal must not take the whole list away
+        return terms
     pairs = ((wordings[id], term) for id, term in terms)
     return [(each.label, each.with_unit(each.line.point(term, ()))) for each, term in pairs]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from msgspec.json import decode
+from msgspec.json import decode, encode
 
 from comity.gateway.core.index import Index, ListedStatus, SeatRow
 
@@ -96,11 +96,11 @@ class Listings:
         """Rows that were shown before, as they stand now."""
         return self._at(list(map(_place, cursors)))
 
-    def deal(self, row: SeatRow, most_bytes: int) -> object | None:
+    def deal(self, row: SeatRow, most_bytes: int) -> bytes | None:
         """`None` if the row's opening is larger than that, or has been erased."""
         query = "SELECT line FROM entries WHERE serial = ? AND number = 0 AND length(line) <= ?"
         found = self._index.db.execute(query, (row.serial, most_bytes)).fetchone()
-        return decode(found[0])["command"]["deal"] if found else None
+        return encode(decode(found[0])["command"]["deal"]) if found else None
 
     def _at(self, places: Sequence[_Place]) -> list[SeatRow]:
         query = "SELECT serial FROM seats WHERE reader = ? AND opened_at = ? AND opening = ?"
