@@ -30,7 +30,7 @@ def test_an_invitation_from_before_there_were_drafts_offers_no_join():
     detail = Detail(
         **{"id": "old", "status": "open", "phase": "joining", "round": 0, "opened_at": 0},
         **{"agents": {"buyer": "buyer", "vendor": "vendor"}, "metadata": {}},
-        **{"deal": scenario.deal, "party": "buyer", "owes": "join"},
+        **{"deal": scenario.deal, "party": "buyer", "owes": "join", "opening": "0" * 16},
     )
     view = party_view(play(scenario), "buyer")
     caller = Caller(agent="buyer", operator=False, opener=False, mediator="example.org")
