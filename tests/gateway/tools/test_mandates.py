@@ -38,10 +38,11 @@ def readings(id):
 
 
 def over_plain_http(caller, id):
-    """What every page and route that can be read gives, but for the endless stream."""
+    """What every page and route that can be read gives, but for the endless streams."""
     app = gateway_app(SimpleNamespace(settings=GatewaySettings()))
     urls = {each.path for each in iter_route_contexts(app.routes) if "GET" in (each.methods or ())}
-    urls = {each for each in urls if each.startswith(("/v1", "/console"))} - {"/v1/events"}
+    urls = {each for each in urls if each.startswith(("/v1", "/console"))}
+    urls -= {"/v1/events", "/v1/inbox", "/v1/agreements"}
     pages = [each.replace("{id}", id) for each in urls if "playground" not in each]
     return [caller.get(each, params={"id": id}).text for each in pages]
 
