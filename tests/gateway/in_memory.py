@@ -19,8 +19,8 @@ from tests.rig.parties import DEAL, PLAYBOOKS
 
 
 def journal(id, deal=DEAL, playbooks=PLAYBOOKS, agents=None, metadata=None):
-    story = play(comity.load(deal | {"playbooks": playbooks}))
-    story.id, story.metadata = id, metadata or {}
+    story = play(comity.load(deal | {"playbooks": playbooks}), id=id)
+    story.metadata = metadata or {}
     story.agents = agents or {party: party for party in deal["parties"]}
     return lines_of(story)
 
@@ -63,10 +63,10 @@ class InMemory(Gateway):
     def session(self, token):
         return CallerSession(self, self.replica.tokens.find(token))
 
-    def grant(self, name):
+    def grant(self, name, mandate=None):
         """Gives the session of a new token, which is its holder's name."""
         self.replica.tokens.grants[digest_of(str(name))] = Grant(
-            digest_of(str(name)), name, False, 0
+            digest_of(str(name)), name, False, 0, mandate=mandate
         )
         return self.session(str(name))
 
@@ -91,6 +91,17 @@ async def next_event(stream):
     lines = frame.decode().strip().splitlines()
     type, id, data = (line.partition(": ")[2] for line in lines)
     return Event(type, id, json.loads(data))
+
+
+async def until_ready(stream):
+    """The messages of an inbox or of agreements, until it has caught up."""
+    messages = []
+    async for frame in stream:
+        fields = dict(line.split(": ", 1) for line in frame.decode().strip().splitlines())
+        if fields["event"] == "ready":
+            return messages
+        messages += [json.loads(fields["data"])] * (fields["event"] != "start")
+    raise AssertionError("the stream has ended")
 
 
 async def until_closed(stream):

@@ -68,7 +68,7 @@ async def test_the_console_lists_a_campaigns_rows_only_when_they_are_searched_fo
     operator = history.grant(None)
 
     async def listed(group, search):
-        page = await operator.listings().page(group, search, None)
+        page = await (await operator.listings()).page(group, search, None)
         return "row" in [each.id for each in page.rows], page.counts["all"]
 
     assert await listed("all", "") == await listed("agreed", "") == (False, 4)
@@ -177,12 +177,12 @@ async def test_a_poll_ends_when_its_gateway_loses_kafka():
 @pytest.mark.parametrize(
     ("text", "label", "unit"), [("", "Fee", " EUR"), ("x" * 9000, "c0", "")], ids=["small", "large"]
 )
-def test_the_console_words_a_rows_terms_unless_its_deal_is_large(text, label, unit):
+async def test_the_console_words_a_rows_terms_unless_its_deal_is_large(text, label, unit):
     clause = {"label": "Fee", "min": 1, "max": 9, "unit": "EUR", "text": f"{text}."}
     deal = DEAL | {"clauses": [clause | {"id": f"c{n}"} for n in range(4)]}
     playbook = {"positions": {f"c{n}": 5 for n in range(4)}}
     lines = journal("n", deal, dict.fromkeys(deal["parties"], playbook))
-    listings = InMemory().read(lines).session("buyer").listings()
+    listings = await InMemory().read(lines).session("buyer").listings()
 
     [row] = listings.newest("all", 1)
     assert listed_terms(listings, row)[0] == (label, f"5{unit}")

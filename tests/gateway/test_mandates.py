@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from comity.errors import BadInput
+from comity.errors import BadInput, Refused
 from comity.gateway.core.mandate_file import load_mandate
+from comity.gateway.core.shapes import Counts
 from comity.gateway.core.tokens import Grant, digest_of
 from comity.mandates.count import Caps
-from tests.gateway.in_memory import InMemory, journal, next_event
+from tests.gateway.in_memory import InMemory, journal, next_event, until_closed, until_ready
 from tests.gateway.test_access import SEALED, SECRETS, WIDE
 from tests.rig.callers import Caller, fresh, holder, path, problem
 from tests.rig.parties import DEAL, PLAYBOOKS
@@ -53,7 +54,9 @@ def test_a_holder_joins_accepts_and_never_sees_the_playbook_or_a_figure_of_it(ta
         *("opened", "joined", "round", "draft", "answered", "closed")
     }
     listed = run("token", name, "--list").stdout
-    assert re.search(r"with a mandate as 'vendor' \(deals: 1, attempts: 1\)  expires 2", listed)
+    assert re.search(
+        r"mandate as 'vendor' \(deals: 1, attempts: 1, may_accept: true\)  expires 2", listed
+    )
     log = re.sub(r'"timestamp": "[^"]*"', "", table.gateway.log)
     everything = "".join([*said, listed, issued.stderr, log])
     assert not [value for value in SECRETS["vendor"] if value in everything]
@@ -68,12 +71,14 @@ def test_a_holder_joins_nothing_but_its_deal_party_and_counterparts(table, tmp_p
     owner = Caller.new(table.deployment, table.gateway, seller.name)
 
     for opening, cause in (
-        ({"deal": DEAL | {"title": "More"}, "agents": agents}, "its deal differs"),
-        ({"agents": {"buyer": seller.name, "vendor": table.buyer.name}}, "for the party"),
-        ({"agents": agents | {"buyer": table.vendor.name}}, "is not a counterpart"),
+        ({"deal": DEAL | {"title": "More"}, "agents": agents}, "another deal"),
+        ({"agents": {"buyer": seller.name, "vendor": table.buyer.name}}, "another party"),
+        ({"agents": agents | {"buyer": table.vendor.name}}, "another counterpart"),
     ):
-        refused = seller.join(table.open(**opening))
-        assert (problem(refused), cause in refused.text) == ((403, "forbidden"), True)
+        id = table.open(**opening)
+        for refused in seller.join(id), seller.post(path(id, "/decline")), seller.get(path(id)):
+            assert (problem(refused), cause in refused.text) == ((403, "forbidden"), True)
+        assert owner.read(id)["owes"] == "join"
 
     id = table.open(agents=agents)
     assert problem(owner.join(id)) == (422, "invalid")
@@ -83,6 +88,36 @@ def test_a_holder_joins_nothing_but_its_deal_party_and_counterparts(table, tmp_p
     for refused in seller.answer(id, "accept", 1), seller.post(path(id, "/withdraw")):
         assert problem(refused) == (403, "forbidden")
     assert "playbook" not in seller.read(id)
+
+
+async def test_a_holder_is_shown_nothing_that_is_outside_its_mandate(tmp_path):
+    fields = {"deal": DEAL, "party": "vendor", "playbook": PLAYBOOKS["vendor"]}
+    (file := tmp_path / "mandate.json").write_text(json.dumps(fields))
+    gateway, note = InMemory(), {"po": "1"}
+    owner, seller = gateway.grant("vendor"), gateway.grant("vendor", load_mandate(file))
+
+    async def listed(session, **narrowing):
+        page = await session.page(**narrowing)
+        return sorted(each.id for each in page.negotiations)
+
+    gateway.read(journal("n-deal", DEAL | {"title": "More"}, metadata=note))
+    gateway.read(journal("n-party", agents={"buyer": "vendor", "vendor": "buyer"})[:1])
+    gateway.read(journal("n-stranger", agents={"buyer": "bolt", "vendor": "vendor"})[:1])
+    assert (await listed(seller), len(await listed(owner))) == ([], 3)
+    gateway.read(journal("n-done", metadata=note)).read(journal("n-waits")[:1])
+
+    assert await listed(seller) == await listed(seller, search="n-") == ["n-done", "n-waits"]
+    assert await listed(seller, waiting=True) == ["n-waits"]
+    assert await listed(seller, metadata="po=1") == ["n-done"]
+    assert (await seller.page()).counts == Counts(open=1, agreed=1, no_deal=0, waiting=1)
+    for is_inbox, expected in (True, ["n-waits", "n-done"]), (False, ["n-done"]):
+        messages = await until_ready(gateway.feeds.of(seller._grant, "0", is_inbox=is_inbox))
+        assert [each["negotiation"] for each in messages] == expected
+    _, *events = await until_closed(gateway.streams.of_all(seller._grant, "vendor", "0"))
+    assert {each.data["negotiation"] for each in events} == {"n-done"}
+    for read in seller.detail, seller.certificate, seller.message, seller.agreement:
+        with pytest.raises(Refused, match="outside the mandate: another deal"):
+            await read("n-deal")
 
 
 def test_a_counterpart_gets_one_attempt_and_an_end_before_all_joined_is_none(table, tmp_path):

@@ -126,17 +126,20 @@ async def test_a_token_with_a_mandate_needs_no_playbook_and_its_count_outlasts_a
     closings = []
     holder = comity.Agent(on_close=closings.append, **http.connection_of("vendor"))
 
+    other_deal = await http.client.open(
+        with_settings(max_rounds=9), agents=http.names | {"buyer": "guest:a"}
+    )
     async with on_kafka(http, "buyer"):
         async with holder:
             first = await http.negotiate()
-        other_deal = await http.open(with_settings(max_rounds=9))
         later = [await http.open() for _ in range(3)]
         await asyncio.wait_for(holder.run(), 90)
         agreements = await results(later)
 
     assert endings([first, *agreements]) == ["agreed", "agreed", "declined", "declined"]
     assert {each.decline_reason for each in agreements} == {None, "mandate used"}
-    assert (await other_deal.result(60)).reason == "declined"
+    await http.client.cancel(other_deal.id)
+    assert (await other_deal.result(60)).reason == "cancelled"
     assert (holder.name, holder.mandate_used) == (http.names["vendor"], "2 deals made")
     assert [each.satisfaction for each in closings if each.terms] == [None, None]
     with pytest.raises(comity.BadInput, match="playbook: leave it out"):

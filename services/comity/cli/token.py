@@ -141,7 +141,8 @@ def _holder(grant: "Grant") -> str:
         return f"the link of {quoted(grant.agent)} in {quoted(grant.negotiation)}"
     if mandate := grant.mandate:
         caps = f"deals: {mandate.caps.deals or 'any'}, attempts: {mandate.caps.attempts or 'any'}"
-        return f"the agent {grant.agent}, with a mandate as {quoted(mandate.party)} ({caps})"
+        rights = f"{caps}, may_accept: {'true' if mandate.may_accept else 'false'}"
+        return f"the agent {grant.agent}, with a mandate as {quoted(mandate.party)} ({rights})"
     return f"the agent {grant.agent}" + (", as an opener" if grant.opener else "")
 
 

@@ -73,9 +73,11 @@ async def test_a_model_can_neither_read_nor_exceed_its_mandate(table, connect, t
         assert await errors(
             ("read_negotiation", {"id": foreign}),
             ("leave", {"id": foreign}),
+            ("read_negotiation", {"id": other_deal}),
+            ("leave", {"id": other_deal}),
             ("join", {"id": id, "party": "buyer"}),
             ("join", {"id": id, "approval": False}),
-        ) == ["unknown", "unknown", "invalid", None]
+        ) == ["unknown", "unknown", "forbidden", "forbidden", "invalid", None]
         table.buyer.join(id, PUSHY).raise_for_status()
         terms = owner.draft(id, 1)["terms"]
         await try_everything()

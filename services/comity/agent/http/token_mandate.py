@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from comity.agent.handlers import Reply, decline
 from comity.errors import Refused
 from comity.gateway_client.connection import Connection, path_of
-from comity.mandates.mandate import MANDATE_USED, Objection
+from comity.mandates.mandate import MANDATE_USED
 from comity.runtime.logs import get_logger
 from comity_contracts.events import Invitation
 
@@ -28,7 +28,7 @@ class TokenMandate:
         self._next_closing = asyncio.Event()
 
     async def join(self, invitation: Invitation) -> Reply | None:
-        """Gives a decline if the mandate rules it out. Those with the same players wait in line."""
+        """Gives a decline if the mandate is used. Those with the same players wait in line."""
         path = path_of(invitation.negotiation, "/join")
         async with self._turns.setdefault(frozenset(invitation.players()), asyncio.Lock()):
             while True:
@@ -37,7 +37,7 @@ class TokenMandate:
                     await self._connection.request("POST", path, {})
                 except Refused as refusal:
                     if refusal.code == "forbidden":
-                        return decline(invitation, _objection(str(refusal)))
+                        return decline(invitation, MANDATE_USED)
                     if refusal.code != "conflict":
                         raise
                     log.debug("waiting", negotiation=invitation.negotiation, cause=str(refusal))
@@ -53,8 +53,3 @@ class TokenMandate:
             if why := (await self._connection.request("GET", "/mandate")).data.get("used"):
                 return str(why)
             await closing.wait()
-
-
-def _objection(cause: str) -> Objection:
-    is_used = cause.startswith(MANDATE_USED.reason)
-    return MANDATE_USED if is_used else Objection("outside the mandate", cause)

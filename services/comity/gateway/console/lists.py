@@ -48,7 +48,7 @@ async def invitations(session: SignedInCaller, asked: Asked) -> Response:
 
 
 async def _rows(session: CallerSession, group: Group, asked: _Asked) -> dict[str, object]:
-    listings = session.listings()
+    listings = await session.listings()
     page = await listings.page(group, asked.search, asked.after)
     rows, recent = page.rows, []
     if group == "waiting" and not asked.search:

@@ -81,4 +81,4 @@ class Feeds:
         async def data() -> bytes:
             return encode(await self._messages.of(row, type, access_of(grant, row)))
 
-        return self._streams.pieces(row, type, id, data)
+        return self._streams.pieces(grant, row, type, id, data)

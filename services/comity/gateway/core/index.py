@@ -17,6 +17,9 @@ ListedStatus = Literal["open", "agreed", "no_deal"]
 UNAWARDED = "(tender)"
 """In `agents`, as in an invitation, for a party that has candidates and no winner."""
 
+WITHIN_MANDATE = "(SELECT objection ISNULL FROM scopes WHERE serial = s.serial AND token = ?)"
+"""A condition on the seat `s`, which takes the id of a token that has one."""
+
 
 class SeatRow(NamedTuple):
     """One negotiation as it stands for one reader."""
@@ -187,6 +190,7 @@ class Index:
         note: tuple[str, str] | None,
         no_campaigns: bool = False,
         answers_drafts: bool = True,
+        mandate: str | None = None,
     ) -> list[SeatRow]:
         """Walks the narrowest index that fits, so a page takes no longer as history grows."""
         index = f"{'single_' * no_campaigns}seats_by_{'status' if status else 'age'}"
@@ -201,6 +205,7 @@ class Index:
             (waiting, "s.owes IS NOT NULL", ()),
             (no_campaigns, "NOT s.in_campaign", ()),
             (waiting and not answers_drafts, "s.owes != 'approval'", ()),
+            (mandate, WITHIN_MANDATE, (mandate,)),
             (before, f"({first}.opened_at, {first}.opening) < (?, ?)", before or ()),
         ]
         used = [(text, values) for applies, text, values in conditions if applies]
@@ -342,7 +347,7 @@ class Index:
                     where = "(reader, key, value, opened_at, opening) = (?, ?, ?, ?, ?)"
                     values = reader, *note, row.opened_at, row.opening
                     run(f"DELETE FROM notes WHERE {where}", values)
-            for table in "events", "seats", "extensions", "entries", "negotiations":
+            for table in "events", "seats", "scopes", "extensions", "entries", "negotiations":
                 run(f"DELETE FROM {table} WHERE serial = ?", (serial,))
         self.commit_to_file()
         return openings

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec.json import decode, encode
 
-from comity.gateway.core.index import Index, ListedStatus, SeatRow
+from comity.gateway.core.index import WITHIN_MANDATE, Index, ListedStatus, SeatRow
 
 Group = Literal["all", "waiting"] | ListedStatus
 
@@ -44,12 +44,27 @@ def _place(cursor: str) -> _Place:
 
 class Listings:
     def __init__(
-        self, index: Index, reader: str, *, no_campaigns: bool = False, answers_drafts: bool = True
+        self,
+        index: Index,
+        reader: str,
+        *,
+        no_campaigns: bool = False,
+        answers_drafts: bool = True,
+        mandate: str | None = None,
     ) -> None:
-        """With `no_campaigns`, only a search finds the rows of a campaign, which may be many."""
+        """With `no_campaigns`, only a search finds the rows of a campaign, which may be many.
+
+        `mandate` is the id of a token that has one. Nothing outside that is listed or counted.
+        """
         self._index, self._reader, self._no_campaigns = index, reader, no_campaigns
+        self._mandate, self._whose = mandate, (reader, mandate) if mandate else (reader,)
+        self._is_listed = f"s.reader = ? AND {WITHIN_MANDATE}" if mandate else "s.reader = ?"
         self._newest = partial(
-            index.newest, reader, no_campaigns=no_campaigns, answers_drafts=answers_drafts
+            index.newest,
+            reader,
+            no_campaigns=no_campaigns,
+            answers_drafts=answers_drafts,
+            mandate=mandate,
         )
         self._own = partial(owed_by_caller, answers_drafts=answers_drafts)
         self._owes = "owes IS NOT NULL" + ("" if answers_drafts else " AND owes != 'approval'")
@@ -103,8 +118,9 @@ class Listings:
         return encode(decode(found[0])["command"]["deal"]) if found else None
 
     def _at(self, places: Sequence[_Place]) -> list[SeatRow]:
-        query = "SELECT serial FROM seats WHERE reader = ? AND opened_at = ? AND opening = ?"
-        found = [self._index.db.execute(query, (self._reader, *each)).fetchone() for each in places]
+        query = f"""SELECT serial FROM seats s
+            WHERE {self._is_listed} AND opened_at = ? AND opening = ?"""
+        found = [self._index.db.execute(query, (*self._whose, *each)).fetchone() for each in places]
         rows = (self._index.row(self._reader, serial) for (serial,) in filter(None, found))
         return [*map(self._own, rows)]
 
@@ -115,13 +131,17 @@ class Listings:
         return note is None or bool(run(query, (self._reader, *note, *place)).fetchone())
 
     def _counts(self) -> Counter[Group]:
-        run, reader = self._index.db.execute, (self._reader,)
-        query = """SELECT status, sum(count) FROM totals
-            WHERE reader = ? AND NOT (in_campaign AND ?) GROUP BY status"""
-        counts = Counter[Group](dict(run(query, (*reader, self._no_campaigns))))
+        run, whose = self._index.db.execute, self._whose
+        if self._mandate:
+            query = f"SELECT status, count(*) FROM seats s WHERE {self._is_listed} GROUP BY status"
+            counts = Counter[Group](dict(run(query, whose)))
+        else:
+            query = """SELECT status, sum(count) FROM totals
+                WHERE reader = ? AND NOT (in_campaign AND ?) GROUP BY status"""
+            counts = Counter[Group](dict(run(query, (*whose, self._no_campaigns))))
         counts["all"] = counts.total()
-        owing = f"seats INDEXED BY seats_that_owe WHERE reader = ? AND {self._owes}"
-        [counts["waiting"]] = run(f"SELECT count(*) FROM {owing}", reader).fetchone()
+        owing = f"seats s INDEXED BY seats_that_owe WHERE {self._is_listed} AND {self._owes}"
+        [counts["waiting"]] = run(f"SELECT count(*) FROM {owing}", whose).fetchone()
         return counts
 
     async def _matching(
@@ -131,10 +151,10 @@ class Listings:
         query = f"""SELECT s.opened_at, s.opening, s.status, {self._owes},
             coalesce(s.words, n.words)
             FROM seats s INDEXED BY seats_by_age CROSS JOIN negotiations n USING (serial)
-            WHERE s.reader = ? AND (s.opened_at, s.opening) < (?, ?)
+            WHERE {self._is_listed} AND (s.opened_at, s.opening) < (?, ?)
             ORDER BY s.opened_at DESC, s.opening DESC LIMIT {_ROWS_AT_ONCE}"""
         place = 2**62, ""
-        while rows := self._index.db.execute(query, (self._reader, *place)).fetchall():
+        while rows := self._index.db.execute(query, (*self._whose, *place)).fetchall():
             place = rows[-1][:2]
             for word in words:
                 rows = [row for row in rows if word in row[-1]]

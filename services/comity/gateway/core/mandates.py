@@ -14,16 +14,15 @@ from comity.bus.connection import Bus
 from comity.errors import Refused
 from comity.gateway.core.index import UNAWARDED, SeatRow
 from comity.gateway.core.indexer import playbook_digest
-from comity.gateway.core.mandate_file import StoredMandate
 from comity.gateway.core.replica import Replica
-from comity.gateway.core.stories import Stories
+from comity.gateway.core.scopes import invitation_of
 from comity.gateway.core.tokens import Grant
 from comity.mandates.count import Claim, Ending, Verdict
 from comity.mandates.ledger import Ledger
 from comity.mandates.mandate import MANDATE_USED
 from comity.mandates.missed_endings import EndingSearch
 from comity.runtime.tasks import aside_if_large, first_to_finish
-from comity_contracts.events import Closing, Invitation
+from comity_contracts.events import Closing
 from comity_contracts.playbook import Playbook
 from comity_contracts.problems import quoted
 
@@ -43,17 +42,17 @@ class _Counted:
 
 
 class Mandates:
-    def __init__(self, bus: Bus, replica: Replica, stories: Stories) -> None:
-        self._bus, self._replica, self._stories = bus, replica, stories
+    def __init__(self, bus: Bus, replica: Replica) -> None:
+        self._bus, self._replica = bus, replica
         self._counted: dict[str, _Counted] = {}
         """By the token's digest."""
 
     async def admit(self, grant: Grant, row: SeatRow) -> Playbook:
-        """The playbook to join with, if the mandate allows the join. It then counts."""
+        """The playbook to join with, if the caps allow it. `Scopes` has judged the rest."""
         mandate = grant.mandate
         assert mandate is not None
         if row.owes == "join":
-            claim = await self._claim(mandate, row)
+            claim = Claim.of(invitation_of(row), row.reader, mandate.caps)
             if (verdict := await self._take_place(self._of(grant), claim)) != "join":
                 # The same join may have gone through another instance meanwhile, and ended.
                 if (latest := await self._latest(row)).joined is None:
@@ -101,25 +100,6 @@ class Mandates:
             ledger = Ledger(self._bus, self._bus.topics.token_mandates, grant.id)
             self._counted[grant.digest] = _Counted(ledger)
         return self._counted[grant.digest]
-
-    async def _claim(self, mandate: StoredMandate, row: SeatRow) -> Claim:
-        assert row.deadline is not None
-        size = row.size + len(mandate.deal)
-        async with self._stories.room_for(row._replace(size=size)):
-            deal, _ = await self._stories.deal(row)
-            invitation = Invitation.model_construct(  # type: ignore[call-arg]  # it has no ticket
-                negotiation=row.id,
-                party=row.party or "",
-                deal=deal,
-                agents=decode(row.agents),
-                candidates=decode(row.candidates or b"{}"),
-                deadline=row.deadline,
-                timeout_ms=row.deadline - row.opened_at,
-            )
-            objection = await aside_if_large(size, lambda: mandate.scope().objection(invitation))
-        if objection:
-            raise Refused("forbidden", f"outside the mandate, as {objection.cause}")
-        return Claim.of(invitation, row.reader, mandate.caps)
 
     async def _take_place(self, counted: _Counted, claim: Claim) -> Verdict:
         ledger, count = counted.ledger, counted.ledger.count

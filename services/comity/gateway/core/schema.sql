@@ -149,3 +149,11 @@ CREATE TABLE waits (
 CREATE INDEX waits_by_due ON waits (due);
 
 CREATE TABLE bookmarks (key BLOB PRIMARY KEY, bookmark BLOB NOT NULL);
+
+-- For each token with a mandate, the negotiations that `scopes.py` has judged.
+CREATE TABLE scopes (
+    serial INTEGER,
+    token TEXT,
+    objection TEXT,  -- unset if it is within the mandate
+    PRIMARY KEY (serial, token)
+) WITHOUT ROWID;

@@ -18,6 +18,7 @@ from comity.gateway.core.openings import Openings
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
 from comity.gateway.core.retention import Retention
+from comity.gateway.core.scopes import Scopes
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.stories import Stories
 from comity.gateway.core.streams import Streams
@@ -43,13 +44,14 @@ class Gateway:
         self.credentials = Credentials(settings, bus, layout, replica, producer)
         self.stories = stories = Stories(replica.index)
         self.responses = Responses(replica, stories)
-        self.streams = Streams(settings, replica, self.responses)
+        self.scopes = Scopes(replica.index, stories)
+        self.streams = Streams(settings, replica, self.responses, self.scopes)
         largest = min(settings.gateway_max_body_bytes, layout.max_record_bytes)
         self.messages = Messages(replica.index, stories, largest)
         self.feeds = Feeds(replica.index, self.streams, self.messages)
         self.commands = Commands(bus.topics, replica, stories, producer, layout.max_record_bytes)
         self.opener_commands = OpenerCommands(replica, opener, 2 * settings.gateway_write_timeout)
-        self.mandates = Mandates(bus, replica, stories)
+        self.mandates = Mandates(bus, replica)
         self.openings = Openings(replica, stories)
         self.links = Links(bus.topics, replica, producer, settings.links_url)
 

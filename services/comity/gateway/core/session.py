@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AbstractContextManager, asynccontextmanager
+from contextlib import AbstractContextManager
 from typing import Any, Literal, TypeVar
 
 from comity.bus.assign_agents import assign_agents
-from comity.bus.connection import PASSING_FAULTS
 from comity.bus.records import valid_traceparent
-from comity.errors import BadInput, BusError, Refused
+from comity.errors import BadInput, Refused
 from comity.gateway.core.index import ListedStatus, SeatRow
 from comity.gateway.core.listings import Listing, Listings, cursor, owed_by_caller
+from comity.gateway.core.lookup import Lookup, in_time
 from comity.gateway.core.messages import Message, inbox_type
 from comity.gateway.core.openings import players_of
 from comity.gateway.core.redaction import Access, access_of, redacted, sees_rounds
@@ -52,7 +52,7 @@ class CallerSession:
         self.caller.mandate = True if grant.mandate else None
         self.caller.negotiation, self.caller.mediator = grant.negotiation, gateway.settings.operator
         self._gateway, self._grant, self._replica = gateway, grant, gateway.replica
-        self._reader = grant.reader
+        self._reader, self._lookup = grant.reader, Lookup(gateway, grant)
         self._trace = valid_traceparent(traceparent)
         self.answers_drafts = grant.mandate is None or grant.mandate.may_accept
 
@@ -78,27 +78,33 @@ class CallerSession:
         if agent not in (None, self._reader) and not self.caller.operator:
             raise Refused("forbidden", "only the operator lists another agent's negotiations")
         reader, (key, _, value) = agent or self._reader, (metadata or "").partition("=")
-        listings, note = self._listings(reader), (key, value) if metadata else None
-        found: Listing = await self._gateway.streams.poll(
-            self._grant,
-            ("reader", reader),
-            wait_s,
-            lambda: listings.find(status, waiting, note, search, after, limit),
-            lambda listing: listing.rows,
-        )
+        note = (key, value) if metadata else None
+
+        async def look() -> Listing:
+            listings = await self._listings(reader)
+            return await listings.find(status, waiting, note, search, after, limit)
+
+        poll = self._gateway.streams.poll
+        found = await poll(self._grant, ("reader", reader), wait_s, look, lambda now: now.rows)
         return Page(
             negotiations=list(map(summary, found.rows)),
             counts=Counts.model_validate(dict.fromkeys(Counts.model_fields, 0) | {**found.counts}),
             next=cursor(found.rows[-1]) if found.has_older and found.rows else None,
         )
 
-    def listings(self) -> Listings:
+    async def listings(self) -> Listings:
         """For the console, which lists campaigns apart."""
-        return self._listings(self._reader, no_campaigns=True)
+        return await self._listings(self._reader, no_campaigns=True)
 
-    def _listings(self, reader: str, *, no_campaigns: bool = False) -> Listings:
-        index, answers = self._replica.index, self.answers_drafts
-        return Listings(index, reader, no_campaigns=no_campaigns, answers_drafts=answers)
+    async def _listings(self, reader: str, *, no_campaigns: bool = False) -> Listings:
+        await self._gateway.scopes.judge_all(self._grant)
+        return Listings(
+            self._replica.index,
+            reader,
+            no_campaigns=no_campaigns,
+            answers_drafts=self.answers_drafts,
+            mandate=self._grant.id if self.caller.mandate else None,
+        )
 
     async def next_turn(self, id: str, wait_s: float) -> Detail:
         """Once the caller owes a move there, or it has closed, or the time is up."""
@@ -107,7 +113,7 @@ class CallerSession:
     async def detail_once(
         self, id: str, wait_s: float, is_due: Callable[[SeatRow], object]
     ) -> Detail:
-        row = await self._find(id)
+        row = await self._lookup.find(id)
 
         async def latest() -> SeatRow:
             now = self._replica.index.row(row.reader, row.serial)
@@ -117,11 +123,11 @@ class CallerSession:
         return await self._detail(await poll(self._grant, row.opening, wait_s, latest, is_due))
 
     async def detail(self, id: str) -> Detail:
-        return await self._detail(await self._find(id))
+        return await self._detail(await self._lookup.find(id))
 
     async def view(self, id: str) -> NegotiationView:
         self._require_no_mandate("see a view, which shows the playbook")
-        row = await self._find(id)
+        row = await self._lookup.find(id)
         if not self.caller.operator:
             _require_party(row)
         if access_of(self._grant, row) < Access.PLAYBOOK:
@@ -134,20 +140,24 @@ class CallerSession:
         return self.caller.operator or (detail.party is not None and not self.caller.mandate)
 
     async def certificate(self, id: str) -> Certificate:
-        return await self._gateway.responses.certificate(await self._find_closed(id))
+        return await self._gateway.responses.certificate(
+            await self._lookup.latest_unless_closed(id)
+        )
 
     async def contract(self, id: str, render: Callable[[Certificate], T]) -> T:
-        return await self._gateway.responses.contract(await self._find_closed(id), render)
+        return await self._gateway.responses.contract(
+            await self._lookup.latest_unless_closed(id), render
+        )
 
     def stream_slot(self) -> AbstractContextManager[None]:
         return self._gateway.streams.slot(self._grant)
 
     async def events_of(self, id: str, last_id: str | None) -> AsyncIterator[bytes] | None:
-        return self._gateway.streams.of_one(self._grant, await self._find(id), last_id)
+        return self._gateway.streams.of_one(self._grant, await self._lookup.find(id), last_id)
 
     async def events(self, last_id: str | None) -> AsyncIterator[bytes]:
         if last_id not in (None, "", "0"):  # it may come from an instance that is ahead of this one
-            async with self._in_time():
+            async with in_time(self._gateway):
                 await self._replica.catch_up_on_all()
         return self._gateway.streams.of_all(self._grant, self._reader, last_id)
 
@@ -155,23 +165,23 @@ class CallerSession:
         """The caller's inbox, or its agreements."""
         if is_inbox:
             self._require_agent()
-        async with self._in_time():
+        async with in_time(self._gateway):
             await self._replica.catch_up_on_all()
         return self._gateway.feeds.of(self._grant, last_id, is_inbox=is_inbox)
 
     async def message(self, id: str) -> Message | None:
-        row = await self._find_closed(id)
+        row = await self._lookup.latest_unless_closed(id)
         type = inbox_type(row, access := access_of(self._grant, row))
         return await self._gateway.messages.of(row, type, access) if type else None
 
     async def agreement(self, id: str) -> Message | None:
-        if (row := await self._find_closed(id)).phase != "closed":
+        if (row := await self._lookup.latest_unless_closed(id)).phase != "closed":
             return None
         return await self._gateway.messages.of(row, "agreement", access_of(self._grant, row))
 
     async def bookmark(self) -> Bookmark:
         self._require_agent()
-        async with self._in_time():
+        async with in_time(self._gateway):
             await self._replica.catch_up_on_bookmarks()
         now = Bookmark(last_event_id=self._gateway.streams.id_of_now(self._reader), owed=[])
         return self._replica.bookmarks.of(self._grant) or now
@@ -179,13 +189,13 @@ class CallerSession:
     async def save_bookmark(self, bookmark: Bookmark) -> None:
         self._require_agent()
         record = self._replica.bookmarks.record(self._grant, bookmark)
-        async with self._in_time():
+        async with in_time(self._gateway):
             await self._gateway.commands.producer.send(record)
 
     async def mandate_use(self) -> MandateUse:
         if not self.caller.mandate:
             raise Refused("unknown", "this token is tied to no mandate")
-        async with self._in_time():
+        async with in_time(self._gateway):
             return MandateUse(used=await self._gateway.mandates.why_used(self._grant))
 
     def require_opener(self) -> None:
@@ -212,7 +222,7 @@ class CallerSession:
             cause = "may open only negotiations that it plays in, or that only guests do"
             raise Refused("forbidden", f"{quoted(self._reader)} {cause}; name it in `agents`")
         openings = self._gateway.openings
-        async with self._in_time():
+        async with in_time(self._gateway):
             if await openings.is_repeat(self._reader, id, opening, agents):
                 return await self.detail(id), False
             await openings.require_known(self._reader, players)
@@ -302,14 +312,14 @@ class CallerSession:
 
     async def issue_link(self, id: str, guest: str) -> str:
         """Its URL. The guest's earlier link, if any, stops working."""
-        async with self._in_time():
+        async with in_time(self._gateway):
             row = await self._managed(id, "issue links for")
             url = await self._gateway.links.issue(row, guest)
         log.info("link issued", negotiation=row.id, token=self._grant.id)
         return url
 
     async def revoke_link(self, id: str, guest: str) -> None:
-        async with self._in_time():
+        async with in_time(self._gateway):
             row = await self._managed(id, "revoke links for")
             await self._gateway.links.revoke(row, guest)
         log.info("link revoked", negotiation=row.id, token=self._grant.id)
@@ -324,8 +334,8 @@ class CallerSession:
 
     async def _play(self, id: str, type: str, send: _Send) -> Detail:
         self._require_agent()
-        async with self._in_time():
-            _require_party(row := await self._latest(id))
+        async with in_time(self._gateway):
+            _require_party(row := await self._lookup.latest(id))
             with self._span(type, row):
                 if self.caller.mandate:
                     await self._gateway.mandates.require_own(self._grant, row)
@@ -333,7 +343,7 @@ class CallerSession:
         return await self._written(row, type)
 
     async def _manage(self, id: str, type: str, send: _Send) -> Detail:
-        async with self._in_time():
+        async with in_time(self._gateway):
             with self._span(type, row := await self._managed(id, type)):
                 await send(row)
         return await self._written(row, type)
@@ -352,7 +362,7 @@ class CallerSession:
 
     async def _managed(self, id: str, action: str) -> SeatRow:
         self._require_no_mandate(f"{action} a negotiation")
-        if not may_manage(row := await self._latest(id)):
+        if not may_manage(row := await self._lookup.latest(id)):
             raise Refused("forbidden", f"only its opener and the operator may {action} it")
         return row
 
@@ -374,39 +384,6 @@ class CallerSession:
     def _require_no_mandate(self, action: str) -> None:
         if self.caller.mandate:
             raise Refused("forbidden", f"this token is tied to a mandate, so it may not {action}")
-
-    async def _find(self, id: str) -> SeatRow:
-        if row := self._replica.index.find(self._reader, require_negotiation_id(id)):
-            return row
-        async with self._in_time():
-            return await self._latest(id)
-
-    async def _find_closed(self, id: str) -> SeatRow:
-        """Another instance may have shown the close already."""
-        if (row := await self._find(id)).phase == "closed":
-            return row
-        async with self._in_time():
-            return await self._latest(id)
-
-    async def _latest(self, id: str) -> SeatRow:
-        """Another's negotiation takes the same path, and the same answer, as none at all."""
-        await self._replica.catch_up_on(require_negotiation_id(id))
-        if row := self._replica.index.find(self._reader, id):
-            return row
-        raise Refused("unknown", f"you have no negotiation {quoted(id)}")
-
-    @asynccontextmanager
-    async def _in_time(self) -> AsyncIterator[None]:
-        seconds = self._gateway.settings.gateway_write_timeout
-        retry = "A write may yet be taken up, and is safe to send again"
-        try:
-            async with asyncio.timeout(seconds):
-                yield
-        except TimeoutError:
-            raise Refused("timeout", f"no verdict came within {seconds:g} s. {retry}") from None
-        except (BusError, *PASSING_FAULTS) as error:
-            log.error("cannot use Kafka", cause=str(error))
-            raise Refused("unavailable", f"the gateway cannot use Kafka. {retry}") from None
 
 
 def _needs_secret(action: str) -> Refused:

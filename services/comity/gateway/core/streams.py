@@ -17,6 +17,7 @@ from comity.gateway.core.index import EventRow, SeatRow
 from comity.gateway.core.redaction import access_of, shown_event
 from comity.gateway.core.replica import Replica
 from comity.gateway.core.responses import Responses
+from comity.gateway.core.scopes import Scopes
 from comity.gateway.core.settings import GatewaySettings
 from comity.gateway.core.tokens import Grant
 
@@ -41,8 +42,11 @@ class Reached(NamedTuple):
 
 
 class Streams:
-    def __init__(self, settings: GatewaySettings, replica: Replica, responses: Responses) -> None:
+    def __init__(
+        self, settings: GatewaySettings, replica: Replica, responses: Responses, scopes: Scopes
+    ) -> None:
         self._settings, self._replica, self._responses = settings, replica, responses
+        self._scopes = scopes
         self._open: Counter[str] = Counter()
         self.ids = EventIds(replica.index, replica.partitions, replica.copies.keys)
         self._unsent = Allowance(total=96 * MIB, share=16 * MIB, patience_s=20)
@@ -193,14 +197,21 @@ class Streams:
         if not (shown := shown_event(event, access := access_of(grant, row), row)):
             return
         data = partial(self._responses.event, row, shown, access)
-        async with aclosing(self.pieces(row, shown.type, id, data)) as pieces:
+        async with aclosing(self.pieces(grant, row, shown.type, id, data)) as pieces:
             async for piece in pieces:
                 yield piece
 
     async def pieces(
-        self, row: SeatRow, type: str, id: str | None, data: Callable[[], Awaitable[bytes]]
+        self,
+        grant: Grant,
+        row: SeatRow,
+        type: str,
+        id: str | None,
+        data: Callable[[], Awaitable[bytes]],
     ) -> AsyncGenerator[bytes, None]:
         """A large event counts against its reader's share until its last piece has been taken."""
+        if await self._scopes.objection(grant, row):
+            return
         room = self._unsent.held(row.reader, min(row.size, _LARGEST_EVENT))
         async with room if row.size > SMALL_BYTES else nullcontext():
             whole = frame(type, id, await data())
