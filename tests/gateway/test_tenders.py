@@ -13,7 +13,7 @@ from comity_contracts.playbook import Playbook
 from comity_engine import StateMachine, Story, Tender, point_deal, point_playbook, sign
 from comity_engine.journal.writing import entry_hash
 from tests.engine.drafts import NOW, answer, resolved
-from tests.gateway.in_memory import InMemory, lines_of, until_closed
+from tests.gateway.in_memory import InMemory, lines_of, until_closed, until_ready
 from tests.rig.callers import Caller, fresh, holder, path, problem
 
 DEAL = {"parties": ["buyer", "vendor"], "clauses": [{"id": "price", "min": 0, "max": 1_000_000}]}
@@ -42,8 +42,16 @@ class Watched:
         for line in lines_of(self.story)[self.gateway.offset :]:
             self.gateway.read([line])
             page, view = await self.me.page(search="n"), await self.me.view("n")
-            shown = self._without_hashes(f"{await self.me.detail('n')!r} {page!r} {view!r}")
+            seen = await self.me.detail("n"), page, view, await self._messages()
+            shown = self._without_hashes(repr(seen))
             self.shown += [shown] * (shown not in self.shown[-1:])
+
+    async def _messages(self):
+        """Those of its inbox and its agreements. It closes when it closes."""
+        feeds = [
+            self.gateway.feeds.of(self.me._grant, "0", is_inbox=each) for each in (True, False)
+        ]
+        return [[each | {"at": 0} for each in await until_ready(feed)] for feed in feeds]
 
     def _without_hashes(self, text):
         return text.replace(self.story.opening, "").replace(self.last_hash(), "")
