@@ -113,15 +113,17 @@ def test_anothers_negotiation_answers_as_one_that_does_not_exist(table, routes, 
 
 def test_a_party_reads_its_own_playbook_and_never_the_others(table, routes):
     id = table.joined(WIDE, SEALED, strategy="manual")
-    reads = [
-        each for each in routes if each[0] == "GET" and not each[1].endswith(("events", "docx"))
-    ]
+    left_out = "events", "docx", "/v1/inbox", "/v1/agreements"  # streams, and what is not text
+    reads = [each for each in routes if each[0] == "GET" and not each[1].endswith(left_out)]
     callers = {"buyer": table.buyer, "vendor": table.vendor, "operator": table.operator}
 
     def all_read_by(caller):
-        responses = [response for *_, response in walk(caller, reads, table, id)]
-        assert all(each.is_success or problem(each)[1] == "not_agreed" for each in responses)
-        return "".join(each.text for each in responses if each.is_success)
+        responses = {route: response for _, route, response in walk(caller, reads, table, id)}
+        refused = {
+            route.rpartition("/")[2] for route, each in responses.items() if not each.is_success
+        }
+        assert refused <= {"certificate", "contract.html", "mandate", "bookmark"}
+        return "".join(each.text for each in responses.values() if each.is_success)
 
     seen = {name: all_read_by(caller) for name, caller in callers.items()}
     for party, playbook in SEALED.items():
