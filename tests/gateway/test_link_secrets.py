@@ -123,7 +123,8 @@ def test_a_program_with_no_secret_plays_and_counters_and_cannot_test_a_guess(tab
     assert (draft["number"], draft["clause_satisfaction"]) == (1, {})
     assert figures_in(draft) == figures_in(bare.read(id, "/inbox")) == ["satisfaction"]
 
-    bare.answer(id, "counter", 1, playbook=OWN).raise_for_status()  # as any other would be
+    assert "a counter must change it" in bare.answer(id, "counter", 1, playbook=OWN).text
+    bare.answer(id, "counter", 1, playbook=GUESS).raise_for_status()  # so there is only one guess
     right, wrong = (bare.answer(id, "counter", 1, playbook=each) for each in (OWN, GUESS))
     assert (problem(right), right.text) == ((409, "conflict"), wrong.text)
     for second in bare.draft(id, 2), bare.read(id, "/inbox"):

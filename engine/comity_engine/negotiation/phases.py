@@ -490,8 +490,6 @@ class StateMachine:
         if (sent := len(self.drafts)) >= self.deal.settings.max_drafts:
             cause = f"is draft {sent}, and `max_drafts` allows no counter to it"
             raise BadInput.at(("draft",), cause)
-        if counter.nonce:  # a refusal would tell its sender that it has guessed the playbook
-            return
         if self._reading(party, counter.playbook).says_the_same_as(self.playbooks[party]):
             raise BadInput.at(("playbook",), "is the same as before; a counter must change it")
 
