@@ -4,7 +4,7 @@ import secrets
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.rig.brokers import any_broker
+from tests.rig.brokers import SMALL_JVM, any_broker
 from tests.rig.processes import deployed
 
 settings.register_profile(
@@ -16,12 +16,16 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+LONG_FILES = "tests/faults/test_storm.py", "tests/test_upgrade.py", "tests/transports/"
+"""These go first, so that no worker ends the run alone."""
+
 
 def pytest_collection_modifyitems(items):
     """A test that starts a broker of its own marks itself."""
     for item in items:
         if {"kafka", "secured"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.broker)
+    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -36,7 +40,7 @@ def _no_settings_from_the_shell():
 @pytest.fixture(scope="session")
 def kafka():
     """The bootstrap address of a real broker, which all tests share."""
-    with any_broker() as address:
+    with any_broker(SMALL_JVM) as address:
         yield address
 
 

@@ -14,7 +14,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, ConfigSource
 from prometheus_client.parser import text_string_to_metric_families
 
 import comity
-from tests.rig.brokers import three_node_cluster
+from tests.rig.brokers import SMALL_JVM, three_node_cluster
 from tests.rig.outsider import read_values, write
 from tests.rig.processes import deployed, wait_until
 
@@ -111,7 +111,7 @@ def test_the_runbook_sends_a_dead_letter_again(running):
 
 @pytest.fixture(scope="module")
 def nodes():
-    with three_node_cluster(java_options=["-XX:TieredStopAtLevel=1"]) as nodes:
+    with three_node_cluster(java_options=SMALL_JVM) as nodes:
         yield nodes
 
 

@@ -14,7 +14,7 @@ from tests.faults.deals import AGENTS, LATECOMER, agents_of
 from tests.faults.fleet import SERVICES, Fleet
 from tests.faults.player import notes
 from tests.faults.traffic import Traffic, until
-from tests.rig.brokers import three_node_cluster
+from tests.rig.brokers import SMALL_JVM, three_node_cluster
 from tests.rig.processes import deployed
 
 ROLES = [*SERVICES, "agent"]
@@ -37,7 +37,6 @@ _PROCESS_FAULTS = {
     LEAVE: Fleet.leave,
 }
 _PROPERTIES = {"group.min.session.timeout.ms": "1000", "log.cleaner.backoff.ms": "300"}
-_SMALL_JVM = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 _HELD = 12
 _OPENINGS_A_SECOND = 150
 
@@ -77,10 +76,10 @@ def plan(rng, faults):
 @contextmanager
 def cluster(nodes):
     if nodes == 3:
-        with three_node_cluster(_PROPERTIES, java_options=_SMALL_JVM) as brokers:
+        with three_node_cluster(_PROPERTIES, java_options=SMALL_JVM) as brokers:
             yield brokers
     else:
-        with LocalBroker(properties=_PROPERTIES, java_options=_SMALL_JVM) as broker:
+        with LocalBroker(properties=_PROPERTIES, java_options=SMALL_JVM) as broker:
             yield [broker]
 
 

@@ -10,6 +10,7 @@ import pytest
 
 import comity
 from comity.local.broker import LocalBroker
+from tests.rig.brokers import SMALL_JVM
 from tests.rig.callers import Caller, Table, fresh, issue, path, problem, start_gateway
 from tests.rig.outsider import read_values
 from tests.rig.parties import PLAYBOOKS, in_process, with_settings
@@ -95,7 +96,8 @@ def test_a_killed_gateway_loses_no_acknowledged_write_and_its_streams_resume(
 
 @pytest.mark.broker
 def test_a_gateway_that_is_cut_off_from_kafka_stops_trusting_its_tokens(tmp_path):
-    with LocalBroker() as broker, deployed(broker.address, "comity", tmp_path) as deployment:
+    broker = LocalBroker(java_options=SMALL_JVM)
+    with broker, deployed(broker.address, "comity", tmp_path) as deployment:
         deployment.run("topics")
         caller = Caller.new(deployment, start_gateway(deployment), "buyer")
 

@@ -61,7 +61,8 @@ def test_every_dependency_has_a_wheel_for_the_newest_python_that_uv_may_choose(p
     for each in installed_by_uv_run():
         wheels.setdefault(each["name"], []).extend(w["url"] for w in each.get("wheels", []))
 
-    assert "aiokafka" in wheels
+    del wheels["comity"]  # the tests depend on its extras
+    assert {"aiokafka", "mcp"} <= wheels.keys()
     assert [name for name, urls in wheels.items() if not any(map(fits.search, urls))] == []
 
 

@@ -9,9 +9,12 @@ from comity.local.broker import LocalBroker, free_port, new_cluster_id
 from comity.local.broker.jars import KAFKA_VERSION
 from comity.local.broker.settings import HOST, single_node
 
+SMALL_JVM = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
+"""A broker that lives for minutes spends more on the optimising compiler than it gains."""
+
 
 @contextmanager
-def any_broker():
+def any_broker(java_options=()):
     """The address of COMITY_TEST_KAFKA, else of a container, else of a local broker."""
     if address := os.environ.get("COMITY_TEST_KAFKA"):
         yield address
@@ -19,7 +22,7 @@ def any_broker():
         with _container() as address:
             yield address
     else:
-        with LocalBroker() as broker:
+        with LocalBroker(java_options=java_options) as broker:
             yield broker.address
 
 

@@ -22,6 +22,7 @@ from cryptography.hazmat.primitives import serialization
 from comity.bus.topics import Topics
 from comity.cli.main import main
 from comity.local.broker import LocalBroker, free_port
+from tests.rig.brokers import SMALL_JVM
 from tests.rig.processes import wait_until
 
 NAMESPACE = "deals"
@@ -171,7 +172,7 @@ class Secured:
             self.ports["open"],
             properties=properties,
             format_args=scram,
-            java_options=["-XX:TieredStopAtLevel=1"],
+            java_options=SMALL_JVM,
         )
 
     def file(self, name, content):

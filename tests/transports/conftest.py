@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from tests.rig.callers import Caller, on_bus, with_url
@@ -7,15 +5,16 @@ from tests.rig.parties import Table
 from tests.transports.tables import HttpTable, MemoryTable, issue_many, laid
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def gateway(services, request):
     """With a token for the operator, and two unused agents for each test that may need them."""
-    here = [each for each in request.session.items if each.path.parent == Path(__file__).parent]
+    here = [each for each in request.session.items if each.path == request.path]
     count = 2 * sum("http" in each.nodeid for each in here)
     process = services.start("gateway", "--port", 0)
     process.unused_agents = on_bus(services, lambda bus: issue_many(bus, count))
     process.operator = Caller.new(services, with_url(process), None).token
-    return process
+    yield process
+    process.kill()
 
 
 @pytest.fixture(
