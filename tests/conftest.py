@@ -16,16 +16,28 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-LONG_FILES = "tests/faults/test_storm.py", "tests/test_upgrade.py", "tests/transports/"
-"""These go first, so that no worker ends the run alone."""
+LONG_GROUPS = (
+    "tests/faults/test_storm.py",
+    "tests/security/",
+    "tests/gateway/console/",
+    "tests/test_upgrade.py",
+    "tests/transports/",
+)
+"""One worker runs each, and so starts its servers once. They go first, so that none ends alone."""
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """A test that starts a broker of its own marks itself."""
+    ranks = {}
     for item in items:
         if {"kafka", "secured"}.intersection(item.fixturenames):
             item.add_marker(pytest.mark.broker)
-    items.sort(key=lambda item: not item.nodeid.startswith(LONG_FILES))
+        file = item.nodeid.partition("::")[0]
+        group = next((each for each in LONG_GROUPS if file.startswith(each)), file)
+        item.add_marker(pytest.mark.xdist_group(group))
+        ranks[item] = LONG_GROUPS.index(group) if group in LONG_GROUPS else len(LONG_GROUPS)
+    items.sort(key=ranks.get)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -144,7 +144,8 @@ def gateway_with(lines, agent):
     gateway = Gateway(SETTINGS, Bus(SETTINGS), layout, None, None)
     replica = gateway.replica
     Indexer(replica.index).take(
-        SimpleNamespace(value=line, partition=0, offset=n) for n, line in enumerate(lines)
+        SimpleNamespace(value=line, partition=0, offset=n, headers=())
+        for n, line in enumerate(lines)
     )
     replica.is_ready = True
     replica.tokens.grants[digest_of("token")] = Grant(digest_of("token"), agent, False, 0)

@@ -6,7 +6,7 @@ from tests.rig.callers import Table, start_gateway
 from tests.rig.processes import deployed
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def served(kafka, tmp_path_factory):
     """A namespace with running services."""
     with deployed(kafka, f"http{secrets.token_hex(6)}", tmp_path_factory.mktemp("http")) as served:
@@ -14,7 +14,7 @@ def served(kafka, tmp_path_factory):
         yield served
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def gateway(served):
     return start_gateway(served, log_level="debug")
 

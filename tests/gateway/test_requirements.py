@@ -134,7 +134,7 @@ async def test_replaying_a_search_for_a_view_leaves_the_event_loop_free(monkeypa
     story.agents = {party: party for party in DEAL["parties"]}
     index = Index()
     Indexer(index).take(
-        SimpleNamespace(value=line, partition=0, offset=offset)
+        SimpleNamespace(value=line, partition=0, offset=offset, headers=())
         for offset, line in enumerate(story.journal("0" * 32))
     )
     loop, run, answered = asyncio.get_running_loop(), Solver._run, []
