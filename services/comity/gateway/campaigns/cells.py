@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from openpyxl.utils import get_column_letter
+from xlsxwriter.utility import xl_col_to_name
 
 from comity.gateway.campaigns.limits import MAX_TITLE_ROWS
 from comity_contracts.dates import exact_date
@@ -78,5 +78,5 @@ def find_headings(lines: Iterable[Line]) -> Line | None:
 
 def fault(file_name: str, row: int, column: int, cause: str, heading: str = "") -> Problem:
     """`column` counts from 0."""
-    place = f"{file_name}: row {row}, column {get_column_letter(column + 1)}"
+    place = f"{file_name}: row {row}, column {xl_col_to_name(column)}"
     return Problem((heading,) if heading else (), cause, source=place)

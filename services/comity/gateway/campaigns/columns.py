@@ -6,7 +6,7 @@ from datetime import date
 from difflib import get_close_matches
 from typing import Literal, NamedTuple
 
-from openpyxl.utils import get_column_letter
+from xlsxwriter.utility import xl_col_to_name
 
 from comity.gateway.campaigns.cells import NAME, NO_VALUE, Line, fault
 from comity_contracts.deal import Clause, Deal
@@ -40,13 +40,13 @@ def read_columns(headings: Line, deal: Deal, party: str, file_name: str) -> list
     columns, problems = [], Problems()
     first_use: dict[str, int] = {}
     for index, (text, kind) in enumerate(headings.cells):
-        heading = text or f"column {get_column_letter(index + 1)}"
+        heading = text or f"column {xl_col_to_name(index)}"
         seen, cause = as_seen(heading), None
         column = known.get(seen) or Column(heading, "private" if text else "unnamed")
         if kind == "formula":
             cause = NO_VALUE
         elif (first := first_use.setdefault(seen, index)) != index:
-            cause = f"is also the heading of column {get_column_letter(first + 1)}"
+            cause = f"is also the heading of column {xl_col_to_name(first)}"
         elif column.role == "private" and near.includes(seen):
             cause = (
                 f"is nearly a column that comity reads, and {nearest_name(text, near.known)}. "

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from openpyxl.cell.cell import ERROR_CODES
-
 from comity.errors import BadInput
 from comity.files.ambiguity import require_clear_playbook
 from comity.gateway.campaigns.cells import EMPTY, NAME, NO_VALUE, Cell, Line, fault
@@ -20,6 +18,7 @@ from comity_contracts.numbers import as_thousands, number_text
 from comity_contracts.playbook import Playbook, Position
 from comity_contracts.problems import Problem, Problems, quoted
 
+_ERROR_CODES = {"#NULL!", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#N/A"}
 _TOTALS = {"total", "totals", "grand total", "subtotal", "sum"}
 _NO_HEADING = "is past the last heading; add one, or put quotes around a cell that has a comma"
 _ONE_CELL = "holds the whole row; separate its cells as the headings are separated"
@@ -57,7 +56,7 @@ class RowReader:
                 row.cells[column.heading] = cell.typed()
         elif cell.kind == "formula":
             raise ValueError(NO_VALUE)
-        elif cell.text in ERROR_CODES:
+        elif cell.text in _ERROR_CODES:
             raise ValueError("is the error of a formula")
         elif column.role == "name":
             row.name = _name(cell.text)

@@ -24,7 +24,6 @@ from comity.gateway.campaigns.limits import (
 from comity.gateway.campaigns.row_reader import RowReader
 from comity.gateway.campaigns.rows import Row, Template, row_key
 from comity.gateway.campaigns.scratch import scratch_database
-from comity.gateway.campaigns.xlsx_reader import read_xlsx
 from comity_contracts.deal import Deal
 from comity_contracts.ids import Ids
 from comity_contracts.playbook import Playbook
@@ -158,7 +157,11 @@ def _table(source: bytes | Path, file_name: str) -> Table:
     if data.startswith(_OLD_EXCEL):
         cause = "is an XLS file, or has a password; save it as XLSX or CSV, without one"
         raise refusal(file_name, None, cause)
-    return (read_xlsx if data.startswith(_ZIP) else read_csv)(data, file_name)
+    if not data.startswith(_ZIP):
+        return read_csv(data, file_name)
+    from comity.gateway.campaigns.xlsx_reader import read_xlsx  # openpyxl is slow to load
+
+    return read_xlsx(data, file_name)
 
 
 def _require_within_limits(line: Line, file_name: str) -> None:
