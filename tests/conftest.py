@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.rig.brokers import SMALL_JVM, any_broker
-from tests.rig.processes import deployed
+from tests.rig.processes import with_services
 
 settings.register_profile(
     "seeded",
@@ -65,7 +65,5 @@ def namespace():
 @pytest.fixture(scope="session")
 def services(kafka, tmp_path_factory):
     """A running coordinator and resolver, for tests that leave them running."""
-    folder = tmp_path_factory.mktemp("services")
-    with deployed(kafka, f"shared{secrets.token_hex(6)}", folder) as deployment:
-        deployment.start_services()
+    with with_services(kafka, "shared", tmp_path_factory) as deployment:
         yield deployment

@@ -1,16 +1,13 @@
-import secrets
-
 import pytest
 
 from tests.rig.callers import Table, start_gateway
-from tests.rig.processes import deployed
+from tests.rig.processes import with_services
 
 
 @pytest.fixture(scope="package")
 def served(kafka, tmp_path_factory):
     """A namespace with running services."""
-    with deployed(kafka, f"http{secrets.token_hex(6)}", tmp_path_factory.mktemp("http")) as served:
-        served.start_services()
+    with with_services(kafka, "http", tmp_path_factory) as served:
         yield served
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -129,3 +130,11 @@ def deployed(kafka, namespace, folder, **settings):
                 process.popen.wait(3)
             except subprocess.TimeoutExpired:
                 process.kill()
+
+
+@contextmanager
+def with_services(kafka, name, tmp_path_factory):
+    """A new namespace, with a coordinator and a resolver that are ready."""
+    with deployed(kafka, name + secrets.token_hex(6), tmp_path_factory.mktemp(name)) as deployment:
+        deployment.start_services()
+        yield deployment
