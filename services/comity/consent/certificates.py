@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from comity.errors import BadInput
-from comity.files.document import TOO_DEEP, refusal
-from comity.files.read import FilePath
+from comity.files.document import TOO_DEEP
+from comity.files.read import FilePath, read_bytes
 from comity_contracts.certificate import Certificate
 from comity_contracts.model import validate
-from comity_contracts.problems import quoted, visible
+from comity_contracts.problems import quoted
 
 CertificateSource = FilePath | Mapping[str, Any] | Certificate
 
@@ -26,7 +25,9 @@ def read_certificate(source: CertificateSource) -> Certificate:
     """Also from a closing that holds one. Raises `BadInput`."""
     if isinstance(source, Certificate):
         return source
-    content = source if isinstance(source, Mapping) else _read(source)
+    content = (
+        source if isinstance(source, Mapping) else read_bytes(source, MAX_CERTIFICATE_BYTES)[0]
+    )
     try:
         data = _parsed(content) if isinstance(content, bytes) else content
         # With a `document` of its own, a file would show one deal and prove another.
@@ -35,18 +36,6 @@ def read_certificate(source: CertificateSource) -> Certificate:
         return validate(Certificate, data)
     except BadInput as error:
         raise NoCertificate(error.problems) from None
-
-
-def _read(path: FilePath) -> bytes:
-    name = visible(str(path))[:300]
-    try:
-        with Path(path).open("rb") as file:
-            raw = file.read(MAX_CERTIFICATE_BYTES + 1)
-    except OSError as error:
-        raise refusal(name, None, f"cannot be read: {error.strerror}") from None
-    if len(raw) > MAX_CERTIFICATE_BYTES:
-        raise refusal(name, None, "is larger than the limit of 64 MiB")
-    return raw
 
 
 def _parsed(raw: bytes) -> object:

@@ -14,7 +14,6 @@ from comity_contracts.problems import BadInput, visible
 
 FilePath = str | os.PathLike[str]
 
-_TOO_LARGE = "is larger than the limit of 8 MiB"
 _NOT_UNICODE = "is not UTF-8 text; save the file as UTF-8"
 
 
@@ -22,13 +21,17 @@ def is_batch(path: FilePath) -> bool:
     return Path(path).suffix.lower() in (".jsonl", ".ndjson")
 
 
-def read_bytes(path: FilePath) -> tuple[bytes, str]:
+def read_bytes(path: FilePath, most_bytes: int = MAX_FILE_BYTES) -> tuple[bytes, str]:
     """A whole file within the limit, and its name for messages."""
     with _opened(path) as (file, name):
-        raw = file.read(MAX_FILE_BYTES + 1)
-    if len(raw) > MAX_FILE_BYTES:
-        raise refusal(name, None, _TOO_LARGE)
+        raw = file.read(most_bytes + 1)
+    if len(raw) > most_bytes:
+        raise refusal(name, None, too_large(most_bytes))
     return raw, name
+
+
+def too_large(most_bytes: int) -> str:
+    return f"is larger than the limit of {most_bytes // 2**20} MiB"
 
 
 def read_document(path: FilePath, null_ids: Set[str] = frozenset()) -> Document:
@@ -71,7 +74,7 @@ def read_lines(path: FilePath) -> Iterator[tuple[int, Document | BadInput]]:
 def _read_line(line: str, name: str, number: int) -> Document | BadInput:
     try:
         if len(line.encode()) > MAX_FILE_BYTES:
-            return refusal(name, number, _TOO_LARGE)
+            return refusal(name, number, too_large(MAX_FILE_BYTES))
         return read_json(line.lstrip("\ufeff"), name, number)
     except UnicodeEncodeError:
         return refusal(name, number, _NOT_UNICODE)

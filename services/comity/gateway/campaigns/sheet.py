@@ -10,6 +10,7 @@ from comity.coordinator.timeouts import require_timeouts_within_bounds
 from comity.errors import BadInput
 from comity.files.document import refusal
 from comity.files.load import load_playbook
+from comity.files.read import read_bytes, too_large
 from comity.gateway.campaigns.cells import Line, Table, fault
 from comity.gateway.campaigns.columns import Column, read_columns
 from comity.gateway.campaigns.csv_reader import read_csv
@@ -141,17 +142,9 @@ def _campaign_deal(deal: Deal, party: str) -> tuple[Deal, str]:
 
 
 def _table(source: bytes | Path, file_name: str) -> Table:
-    if isinstance(source, bytes):
-        data = source
-    else:
-        try:
-            with Path(source).open("rb") as file:
-                data = file.read(MAX_SHEET_BYTES + 1)
-        except OSError as error:
-            raise refusal(file_name, None, f"cannot be read: {error.strerror}") from None
+    data = source if isinstance(source, bytes) else read_bytes(source, MAX_SHEET_BYTES)[0]
     if len(data) > MAX_SHEET_BYTES:
-        cause = f"is larger than the limit of {MAX_SHEET_BYTES // 2**20} MiB"
-        raise refusal(file_name, None, cause)
+        raise refusal(file_name, None, too_large(MAX_SHEET_BYTES))
     if not data:
         raise refusal(file_name, None, "is empty")
     if data.startswith(_OLD_EXCEL):
