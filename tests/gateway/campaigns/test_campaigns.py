@@ -239,7 +239,7 @@ def test_results_catch_up_on_what_changed(campaign, served):
 async def test_a_campaign_belongs_to_its_opener_and_the_operator(served):
     id, settings = fresh("q1"), GatewaySettings(**served.connection)
     async with comity.Client(**served.connection) as client:
-        gateway = SimpleNamespace(settings=settings, opener=client, replica=None)
+        gateway = SimpleNamespace(settings=settings, bus=Bus(settings), opener=client, replica=None)
 
         def campaigns_of(agent, opener=True, **fields):
             session = CallerSession(gateway, Grant("digest", agent, opener, 0, **fields))

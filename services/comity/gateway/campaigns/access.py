@@ -7,7 +7,6 @@ does not exist. A token with a mandate, and a link, have none.
 import asyncio
 from collections.abc import AsyncIterator, Callable
 
-from comity.bus.connection import Bus
 from comity.errors import Refused
 from comity.gateway.campaigns.links import OpenedRow, link_of, links_of, reissue_link, revoke_link
 from comity.gateway.campaigns.opening import Progress, open_campaign
@@ -24,7 +23,7 @@ from comity_contracts.problems import quoted
 class CallerCampaigns:
     def __init__(self, gateway: Gateway, session: CallerSession) -> None:
         self._gateway, self._session, self._caller = gateway, session, session.caller
-        self._bus, self._public_url = Bus(gateway.settings), gateway.settings.links_url
+        self._bus, self._public_url = gateway.bus, gateway.settings.links_url
 
     @property
     def may_open(self) -> bool:

@@ -39,7 +39,7 @@ class Gateway:
         producer: RetryingProducer,
         opener: Client,
     ) -> None:
-        self.settings, self.opener = settings, opener
+        self.settings, self.bus, self.opener = settings, bus, opener
         self.replica = replica = Replica(bus, layout.partitions)
         self.credentials = Credentials(settings, bus, layout, replica, producer)
         self.stories = stories = Stories(replica.index)
